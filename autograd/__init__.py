@@ -1,0 +1,109 @@
+"""glassgrad's engine: scalar reverse-mode autodiff that you can read, draw and compile."""
+
+from typing import TYPE_CHECKING
+
+from autograd.functions import (
+    atan,
+    clip,
+    cos,
+    dot,
+    equal,
+    erf,
+    exp,
+    expm1,
+    log,
+    log1p,
+    logsumexp,
+    maximum,
+    mean,
+    minimum,
+    norm,
+    relu,
+    require,
+    sigmoid,
+    sin,
+    softplus,
+    sqrt,
+    stop_gradient,
+    sum,
+    take,
+    tan,
+    tanh,
+    where,
+)
+from autograd.lazy import lazy_names
+from autograd.primitives import primitive
+from autograd.recording import TraceError
+from autograd.transforms import grad, hessian, jacobian, value_and_grad
+from autograd.trees import numbers
+from autograd.value import Value
+
+if TYPE_CHECKING:
+    from autograd.checking import gradcheck
+    from autograd.compiler.program import Program, compile
+    from autograd.compiler.threads import get_threads, set_threads
+    from autograd.diagrams import draw, explain, step_through
+else:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            "gradcheck": "checking",
+            "compile": "compiler.program",
+            "Program": "compiler.program",
+            "set_threads": "compiler.threads",
+            "get_threads": "compiler.threads",
+            "draw": "diagrams",
+            "explain": "diagrams",
+            "step_through": "diagrams",
+        },
+    )
+
+__all__ = [
+    "Program",
+    "TraceError",
+    "Value",
+    "atan",
+    "clip",
+    "compile",
+    "cos",
+    "dot",
+    "draw",
+    "equal",
+    "erf",
+    "exp",
+    "explain",
+    "expm1",
+    "get_threads",
+    "grad",
+    "gradcheck",
+    "hessian",
+    "jacobian",
+    "log",
+    "log1p",
+    "logsumexp",
+    "maximum",
+    "mean",
+    "minimum",
+    "norm",
+    "numbers",
+    "primitive",
+    "relu",
+    "require",
+    "set_threads",
+    "sigmoid",
+    "sin",
+    "softplus",
+    "sqrt",
+    "step_through",
+    "stop_gradient",
+    "sum",
+    "take",
+    "tan",
+    "tanh",
+    "value_and_grad",
+    "where",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__

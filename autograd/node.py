@@ -1,0 +1,86 @@
+"""A node of a computation graph, and the order in which nodes are visited."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any
+
+
+class Node:
+    """What a `Value` shares with the vectors and weight matrices inside a dense layer.
+
+    Nearly every op has one or two operands, so these live in two fields and cost no tuple. An op with more keeps a
+    tuple in the first field. A constant operand stays a plain number.
+    """
+
+    __slots__ = ("_a", "_b", "_data", "_grad", "_op", "_order", "_x", "_y")
+
+    _op: Any  # the Op that made this node, or None for a leaf
+    _a: Any  # the first operand
+    _b: Any  # the second operand, or None
+    _x: Any  # the number that `_a` held at the time, so that a later edit cannot bend the gradient
+    _y: Any  # the same for `_b`
+    _data: Any
+    _grad: Any
+    _order: int  # when it was made: always after its operands
+
+    def _operands(self) -> tuple[Any, ...]:
+        return _unpack(self._a, self._b)
+
+    def _numbers(self) -> tuple[Any, ...]:
+        """The numbers that the operands held when this node was made."""
+        return _unpack(self._x, self._y)
+
+    def _apply(self, op: Any, operands: tuple[Any, ...]) -> Node:
+        """Make the node `op(*operands)`, of the same kind as this one."""
+        raise NotImplementedError
+
+    def _pass_back(self, gradients: dict[Node, Any]) -> None:
+        """Add this node's share to the gradients of its operands, where they are a tuple."""
+        raise NotImplementedError
+
+    def _accumulate(self, gradient: Any) -> bool:
+        """Add to the gradient of a leaf, and say whether a NaN arrived."""
+        raise NotImplementedError
+
+    def _check_current(self) -> None:
+        """Raise if this node was computed from weights that have changed since."""
+
+
+def _unpack(first: Any, second: Any) -> tuple[Any, ...]:
+    if second is not None:
+        return first, second
+    if type(first) is tuple:
+        return first
+    return () if first is None else (first,)
+
+
+_creation_order = attrgetter("_order")
+
+
+def topological_order(roots: Iterable[Node], since: int = 0) -> list[Node]:
+    """Every node that `roots` depend on, each after its operands.
+
+    The walk goes no further than a node made before the time `since`. It is a loop, so depth is no limit.
+    """
+    nodes = list(roots)
+    seen = {None, *nodes}
+    for node in nodes:  # the list grows as we go
+        if node._order < since:
+            continue
+        a, b = node._a, node._b
+        if type(a) is tuple:
+            for operand in a:
+                if isinstance(operand, Node) and operand not in seen:
+                    seen.add(operand)
+                    nodes.append(operand)
+            continue
+        if type(a) is not float and a not in seen:
+            seen.add(a)
+            nodes.append(a)
+        if type(b) is not float and b not in seen:
+            seen.add(b)
+            nodes.append(b)
+    nodes.sort(key=_creation_order)
+    return nodes

@@ -1,0 +1,56 @@
+"""Arguments and results as users write them: numbers, arrays, and tuples, lists or dicts of those."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd.value import Value, as_float
+from autograd.weights import Array
+
+
+def map_tree(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Apply `function` to whatever in `tree` is not a tuple, list or dict, and keep the structure."""
+    if isinstance(tree, dict):
+        return {key: map_tree(function, branch) for key, branch in tree.items()}
+    if isinstance(tree, (tuple, list)):
+        return like(tree)(map_tree(function, branch) for branch in tree)
+    return function(tree)
+
+
+def like(sequence: Sequence[Any]) -> Callable[[Iterable[Any]], Any]:
+    """What builds a sequence of the same type, named tuples included."""
+    return getattr(sequence, "_make", list if isinstance(sequence, list) else tuple)
+
+
+def as_scalars(data: Any, name: str) -> Array:
+    """A number, a `Value`, or a sequence or array of them, as an object array of floats and Values."""
+    array = np.array(data, dtype=object, order="C")
+    flat = array.reshape(-1)
+    for i, x in enumerate(flat):
+        if type(x) is not float and not isinstance(x, Value):
+            try:
+                flat[i] = as_float(x)
+            except TypeError:
+                raise TypeError(
+                    f"{name} must be a number, a Value, or a sequence or array of them with rows of one length, "
+                    f"but it holds the {type(x).__name__} {x!r:.40}."
+                ) from None
+    return array
+
+
+def shaped(items: Sequence[Any], shape: tuple[int, ...], dtype: type = object) -> Any:
+    """The items as an array of that shape; the one item itself if the shape is ()."""
+    return np.fromiter(items, dtype, len(items)).reshape(shape) if shape else items[0]
+
+
+def numbers(result: Any) -> Any:
+    """`result` with each `Value` replaced by its number, and each object array by a float array."""
+
+    def convert(leaf: Any) -> Any:
+        array = as_scalars(leaf, "The argument of numbers")
+        return shaped([x.data if isinstance(x, Value) else x for x in array.flat], array.shape, float)
+
+    return map_tree(convert, result)

@@ -1,0 +1,68 @@
+"""glassgrad's networks: neurons, layers, losses and training, built on `autograd`."""
+
+from typing import TYPE_CHECKING
+
+from autograd.lazy import lazy_names
+from nn.activations import log_softmax, softmax
+from nn.layers import MLP, Layer, Neuron, Sequential
+from nn.losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, hinge, squared_error
+from nn.module import Module
+from nn.optimizers import SGD, Adam, Optimizer
+
+if TYPE_CHECKING:
+    from nn import datasets, estimators, plots
+    from nn.drawing import draw
+    from nn.history import History
+    from nn.objectives import minimize, objective
+    from nn.storage import load, save
+    from nn.training import DivergenceError, fit
+else:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            "fit": "training",
+            "DivergenceError": "training",
+            "History": "history",
+            "objective": "objectives",
+            "minimize": "objectives",
+            "save": "storage",
+            "load": "storage",
+            "draw": "drawing",
+            "datasets": "datasets",
+            "plots": "plots",
+            "estimators": "estimators",
+        },
+    )
+
+__all__ = [
+    "MLP",
+    "SGD",
+    "Adam",
+    "DivergenceError",
+    "History",
+    "Layer",
+    "Module",
+    "Neuron",
+    "Optimizer",
+    "Sequential",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "datasets",
+    "draw",
+    "estimators",
+    "fit",
+    "hinge",
+    "load",
+    "log_softmax",
+    "minimize",
+    "objective",
+    "plots",
+    "save",
+    "softmax",
+    "squared_error",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,31 @@
+"""What `fit` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(repr=False)
+class History:
+    """One number per epoch.
+
+    `loss` is the mean loss of the rows as the epoch met them, plus the l2 penalty at its end. `val_loss` is the mean
+    loss of the validation rows at its end, with no penalty; it is empty if there were none.
+    """
+
+    loss: list[float] = field(default_factory=list)
+    val_loss: list[float] = field(default_factory=list)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the loss curves."""
+        from nn.plots import loss_curves
+
+        return loss_curves(self, ax=ax)
+
+    def __repr__(self) -> str:
+        last = "".join(f", {name}={curve[-1]:.4g}" for name, curve in vars(self).items() if curve)
+        return f"History(epochs={len(self.loss)}{last})"

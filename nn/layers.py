@@ -1,0 +1,240 @@
+"""Neurons, layers of them, and stacks of layers."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from autograd import Value, dot
+from autograd.functions import scalars
+from autograd.vectors import Vector, dense, elements, stack
+from autograd.weights import Array, Weights, float_type
+from nn.activations import BY_UNIT, Activation, name_of, resolve, softmax
+from nn.module import Module
+from nn.parameters import Span
+
+
+def count(number: Any, name: str, least: int = 1) -> int:
+    """Check that an argument is a whole number of at least `least`."""
+    if not isinstance(number, Integral) or isinstance(number, bool):
+        raise TypeError(f"{name} must be a whole number but is {number!r}.")
+    if int(number) < least:
+        raise ValueError(f"{name} must be at least {least} but is {number}.")
+    return int(number)
+
+
+def generator(seed: Any) -> np.random.Generator:
+    """NumPy's generator for a seed. With no seed it draws one from Python's, so `random.seed` governs it."""
+    return np.random.default_rng(random.getrandbits(64) if seed is None else seed)
+
+
+class _Units(Module):
+    """What a neuron and a layer have in common: rows of a weight matrix, and an activation."""
+
+    def __init__(self, nin: int, nout: int, activation: Activation, seed: Any, dtype: Any) -> None:
+        self.nin, self.activation = count(nin, "The number of inputs"), activation
+        array = generator(seed).uniform(-1.0, 1.0, (count(nout, "The number of neurons"), self.nin + 1))
+        # The variance 1/nin keeps the size of the signal from layer to layer. ReLU drops half of it, so gets 2/nin.
+        array[:, :-1] *= ((6.0 if self.activation == "relu" else 3.0) / self.nin) ** 0.5
+        array[:, -1] *= self.nin**-0.5
+        self._span = Span(Weights(array.astype(float_type(dtype), copy=False)), {}, 0, array.size)
+
+    @property
+    def activation(self) -> Activation:
+        return self._activation
+
+    @activation.setter
+    def activation(self, activation: Activation) -> None:
+        self._activation = resolve(activation)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._span.weights.array.dtype
+
+    def _inputs(self, x: Any) -> Vector | Array:
+        kind = type(self).__name__
+        if getattr(x, "ndim", 1) > 1:
+            raise ValueError(f"{kind} takes one example of {self.nin} inputs but got shape {x.shape}; use predict(X).")
+        if type(x) is not Vector:
+            x = x.astype(float).ravel() if type(x) is np.ndarray and x.dtype.kind in "biuf" else stack(scalars(x))
+        if len(x) != self.nin:
+            raise ValueError(f"{kind} takes {self.nin} inputs but got {len(x)}; pass one value per feature.")
+        return x  # type: ignore[no-any-return]
+
+    def _activate(self, z: Any) -> Any:
+        """Apply the activation to a `Vector`, or to a list of Values."""
+        activation = self._activation
+        if activation is None:
+            return z
+        if isinstance(activation, str) and activation in BY_UNIT:
+            return BY_UNIT[activation](z) if type(z) is Vector else [BY_UNIT[activation](unit) for unit in z]
+        units = elements(z) if type(z) is Vector else z
+        return [activation(unit) for unit in units] if callable(activation) else softmax(units)
+
+
+def _unpacked(outputs: Any) -> Any:
+    """A layer's outputs as the user sees them: a list of Values, or the only one."""
+    values = elements(outputs) if type(outputs) is Vector else outputs
+    return values[0] if len(values) == 1 else values
+
+
+def _refuse_lone_softmax(activation: Activation, nout: int) -> None:
+    if activation == "softmax" and nout == 1:
+        raise ValueError('A softmax over one neuron is always 1; use "sigmoid", or one neuron per class.')
+
+
+class Neuron(_Units):
+    """activation(w·x + b), as one `Value`."""
+
+    def __init__(self, nin: int, activation: Activation = "relu", seed: Any = None, dtype: Any = "float64") -> None:
+        super().__init__(nin, 1, activation, seed, dtype)
+        _refuse_lone_softmax(self.activation, 1)
+
+    @property
+    def w(self) -> tuple[Value, ...]:
+        """The weights. Change one through its `data`, or assign numbers to them all."""
+        return tuple(self._span[i] for i in range(self.nin))
+
+    @w.setter
+    def w(self, numbers: Iterable[float]) -> None:
+        _assign(self._span.of(self._span.weights.array)[:-1], numbers, self._span.weights, "w")
+
+    @property
+    def b(self) -> Value:
+        return self._span[self.nin]
+
+    @b.setter
+    def b(self, number: float) -> None:
+        self.b.data = number
+
+    def __call__(self, x: Any) -> Any:
+        weights, inputs = self._span.weights, self._inputs(x)
+        if len(weights.array) == 1:
+            return _unpacked(self._activate(dense(weights, inputs)))
+        if self.activation == "softmax":
+            raise ValueError("Softmax acts on a whole layer; call the layer and take this neuron's output from it.")
+        return self._activate([dot(self.w, elements(inputs)) + self.b])[0]
+
+    def __repr__(self) -> str:
+        return f"Neuron({self.nin}, {name_of(self.activation)})"
+
+
+class Layer(_Units):
+    """`nout` neurons that read the same `nin` inputs. Calling it gives a list of Values, or a bare one if `nout` is 1."""
+
+    def __init__(
+        self, nin: int, nout: int, activation: Activation = "relu", seed: Any = None, dtype: Any = "float64"
+    ) -> None:
+        super().__init__(nin, nout, activation, seed, dtype)
+        self.nout = int(nout)
+        _refuse_lone_softmax(self.activation, nout)
+        self._neurons: dict[int, Neuron] = {}
+
+    @property
+    def neurons(self) -> list[Neuron]:
+        """The rows of this layer. They share its weights."""
+        width = self.nin + 1
+        for row in range(self.nout):
+            if row not in self._neurons:
+                neuron = self._neurons[row] = Neuron.__new__(Neuron)
+                neuron.nin, neuron._span = self.nin, replace(self._span, start=row * width, stop=(row + 1) * width)
+            self._neurons[row]._activation = self._activation
+        return list(self._neurons.values())
+
+    @property
+    def weight(self) -> Array:
+        """A read-only copy, shaped `(nout, nin)`, whose entry `[i, j]` leads from input j to neuron i."""
+        return _read_only(self._span.weights.array[:, :-1])
+
+    @weight.setter
+    def weight(self, numbers: Any) -> None:
+        _assign(self._span.weights.array[:, :-1], numbers, self._span.weights, "weight")
+
+    @property
+    def bias(self) -> Array:
+        """A read-only copy, shaped `(nout,)`."""
+        return _read_only(self._span.weights.array[:, -1])
+
+    @bias.setter
+    def bias(self, numbers: Any) -> None:
+        _assign(self._span.weights.array[:, -1], numbers, self._span.weights, "bias")
+
+    def _outputs(self, x: Any) -> Any:
+        return self._activate(dense(self._span.weights, self._inputs(x)))
+
+    def __call__(self, x: Any) -> Any:
+        return _unpacked(self._outputs(x))
+
+    def __repr__(self) -> str:
+        return f"Layer({self.nin}, {self.nout}, {name_of(self.activation)})"
+
+
+def _read_only(array: Array) -> Array:
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+def _assign(target: Array, numbers: Any, weights: Weights, name: str) -> None:
+    array = np.asarray(numbers)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} takes plain real numbers but got {array.dtype} entries; for Values, pass their .data.")
+    if array.shape != target.shape:
+        raise ValueError(f"{name} has shape {target.shape} but got {array.shape}.")
+    target[...] = array
+    weights.changed()
+
+
+class Sequential(Module):
+    """Modules, or plain functions, each fed the output of the one before. They are in `layers`."""
+
+    def __init__(self, *modules: Callable[[Any], Any]) -> None:
+        for module in modules:
+            if not callable(module):
+                raise TypeError(f"Sequential takes modules as separate arguments but got a {type(module).__name__}.")
+        self.layers: list[Any] = list(modules)
+
+    def __call__(self, x: Any) -> Any:
+        packed = False  # between two plain layers the outputs stay in their vector
+        for module in self.layers:
+            if type(module) is Layer:
+                x, packed = module._outputs(x), True
+            else:
+                x, packed = module(_unpacked(x) if packed else x), False
+        return _unpacked(x) if packed else x
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.layers)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.layers))})"
+
+
+class MLP(Sequential):
+    """Dense layers of the given `sizes`, which count the output layer but not the input.
+
+    >>> MLP(2, [16, 1])
+    MLP(Layer(2, 16, relu), Layer(16, 1, linear))
+    """
+
+    def __init__(
+        self,
+        nin: int,
+        sizes: Iterable[int],
+        activation: Activation = "relu",
+        output_activation: Activation = None,
+        seed: Any = None,
+        dtype: Any = "float64",
+    ) -> None:
+        if not isinstance(sizes, Iterable):
+            raise TypeError(f"sizes lists the width of each layer, as in MLP({nin}, [16, 1]), but is {sizes!r}.")
+        widths, rng = [nin, *sizes], generator(seed)
+        if len(widths) == 1:
+            raise ValueError("sizes is empty; list at least the width of the output layer.")
+        activations = [resolve(activation)] * (len(widths) - 2) + [output_activation]
+        super().__init__(*(Layer(widths[i], widths[i + 1], each, rng, dtype) for i, each in enumerate(activations)))

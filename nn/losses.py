@@ -1,0 +1,119 @@
+"""Losses for one example. Each checks its target with `require`, so the check also runs inside `fit`."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import autograd
+from autograd import Value, equal, log, log1p, recording, require, softplus, take, where
+from autograd.functions import scalars
+from nn.activations import log_softmax
+
+
+def cross_entropy(logits: Any, target: Any) -> Any:
+    """-log softmax(logits)[target], where `target` is a class index or one probability per class."""
+    logits = _logits(logits, "cross_entropy", "pass the scores before it")
+    classes = len(logits)
+    if classes < 2:
+        raise ValueError(
+            f"cross_entropy needs one logit per class but got {classes}; "
+            "for a single logit use binary_cross_entropy_with_logits."
+        )
+    if not hasattr(target, "__len__") or getattr(target, "ndim", 1) == 0:
+        label = _one(target, "cross_entropy", "class")
+        known = autograd.maximum([equal(label, i) for i in range(classes)])
+        require(known, f"cross_entropy needs a class from 0 to {classes - 1} but got the label {{}}.", label)
+        return -take(log_softmax(logits), label)
+    shares = _as_many(target, classes, "cross_entropy", "logits")
+    for share in shares:
+        require(share >= 0.0, "cross_entropy needs probabilities as its target but got the label {}.", share)
+    total = autograd.sum(shares)
+    require(abs(total - 1.0) < 1e-3, "The target probabilities of cross_entropy must sum to 1 but sum to {}.", total)
+    return autograd.sum(_weighted(share, -log_p) for share, log_p in zip(shares, log_softmax(logits), strict=True))
+
+
+def binary_cross_entropy(p: Any, y: Any) -> Any:
+    """-y log p - (1 - y) log(1 - p), for a probability `p` and a label `y` from 0 to 1."""
+    p = _one(p, "binary_cross_entropy", "probability")
+    # A sigmoid rounds to 1 long before its logit is infinite. The logit still has the digits, so go back to it.
+    if (
+        isinstance(p, Value)
+        and p.op == "sigmoid"
+        and (recording.this_thread.recording or not 1e-300 < p.data < 1 - 1e-7)
+    ):
+        return _binary(y, softplus(-p.operands[0]), softplus(p.operands[0]))
+    require(
+        equal((p < 0.0) | (p > 1.0), 0.0),
+        "binary_cross_entropy needs a probability but got {}; for a raw score use binary_cross_entropy_with_logits.",
+        p,
+    )
+    return _binary(y, -log(p), -log1p(-p))
+
+
+def binary_cross_entropy_with_logits(z: Any, y: Any) -> Any:
+    """`binary_cross_entropy(sigmoid(z), y)`, accurate for any `z`."""
+    name = "binary_cross_entropy_with_logits"
+    z = _one(_logits(z, name, "use binary_cross_entropy"), name, "logit")
+    return _binary(y, softplus(-z), softplus(z))
+
+
+def squared_error(output: Any, y: Any) -> Any:
+    """½‖output − y‖², for two numbers or two vectors of one length."""
+    outputs = _vector(output, "squared_error")
+    errors = [a - b for a, b in zip(outputs, _as_many(y, len(outputs), "squared_error", "outputs"), strict=True)]
+    return 0.5 * (errors[0] ** 2 if len(errors) == 1 else autograd.dot(errors, errors))
+
+
+def hinge(score: Any, y: Any) -> Any:
+    """max(0, 1 − y·score), for a label `y` of -1 or 1."""
+    score, y = _one(score, "hinge", "score"), _one(y, "hinge", "label")
+    require(equal(abs(y), 1.0), "hinge needs the label -1 or 1 but got {}; turn 0/1 labels into 2*y - 1.", y)
+    return autograd.relu(1.0 - y * score)
+
+
+def _binary(label: Any, if_one: Any, if_zero: Any) -> Any:
+    y = _one(label, "binary cross-entropy", "label")
+    message = "Binary cross-entropy needs a label from 0 to 1 but got {}; turn ±1 labels into (y + 1) / 2."
+    require((y >= 0.0) & (y <= 1.0), message, y)
+    if not isinstance(y, Value) and y in (0.0, 1.0):
+        return if_one if y else if_zero
+    return _weighted(y, if_one) + _weighted(1.0 - y, if_zero)
+
+
+def _weighted(share: Any, surprise: Any) -> Any:
+    """share × surprise, where an outcome that never occurs costs nothing even if it was thought impossible."""
+    if not isinstance(share, Value):
+        return share * surprise if share else 0.0
+    return where(equal(share, 0.0) & equal(surprise, math.inf), 0.0, share * surprise)
+
+
+def _vector(values: Any, loss: str) -> list[Any]:
+    if getattr(values, "ndim", 1) > 1 or (isinstance(values, list) and values and isinstance(values[0], list)):
+        raise ValueError(f"{loss} takes one example but got a batch; call it for each row and average.")
+    return scalars(values)
+
+
+def _one(values: Any, loss: str, what: str) -> Any:
+    found = _vector(values, loss)
+    if len(found) != 1:
+        raise ValueError(f"{loss} takes one {what} but got {len(found)}.")
+    return found[0]
+
+
+def _as_many(target: Any, length: int, loss: str, what: str) -> list[Any]:
+    found = _vector(target, loss)
+    if len(found) != length:
+        raise ValueError(f"{loss} got {length} {what} but a target of length {len(found)}; nothing is broadcast.")
+    return found
+
+
+def _logits(values: Any, loss: str, alternative: str) -> list[Any]:
+    found = _vector(values, loss)
+    for z in found:
+        if isinstance(z, Value) and z.op in ("softmax", "sigmoid"):
+            raise ValueError(
+                f"{loss} takes logits but got the output of a {z.op}, which it would squash a second time. "
+                f"Build the model with output_activation=None, or {alternative}."
+            )
+    return found
