@@ -1,0 +1,73 @@
+"""What a diagram is made of: cards, and the links from each card to its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from autograd.diagrams.notation import Numbers, factor, number
+
+Kind = Literal["input", "weight", "constant", "op"]
+
+
+@dataclass(eq=False)
+class Link:
+    """One use of an operand. Across a folded layer the local gradient is a matrix, so there is a `rule` instead."""
+
+    source: Card
+    seen: Numbers  # what the operand held at the time
+    local: Numbers | None = None  # None if the operand was not selected
+    downstream: Numbers | None = None  # None if nothing flows back
+    rule: str = ""
+
+
+@dataclass(eq=False)
+class Card:
+    """One box in a picture: a value, a neuron, a layer, or many values that are computed alike."""
+
+    kind: Kind
+    name: str
+    value: Numbers
+    gradient: Numbers | None = None  # None if nothing reached it
+    time: tuple[int, ...] = ()  # sorts each card after its operands
+    labelled: bool = False  # whether the user chose the name
+    caption: str = ""
+    stacked: bool = False  # whether it stands for several like it
+    find_links: Callable[[], list[Link]] = list
+    spell: Callable[[Sequence[str]], str] | None = None  # the formula, given a text for each link
+    find_weights: Callable[[], list[Link]] = list
+    details: list[tuple[str, float]] = field(default_factory=list)  # numbers from inside, such as a neuron's z
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """Found on first use, so that a large graph is opened only as far as it is shown."""
+        return self.find_links()
+
+    @cached_property
+    def weights(self) -> list[Link]:
+        """The weights that a neuron shows inside its card: all, or the first few and the bias."""
+        return self.find_weights()
+
+    def formula(self) -> str:
+        return self.spell([link.source.name or factor(link.seen) for link in self.links]) if self.spell else ""
+
+    def formula_in_numbers(self) -> str:
+        write = factor if len(self.links) > 1 else number
+        return self.spell([write(link.seen) for link in self.links]) if self.spell else ""
+
+
+def link_to(source: Card, seen: float, local: float | None, upstream: Numbers | None) -> Link:
+    """A link with its step of the chain rule done."""
+    flows = local is not None and isinstance(upstream, float) and source.kind != "constant"
+    return Link(source, seen, local, upstream * local if flows else None)  # type: ignore[operator]
+
+
+def tell_apart(cards: Sequence[Card]) -> None:
+    """Number the cards that share a name: h, h#2, h#3. A label wins over a name that we made up."""
+    seen: dict[str, int] = {}
+    for card in sorted(cards, key=lambda card: not card.labelled):
+        if card.name:
+            count = seen[card.name] = seen.get(card.name, 0) + 1
+            card.name += f"#{count}" if count > 1 else ""

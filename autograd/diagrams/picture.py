@@ -1,0 +1,182 @@
+"""`draw`: a computation graph as a picture."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from autograd.diagrams import palette
+from autograd.diagrams.cards import Card, Link
+from autograd.diagrams.markup import cell, colour_key, footer, table, text
+from autograd.diagrams.notation import Numbers, Spread, number, partial
+from autograd.diagrams.palette import ALARM, INK, LINE, MUTED, PAPER, Scale
+from autograd.diagrams.rendering import Diagram
+from autograd.diagrams.sketch import Sketch, check_choice, sketch
+from autograd.value import Value
+
+_LOOKS = {
+    "op": {"style": "rounded,filled", "fillcolor": PAPER, "color": LINE, "penwidth": "1.3"},
+    "input": {"style": "rounded,filled", "fillcolor": palette.INPUT, "color": INK, "penwidth": "2.2"},
+    "weight": {"style": "filled", "fillcolor": palette.WEIGHT, "color": palette.WEIGHT_LINE, "penwidth": "2.2"},
+    "constant": {"style": "rounded,dashed", "color": LINE, "penwidth": "1"},
+}
+WIDEST_ROW = 7  # cards side by side that still read well on a page
+
+
+def draw(
+    root: Value,
+    show: str = "backward",
+    *,
+    local: bool = False,
+    detail: str = "auto",
+    direction: str = "auto",
+    max_nodes: int | None = None,
+) -> Diagram:
+    """Draw the graph that computes `root`. The picture shows itself in a notebook, and `export(path)` saves it.
+
+    show: "graph" for the formulas alone, "forward" to add the values, "backward" to add the gradients of `root` too.
+        They are computed afresh: `backward()` is not needed, and no `.grad` changes.
+    local: write each edge's local gradient on it.
+    detail: "layers", "neurons" or "products". "auto" takes the most open one that is small enough to read.
+    direction: "right" or "down". "auto" turns a long graph to run down the page.
+    max_nodes: past this many nodes, the graph is folded or cut near the root.
+    """
+    check_choice("show", show, ("graph", "forward", "backward"))
+    return Picture(sketch(root, detail, max_nodes), show, local, direction).diagram()
+
+
+class Picture:
+    """A sketch in DOT. If it is `live`, each number gets an id by which the stepper can show and hide it."""
+
+    def __init__(self, sketch: Sketch, show: str, local: bool, direction: str, live: bool = False) -> None:
+        check_choice("direction", direction, ("auto", "right", "down"))
+        self.sketch, self.local, self.live = sketch, local, live
+        self.values, self.gradients = show != "graph", show == "backward"
+        self.down = direction == "down" or (direction == "auto" and _is_long(sketch))
+        links = [link for links in sketch.links.values() for link in links]
+        self.ids: dict[Card | Link, str] = {card: f"n{i}" for i, card in enumerate(sketch.links)}
+        self.ids |= {link: f"e{i}" for i, link in enumerate(links)}
+        weights = [link for card in sketch.links for link in card.weights]
+        self.ids |= {link: f"w{i}" for i, link in enumerate(weights)}
+        self.scale = Scale.of(card.gradient for card in [*sketch.links, *(link.source for link in weights)])
+
+    def diagram(self) -> Diagram:
+        graph = Diagram.on_paper(rankdir="TB" if self.down else "LR", nodesep="0.25")
+        graph.graph_attr |= {"ranksep": "0.3" if self.down or self.local else "0.55", "label": self._footer()}
+        if len(self.ids) > 150:  # bound the search for a better layout
+            graph.graph_attr |= {"nslimit": "2", "mclimit": "0.3"}
+        graph.node_attr |= {"shape": "box", "margin": "0.07,0.05", "width": "0.4", "height": "0.36"}
+        graph.edge_attr |= {"color": LINE, "penwidth": "1.3", "arrowsize": "0.75"}
+        for card in self.sketch.links:
+            graph.node(self.ids[card], f"<{self._label(card)}>", id=self.ids[card], **self._look(card))
+        for card, links in self.sketch.links.items():
+            for link in links:
+                graph.edge(self.ids[link.source], self.ids[card], id=self.ids[link], **self._edge(card, link))
+            if hidden := len(card.links) - len(links):
+                stub = f"{self.ids[card]}_more"
+                graph.node(stub, f"<{text(f'⋯ {hidden:,} more', 13, MUTED)}>", shape="plaintext")
+                graph.edge(stub, self.ids[card], style="dotted")
+        return graph
+
+    def gradient_text(self, card: Card, gradient: Numbers | None) -> str:
+        sign = ":" if isinstance(gradient, Spread) and gradient.low != gradient.high else " ="
+        return f"{partial(self.sketch.root.name, card.name)}{sign} {number(gradient or 0.0)}"
+
+    def _id(self, part: Card | Link, role: str) -> str | None:
+        return f"{self.ids[part]}_{role}" if self.live else None
+
+    def _alarm(self, card: Card) -> str:
+        if self.values and card is self.sketch.nan_value:
+            return "NaN began here"
+        return "NaN gradient began here" if self.gradients and card is self.sketch.nan_gradient else ""
+
+    def _look(self, card: Card) -> dict[str, str]:
+        look = {**_LOOKS[card.kind], "class": card.kind, "tooltip": card.kind}
+        if card.stacked:
+            look |= {"peripheries": "2", "penwidth": "1.3"}
+        return look | {"color": ALARM, "penwidth": "3"} if self._alarm(card) else look
+
+    def _label(self, card: Card) -> str:
+        if not card.name:
+            return table([cell(text(number(card.value), 14, MUTED))])
+        rows = [cell(text(card.caption, 12, MUTED))] if card.caption else []
+        rows.append(cell(text(f"{card.name} = {card.formula()}" if card.spell else card.name, 15, bold=True, wrap=36)))
+        if self.values and card.weights:
+            rows.append(cell(self._weights(card)))
+        if self.values:
+            inside = "".join(f"{name} = {number(value)}  →  " for name, value in card.details)
+            size = 14 if inside or isinstance(card.value, Spread) else 17
+            rows.append(cell(text(inside + number(card.value), size), id=self._id(card, "value")))
+        if self.gradients and card.kind != "constant":
+            content = self.gradient_text(card, card.gradient)
+            room = 7 * len(content) + (44 if self.live else 12)  # the stepper also shows partial sums here
+            rows.append(
+                self._pill(text(content, 13, wrap=60), card.gradient, self._id(card, "gradient"), min(room, 240))
+            )
+        if alarm := self._alarm(card):
+            rows.append(cell(text(alarm, 13, ALARM, bold=True), id=self._id(card, "alarm")))
+        return table(rows, cellspacing=1)
+
+    def _pill(self, content: str, gradient: Numbers | None, id: str | None, width: int) -> str:
+        return cell(content, bgcolor=self.scale.fill(gradient), style="rounded", cellpadding=3, width=width, id=id)
+
+    def _weights(self, card: Card) -> str:
+        """A neuron's weights as a small table, with a column for each."""
+        columns = []
+        for link in card.weights:
+            weight = link.source
+            column = [cell(text(weight.name, 12, palette.WEIGHT_LINE)), cell(text(number(link.seen, 3), 12))]
+            if self.gradients:
+                content = text(number(weight.gradient or 0.0, 3), 12)
+                column.append(self._pill(content, weight.gradient, self._id(link, "gradient"), 52))
+            columns.append(column)
+        if len(card.weights) <= len(card.links):
+            columns.insert(-1, [cell(text("⋯", 12, MUTED))] * len(columns[0]))
+        titles = ["", "value", partial(self.sketch.root.name, "·")][: len(columns[0])]
+        columns.insert(0, [cell(text(title, 11, MUTED), align="right") for title in titles])
+        return table(map("".join, zip(*columns, strict=True)), bgcolor=palette.WEIGHT, cellspacing=2, cellpadding=1)
+
+    def _edge(self, card: Card, link: Link) -> dict[str, str]:
+        look: dict[str, Any] = {"dir": "both"} if self.live else {}
+        if link.source.kind == "constant":
+            return look | {"penwidth": "1"}
+        if self.local and not link.rule:
+            slope = "passes nothing" if link.local is None else number(link.local)
+            name = cell(text(partial(card.name, link.source.name), 11, MUTED))
+            rows = [name, cell(text(slope, 11 if link.local is None else 14))]
+            look["label"] = f"<{table(rows, cellpadding=1, cellspacing=1)}>"
+        if self.gradients and not self.live and not link.rule:
+            if link.downstream is None:
+                return look | {"style": "dashed", "penwidth": "1"}
+            look["color"] = self.scale.line(link.downstream)
+            look["penwidth"] = f"{1.2 + 1.8 * self.scale.strength(link.downstream):.2f}"
+        return look
+
+    def _footer(self) -> str:
+        kinds = {card.kind for card in self.sketch.links}
+        key = ""
+        for kind in ("input", "weight", "constant"):
+            if kind in kinds:
+                look = _LOOKS[kind]
+                style = {"input": "rounded", "constant": "rounded,dashed"}.get(kind)
+                box = table(
+                    [cell(text(f"\xa0{kind}\xa0", 11, MUTED))],
+                    border=1,
+                    color=look["color"],
+                    bgcolor=look.get("fillcolor"),
+                    style=style,
+                )
+                key += cell(box)
+        if self.gradients:
+            key += cell(width=8) + colour_key("gradient", self.scale)
+        return footer(key, [note for note in self.sketch.notes if self.values or not note.startswith("NaN")])
+
+
+def _is_long(sketch: Sketch) -> bool:
+    """Whether the graph is too deep to run across a page, and would be narrower running down it."""
+    depths = {sketch.root: 1}
+    for card in reversed(sketch.links):
+        for link in sketch.links[card]:
+            depths[link.source] = max(depths.get(link.source, 0), depths.get(card, 1) + 1)
+    breadths = Counter(depth for card, depth in depths.items() if card.name)
+    return len(breadths) > max(WIDEST_ROW, *breadths.values())

@@ -1,0 +1,123 @@
+"""A graph as one card per value, with its dense layers shown as neurons or opened to single products."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from autograd.diagrams.cards import Card, Kind, Link, link_to
+from autograd.diagrams.notation import indexed, printable, spell
+from autograd.diagrams.survey import Survey
+from autograd.ops import DOT
+from autograd.value import Value
+from autograd.vectors import Element, Vector, element
+from autograd.weights import Weight
+
+WEIGHTS_IN_A_CARD = 4
+
+
+class ScalarView:
+    """`detail` is "neurons", "products", or "sums", which keeps a neuron's weighted sum as one op."""
+
+    def __init__(self, survey: Survey, detail: str) -> None:
+        self.survey, self.detail = survey, detail
+        self.cards: dict[Any, Card] = {}  # this also keeps alive the units and weights that are made on demand
+        self.root = self.card(survey.root)
+
+    def card(self, value: Value | float, seen: float | None = None) -> Card:
+        """The card of an operand. A leaf shows the number that was `seen` in it, even if it has changed since."""
+        if not isinstance(value, Value):
+            return Card("constant", "", value)
+        if value not in self.cards:
+            self.cards[value] = self._make(value, value._data if seen is None else seen)
+        return self.cards[value]
+
+    def holder(self, value: Value) -> Card | None:
+        """The card that shows `value`, if there is one yet."""
+        return self.cards.get(value)
+
+    def _make(self, value: Value, seen: float) -> Card:
+        kind: Kind = "op" if value._op else "weight" if isinstance(value, Weight) else "input"
+        card = Card(kind, self.survey.name(value), seen, self.survey.gradient(value), _time(value))
+        card.labelled = bool(printable(value.label))
+        if not value._op:
+            return card
+        z = self.survey.weighted_sum(value._a[0]) if isinstance(value, Element) else None
+        if z and self.detail == "neurons":
+            self._as_neuron(card, value, z)
+        elif value.op == DOT.name and (z or self.detail == "products"):
+            self._as_weighted_sum(card, value, z)
+        else:
+            card.find_links, card.spell = partial(self._links, card, value), partial(spell, value.op)
+        return card
+
+    def _links(self, card: Card, value: Value) -> list[Link]:
+        op, operands, numbers = value._step()
+        assert op is not None
+        slopes = op.local_gradients(value._data, numbers)
+        return [
+            link_to(self.card(operand, seen), seen, local, card.gradient)
+            for operand, seen, local in zip(operands, numbers, slopes, strict=True)
+        ]
+
+    def _terms(self, total: Value, z: Vector | None) -> list[tuple[Link, Link]]:
+        """The pairs of factors in a dot product. In a layer, the last pair is the bias and its constant 1."""
+        links = self._links(self.cards.get(total) or Card("op", "", 0.0, self.survey.gradient(total)), total)
+        pairs = list(zip(links, links[len(links) // 2 :], strict=False))
+        if z:  # plain numbers fed to a layer are the same for all its neurons
+            for column, (_, x) in enumerate(pairs[:-1]):
+                if x.source.kind == "constant":
+                    named = Card("constant", indexed("x", column + 1), x.seen, time=(z._order, -1, column))
+                    x.source = self.cards.setdefault((id(z._a[1]), column), named)
+        return pairs
+
+    def _as_weighted_sum(self, card: Card, total: Value, z: Vector | None) -> None:
+        def product(column: int, pair: tuple[Link, Link]) -> Link:
+            name = self.survey.in_layer("p", z._a[0], total._a[1], column) if z else indexed("p", column + 1)
+            value = DOT(*(link.seen for link in pair))
+            term = Card("op", name, value, card.gradient, (*card.time[:2], column - 2**62), spell=partial(spell, "*"))
+            term.links = list(pair)
+            return link_to(term, value, 1.0, card.gradient)
+
+        def links() -> list[Link]:
+            pairs = self._terms(total, z)
+            bias = [pairs.pop()[0]] if z else []
+            if self.detail == "products":
+                return [product(column, pair) for column, pair in enumerate(pairs)] + bias
+            return [w for w, _ in pairs] + [x for _, x in pairs] + bias
+
+        card.find_links = links
+        card.spell = partial(spell, "sum") if self.detail == "products" else _spell_weighted_sum
+
+    def _as_neuron(self, card: Card, output: Value, z: Vector) -> None:
+        total = element(z, output._a[1])
+        slope: float | None = 1.0
+        if total is not output:
+            (slope,) = output._a[0]._op.local_gradients(output._data, (total._data,))
+            card.details.append((self.survey.name(total), total._data))
+            self.cards[total] = card
+
+        def through_activation(link: Link) -> Link:
+            local = None if slope is None else slope * link.local  # type: ignore[operator]
+            return link_to(link.source, link.seen, local, card.gradient)  # type: ignore[arg-type]
+
+        def weights() -> list[Link]:
+            found = [w for w, _ in self._terms(total, z)]
+            shown = found if len(found) <= WEIGHTS_IN_A_CARD + 1 else [*found[: WEIGHTS_IN_A_CARD - 1], found[-1]]
+            return list(map(through_activation, shown))
+
+        card.find_links = lambda: [through_activation(x) for _, x in self._terms(total, z)[:-1]]
+        card.find_weights = weights
+        formula = "w·x + b" if total is output else spell(output.op, ["w·x + b"])
+        card.spell = lambda parts: formula
+
+
+def _spell_weighted_sum(parts: Sequence[str]) -> str:
+    return f"{spell('dot', parts[:-1])} + {parts[-1]}"
+
+
+def _time(value: Value) -> tuple[int, int, int]:
+    if isinstance(value, Element):  # it is made when first asked for, which may be after the units that use it
+        return value._a[0]._order, value._a[1], 0
+    return value._order, value.index if isinstance(value, Weight) else 0, 0
