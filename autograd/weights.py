@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import weakref
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,15 +14,6 @@ from autograd.node import Node
 from autograd.value import Value
 
 Array = NDArray[Any]
-
-
-def float_type(dtype: Any) -> np.dtype[Any]:
-    """Check a `dtype` argument."""
-    for supported in map(np.dtype, ("float64", "float32")):
-        with contextlib.suppress(TypeError):
-            if supported == np.dtype(dtype):
-                return supported
-    raise ValueError(f'dtype must be "float64" or "float32" but is {dtype!r}.')
 
 
 @dataclass(eq=False, slots=True)

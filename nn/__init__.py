@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from nn.history import History
     from nn.objectives import minimize, objective
     from nn.storage import load, save
-    from nn.training import DivergenceError, fit
+    from nn.trainer import DivergenceError
+    from nn.training import fit
 else:
     __getattr__ = lazy_names(
         __name__,
         {
             "fit": "training",
-            "DivergenceError": "training",
+            "DivergenceError": "trainer",
             "History": "history",
             "objective": "objectives",
             "minimize": "objectives",

@@ -5,27 +5,18 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from autograd import Value, dot
+from autograd.arguments import count, float_type
 from autograd.functions import scalars
 from autograd.vectors import Vector, dense, elements, stack
-from autograd.weights import Array, Weights, float_type
+from autograd.weights import Array, Weights
 from nn.activations import BY_UNIT, Activation, name_of, resolve, softmax
 from nn.module import Module
 from nn.parameters import Span
-
-
-def count(number: Any, name: str, least: int = 1) -> int:
-    """Check that an argument is a whole number of at least `least`."""
-    if not isinstance(number, Integral) or isinstance(number, bool):
-        raise TypeError(f"{name} must be a whole number but is {number!r}.")
-    if int(number) < least:
-        raise ValueError(f"{name} must be at least {least} but is {number}.")
-    return int(number)
 
 
 def generator(seed: Any) -> np.random.Generator:

@@ -36,6 +36,12 @@ class Module:
     def zero_grad(self) -> None:
         Parameters(self.parameters()).zero_grad()
 
+    def predict(self, X: Any) -> Array:
+        """The outputs for the rows of `X`, compiled: shaped `(n,)` for one output and `(n, k)` otherwise."""
+        from nn.recorded import predict  # the compiler is loaded on first use
+
+        return predict(self, Parameters(self.parameters()), X)
+
     def get_weights(self) -> Array:
         """The numbers in `parameters()`, as a new flat array."""
         return Parameters(self.parameters()).data

@@ -39,6 +39,10 @@ class Optimizer:
         self._state += [np.zeros(len(self.params)) for _ in range(self.memory - len(self._state))]
         return self._state[: self.memory]
 
+    @state.setter
+    def state(self, arrays: Sequence[Any]) -> None:
+        self._state[: len(arrays)] = [np.asarray(array, dtype=float) for array in arrays]
+
     def coefficients(self, step: Any) -> Sequence[Any]:
         """The numbers that all weights share at a step, counted from 1. `step` may be an array of steps."""
         raise NotImplementedError
@@ -54,8 +58,7 @@ class Optimizer:
             weights, *remembered = self.update(
                 self.params.data, self.params.grad, state, self.coefficients(self.steps + 1)
             )
-        self.params.data = weights
-        self._state[: len(state)] = [np.array(new, dtype=float) for new in remembered]
+        self.params.data, self.state = weights, remembered
         self.steps += 1
 
     def zero_grad(self) -> None:

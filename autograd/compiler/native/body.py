@@ -1,0 +1,112 @@
+"""The code for one tile of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from autograd.compiler.native.ir import Function, Index, Module
+from autograd.compiler.native.products import Product, matrix_times_vector, multiply
+from autograd.compiler.native.schedule import ALONE, Schedule, Stage
+from autograd.compiler.native.spelling import Speller
+from autograd.compiler.tape import ELEMENTARY, Tape
+
+_MOST_INLINED = 24  # elementary functions in a tape
+
+
+class Body:
+    """Writes one function per stage, each of `%frame` and `%sources`, a table of the captured arrays.
+
+    `tile` is 1 or a multiple of the lanes. With one row, the lanes of a vector op run along its units.
+    """
+
+    def __init__(self, module: Module, tape: Tape, tile: int, by_row: Sequence[bool] | None = None) -> None:
+        self.module, self.tape, self.tile = module, tape, tile
+        self.schedule = Schedule(tape, by_row, padding=module.lanes if tile == 1 else 1)
+        self._inline = sum(instruction[0] in ELEMENTARY for instruction in tape.instructions) <= _MOST_INLINED
+        for number, stage in enumerate(self.schedule.stages):
+            with module.function(f"stage{number}", "ptr noalias %frame, ptr %sources") as f:
+                first = stage.work[0]
+                if isinstance(first, int) and tape.instructions[first][0] in ALONE:
+                    self._write_alone(f, first)
+                else:
+                    self._write_loop(f, stage)
+
+    def run(self, f: Function, by_row: bool = True) -> None:
+        """Call the stages that run for each tile, or those that run once."""
+        for number, stage in enumerate(self.schedule.stages):
+            if stage.by_row == by_row:
+                f.do(f"call void @stage{number}(ptr %frame, ptr %sources)")
+
+    def home(self, f: Function, position: int) -> str:
+        """A pointer to a value in the frame."""
+        return f.at("%frame", self.schedule.slots[position] * self.tile)
+
+    def read(self, f: Function, position: int, rows: str, lanes: int) -> str:
+        """A scalar for `lanes` rows. `rows` points to the first of them in the frame's first unit."""
+        name, _, _, detail = self.tape.instructions[position]
+        if name == "constant":
+            return self.module.literal(detail, lanes)
+        if name == "captured":
+            return f.splat(f.load(f.entry("%sources", detail[0]), detail[1], 1), lanes)
+        if self.tile == 1:
+            return f.splat(f.load(rows, self.schedule.slots[position], 1), lanes)
+        return f.load(rows, self.schedule.slots[position] * self.tile, lanes)
+
+    def _write_loop(self, f: Function, stage: Stage) -> None:
+        tile, instructions = self.tile, self.tape.instructions
+        lanes = self.module.lanes if tile > 1 or stage.size else 1
+        operands = (x for item in stage.work if isinstance(item, int) for x in instructions[item][2])
+        if stage.size and tile > 1 and any(not instructions[x][1] and x in self.schedule.slots for x in operands):
+            with f.loop(stage.size * tile, tile) as unit, f.loop(tile, lanes) as row:
+                self._write_work(f, stage, lanes, f.index(unit.index, row.index), row.index)
+        else:
+            with f.loop((stage.size or 1) * tile, lanes) as loop:
+                self._write_work(f, stage, lanes, loop.index, 0 if stage.size else loop.index)
+
+    def _write_work(self, f: Function, stage: Stage, lanes: int, offset: Index, row: Index) -> None:
+        tile, slots, instructions = self.tile, self.schedule.slots, self.tape.instructions
+        here, rows = f.at("%frame", offset), f.at("%frame", row)
+
+        def fetch(position: int) -> str:
+            if instructions[position][1]:
+                return f.load(here, slots[position] * tile, lanes)
+            return self.read(f, position, rows, lanes)
+
+        speller = Speller(f, self.tape, lanes, fetch, self._inline)
+        for item in stage.work:
+            if isinstance(item, int):
+                speller.compute(item)
+                if item in slots:
+                    f.store(speller.number(item), here, slots[item] * tile, lanes)
+            else:
+                stack, index = item
+                f.store(speller.number(instructions[stack][2][index]), here, (slots[stack] + index) * tile, lanes)
+
+    def _write_alone(self, f: Function, position: int) -> None:
+        name, size, (operand,), detail = self.tape.instructions[position]
+        tile, depth, x, out = self.tile, self.tape.size(operand), self.home(f, operand), self.home(f, position)
+        if name == "any":
+            self._write_any(f, x, depth, out, size)
+            return
+        matrix, shape = f.entry("%sources", detail[0]), self.tape.sources[detail[0]]
+        if name == "dense" and tile == 1:
+            matrix_times_vector(f, matrix, shape, x, out, bias=detail[1])
+        elif name == "dense":
+            multiply(
+                f, Product(size, tile, depth, shape[1], 1, tile, tile, "bias" if detail[1] else "zero"), matrix, x, out
+            )
+        elif tile == 1:
+            multiply(f, Product(1, size, depth, 0, 1, shape[1], 0, "zero", padded=False), x, matrix, out)
+        else:
+            multiply(f, Product(size, tile, depth, 1, shape[1], tile, tile, "zero"), matrix, x, out)
+
+    def _write_any(self, f: Function, conditions: str, count: int, out: str, size: int) -> None:
+        """A sum serves as `any`: the conditions are 0 or 1, and whatever is not 0 is true."""
+        tile, lanes = self.tile, min(self.tile, self.module.lanes)
+        kind = self.module.type(lanes)
+        with f.loop(tile, lanes) as row:
+            with f.loop(count * tile, tile, carry=[(kind, "zeroinitializer")]) as unit:
+                condition = f.intrinsic("fabs", lanes, f.load(conditions, f.index(unit.index, row.index), lanes))
+                unit.values[0] = f.value(f"fadd {kind} {unit.values[0]}, {condition}")
+            with f.loop(size * tile, tile) as copy:
+                f.store(unit.values[0], out, f.index(copy.index, row.index), lanes)

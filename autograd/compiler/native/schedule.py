@@ -1,0 +1,122 @@
+"""Grouping a tape's instructions into stages, and giving a place in the frame to each value that outlives its stage."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from autograd.compiler.native.target import aligned
+from autograd.compiler.tape import Tape
+from autograd.weights import Array
+
+# LLVM's time grows faster than a function's length, so a long run of instructions is cut into functions of this many.
+STAGE_LENGTH = 256
+ALONE = frozenset({"dense", "transposed", "any"})
+_NO_CODE = frozenset({"input", "constant", "captured", "element"})
+
+
+@dataclass
+class Stage:
+    """One loop: over the rows for scalars, or over rows and `size` units for vectors. An op in `ALONE` has its own."""
+
+    size: int
+    by_row: bool  # if not, it depends on shared inputs only and runs once
+    work: list[int | tuple[int, int]]  # an instruction to compute, or (stack, index) for one unit to copy into a stack
+
+
+class Schedule:
+    """`slots` maps a position to its first unit in the frame. The inputs come first, with no gaps."""
+
+    def __init__(self, tape: Tape, by_row: Sequence[bool] | None, padding: int) -> None:
+        """`by_row` marks the inputs that vary, if anything is shared. A vector's slots are a multiple of `padding`."""
+        instructions = tape.instructions
+        self.stages = [
+            Stage(stage.size, stage.by_row, stage.work[start : start + STAGE_LENGTH])
+            for stage in _group(tape, by_row)
+            for start in range(0, len(stage.work), STAGE_LENGTH)
+        ]
+        kept = {*tape.outputs, *range(len(tape.inputs))}
+        for stage in self.stages:
+            used: set[int] = set()
+            for item in stage.work:
+                used.update(instructions[item][2] if isinstance(item, int) else (instructions[item[0]][2][item[1]],))
+            kept |= used.difference(stage.work)
+        kept |= {instructions[position][2][0] for position in kept if instructions[position][0] == "element"}
+
+        self.slots: dict[int, int] = {}
+        self.units = 0
+        constants: dict[int, float] = {}  # by unit; they are written when the frame is made
+        for position in sorted(kept):
+            name, size, operands, detail = instructions[position]
+            if name == "element":
+                self.slots[position] = self.slots[operands[0]] + detail
+            elif name not in ("constant", "captured"):
+                self.slots[position] = self.reserve(size or 1, padding if size and name != "input" else 1)
+            if name == "stack":
+                units = enumerate(map(instructions.__getitem__, operands), start=self.slots[position])
+                constants |= {unit: float(number) for unit, (kind, _, _, number) in units if kind == "constant"}
+        self._constants = np.array(list(constants), dtype=int), np.array(list(constants.values()))
+        self.reserve(padding)  # a loop over an input's units may read this far past it
+
+    def reserve(self, units: int, padding: int = 1) -> int:
+        start = -(-self.units // padding) * padding
+        self.units = start + -(-units // padding) * padding
+        return start
+
+    def frame(self, tile: int, dtype: np.dtype[Any]) -> Array:
+        frame = aligned(self.units * tile, dtype)
+        units, numbers = self._constants
+        if len(units):
+            with np.errstate(over="ignore"):
+                frame.reshape(-1, tile)[units] = numbers[:, None]
+        return frame
+
+
+def _group(tape: Tape, inputs_by_row: Sequence[bool] | None) -> list[Stage]:
+    """Put each instruction in the earliest stage of its kind that is not before its operands.
+
+    So an activation's local gradient joins the activation's own loop, where the two share their exponential.
+    """
+    instructions = tape.instructions
+    stages: list[Stage] = []
+    of_kind: dict[tuple[int, bool], list[int]] = {}
+    ready: list[int] = []  # for each instruction, the stage that computes it
+    varies: list[bool] = []
+    stacked: dict[int, list[tuple[int, int]]] = {}  # a unit goes into its stacks while it is still in a register
+    for position, (name, _, operands, _) in enumerate(instructions):
+        if name == "stack":
+            for index, operand in enumerate(operands):
+                if instructions[operand][0] != "constant":
+                    stacked.setdefault(operand, []).append((position, index))
+    filled: dict[int, int] = {}  # for each stack, the last stage that writes to it
+
+    def place(item: int | tuple[int, int], candidates: list[int], earliest: int, size: int, by_row: bool) -> int:
+        choice = bisect_left(candidates, earliest)
+        if choice == len(candidates):
+            candidates.append(len(stages))
+            stages.append(Stage(size, by_row, []))
+        stages[candidates[choice]].work.append(item)
+        return candidates[choice]
+
+    for position, (name, size, operands, detail) in enumerate(instructions):
+        by_row = inputs_by_row is None or (
+            inputs_by_row[detail] if name == "input" else any(varies[x] for x in operands)
+        )
+        stage = max(map(ready.__getitem__, operands)) if operands else 0
+        if name == "stack":
+            stage = filled.get(position, 0)
+        elif name not in _NO_CODE:
+            stage = place(
+                position, [] if name in ALONE else of_kind.setdefault((size, by_row), []), stage, size, by_row
+            )
+        ready.append(stage)
+        varies.append(by_row)
+        if position in stacked:
+            for unit in stacked[position]:
+                written = place(unit, of_kind.setdefault((0, by_row), []), stage, 0, by_row)
+                filled[unit[0]] = max(written, filled.get(unit[0], 0))
+    return stages

@@ -1,0 +1,110 @@
+"""The processor to generate code for, and the just-in-time compiler."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+
+from autograd.weights import Array
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    features: str
+    vector_bytes: int
+    registers: int
+
+    @staticmethod
+    def describe(triple: str, cpu: str, features: str) -> Target:
+        present = features.split(",")
+        vector_bytes = 64 if "+avx512f" in present else 32 if "+avx" in present else 16
+        few_registers = triple.startswith("x86") and vector_bytes < 64
+        return Target(triple, cpu, features, vector_bytes, 16 if few_registers else 32)
+
+    def lanes(self, dtype: np.dtype[Any]) -> int:
+        return self.vector_bytes // dtype.itemsize
+
+    def machine(self, level: int) -> Any:
+        import llvmlite.binding as llvm
+
+        return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, level, jit=True)
+
+
+@cache
+def host() -> Target:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return Target.describe(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+
+
+def load(text: str, target: Target, level: int) -> Any:
+    """Compile a module, and return its function `main`, which takes pointers and lets go of the GIL."""
+    import llvmlite.binding as llvm
+
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple = target.triple
+    engine = llvm.create_mcjit_compiler(module, target.machine(level))
+    engine.finalize_object()
+    main: Any = _Main(engine.get_function_address("main"))
+    main.engine = engine  # it owns the code
+    return main
+
+
+class _Main(ctypes._CFuncPtr):  # type: ignore[name-defined, misc]
+    _flags_ = ctypes._FUNCFLAG_CDECL  # type: ignore[attr-defined]
+    _restype_ = None
+
+
+def aligned(size: int, dtype: Any) -> Array:
+    """Zeros that start on a cache line."""
+    itemsize = np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64 // itemsize, dtype)
+    start = -address(memory) % 64 // itemsize
+    return memory[start : start + size]
+
+
+def address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def pointer(array: Array) -> ctypes.c_void_p:
+    """An argument for `main`. The caller keeps the array alive."""
+    return ctypes.c_void_p(address(array))
+
+
+_KEPT_KERNELS, _KEPT_INSTRUCTIONS = 128, 500_000
+
+
+def remembered(build: Callable[..., T]) -> Callable[..., T]:
+    """Cache `build(target, tape, ...)` by its arguments, and supply the target. Recent kernels are kept, up to a size."""
+    kernels: OrderedDict[tuple[Any, ...], T] = OrderedDict()
+    lock = threading.Lock()
+
+    @wraps(build)
+    def cached(*arguments: Any) -> T:
+        key = host(), *arguments
+        with lock:
+            kernel = kernels.pop(key, None)
+        kernel = kernel or build(*key)
+        with lock:
+            kernels[key] = kernel
+            while (
+                len(kernels) > _KEPT_KERNELS or sum(len(each[1].instructions) for each in kernels) > _KEPT_INSTRUCTIONS
+            ):
+                kernels.popitem(last=False)
+        return kernel
+
+    return cached

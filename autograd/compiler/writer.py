@@ -1,0 +1,126 @@
+"""Writing a tape: fold constants and share subexpressions.
+
+No rewrite changes a bit of the result, except those of powers. So `x * 0` and `x - x` stay, for the sake of inf and NaN.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from autograd.compiler.tape import ELEMENTARY, Instruction
+from autograd.ops import CONDITIONS, OPS
+
+_CONDITIONS = frozenset(op.name for op in CONDITIONS)
+_BY_UNIT = {"+", "-", "*", "/", "neg", "abs", "sign", "sqrt", "relu", "where"} | _CONDITIONS | ELEMENTARY
+
+
+class Writer:
+    """Each method returns the position of an instruction that holds the result."""
+
+    def __init__(self) -> None:
+        self.instructions: list[Instruction] = []
+        self._positions: dict[Instruction, int] = {}
+        self._numbers: dict[int, float] = {}  # of the constants, by position
+        self._constants: dict[float, int] = {}
+
+    def emit(self, name: str, size: int, operands: tuple[int, ...] = (), detail: Any = None) -> int:
+        instruction = name, size, operands, detail
+        end = len(self.instructions)
+        position = self._positions.setdefault(instruction, end)
+        if position == end:
+            self.instructions.append(instruction)
+        return position
+
+    def constant(self, number: float) -> int:
+        position = self._constants.get(number)
+        if position is None:
+            position = self.emit("constant", 0, (), repr(number))
+            self._numbers[position] = number
+            if number:  # 0.0 and -0.0 would be one key
+                self._constants[number] = position
+        return position
+
+    def apply(self, name: str, size: int, operands: tuple[int, ...]) -> int:
+        """An op that works unit by unit. In a vector op, a scalar operand stands for every unit."""
+        numbers, instructions = self._numbers, self.instructions
+        first, last = operands[0], operands[-1]
+        simpler = None
+        if first in numbers or last in numbers:
+            simpler = self._with_constant(name, size, operands)
+        elif name == "+" and instructions[last][0] == "neg":
+            return self.emit("-", size, (first, instructions[last][2][0]))
+        elif name in ("neg", "abs") and instructions[first][0] == "neg":
+            inner = instructions[first][2]
+            simpler = inner[0] if name == "neg" else self.emit("abs", size, inner)
+        if simpler is not None and instructions[simpler][1] == size:
+            return simpler
+        return self.emit("pow" if name == "**" else name, size, operands)
+
+    def _with_constant(self, name: str, size: int, operands: tuple[int, ...]) -> int | None:
+        numbers = list(map(self._numbers.get, operands))
+        if None not in numbers:
+            return self.constant(float(OPS[name](*numbers)))
+        if name == "where":
+            return None if numbers[0] is None else operands[1 if numbers[0] else 2]
+        if name in ("**", "pow"):
+            return None if numbers[1] is None else self._power(operands[0], numbers[1], size)
+        number, other = (numbers[0], operands[1]) if numbers[1] is None else (numbers[1], operands[0])
+        if name == "*" and number in (1.0, -1.0):
+            return other if number == 1.0 else self.apply("neg", size, (other,))
+        if name in ("&", "|") and self.instructions[other][0] in _CONDITIONS:
+            return other if bool(number) == (name == "&") else self.constant(float(name == "|"))
+        return None
+
+    def _power(self, x: int, exponent: float, size: int) -> int | None:
+        """Small powers as at most three roundings, which is many times quicker than `pow`."""
+
+        def apply(name: str, *operands: int) -> int:
+            return self.apply(name, size, operands)
+
+        if exponent in (0.5, -0.5, 1.5, -1.5):  # unlike sqrt, pow treats -0 as 0 and -inf as inf
+            at_minus_inf = apply("equal", x, self.constant(-math.inf))
+            x = apply("where", at_minus_inf, self.constant(math.inf), apply("+", x, self.constant(0.0)))
+            return apply("*" if exponent > 0 else "/", self._whole_power(x, int(exponent), size), apply("sqrt", x))
+        return self._whole_power(x, int(exponent), size) if exponent in range(-3, 5) else None
+
+    def _whole_power(self, x: int, exponent: int, size: int) -> int:
+        out = self.constant(1.0)
+        for _ in range(abs(exponent)):
+            out = self.apply("*" if exponent > 0 else "/", size, (out, x))
+        return out
+
+    def element(self, vector: int, index: int) -> int:
+        name, _, operands, _ = self.instructions[vector]
+        return operands[index] if name == "stack" else self.emit("element", 0, (vector,), index)
+
+    def stack(self, units: tuple[int, ...]) -> int:
+        rolled = self._roll(units, {}, depth=50)
+        if rolled is None or not self.instructions[rolled][1]:
+            return self.emit("stack", len(units), units)
+        return rolled
+
+    def _roll(self, units: tuple[int, ...], done: dict[tuple[int, ...], int | None], depth: int) -> int | None:
+        """Turn `[f(v[0]), f(v[1]), ...]` into one `f(v)`, so that a user's own activation compiles as a loop."""
+        if units not in done:
+            done[units] = self._roll_afresh(units, done, depth) if depth else None
+        return done[units]
+
+    def _roll_afresh(self, units: tuple[int, ...], done: dict[tuple[int, ...], int | None], depth: int) -> int | None:
+        size, (name, _, first, _) = len(units), self.instructions[units[0]]
+        if any(self.instructions[unit][0] != name for unit in units):
+            return None
+        if name in ("constant", "captured"):
+            return units[0] if len(set(units)) == 1 else self.emit("stack", size, units)
+        if name == "element":
+            in_order = all(self.instructions[unit][2:] == (first, i) for i, unit in enumerate(units))
+            return first[0] if in_order and self.instructions[first[0]][1] == size else None
+        if name not in _BY_UNIT:
+            return None
+        operands = []
+        for column in zip(*(self.instructions[unit][2] for unit in units), strict=True):
+            operand = self._roll(column, done, depth - 1)
+            if operand is None:
+                return None
+            operands.append(operand)
+        return self.emit(name, size, tuple(operands))

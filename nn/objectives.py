@@ -1,0 +1,78 @@
+"""The training objective as a plain function of a flat array, for optimizers from outside."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd.arguments import float_array
+from autograd.compiler.descent import Descent
+from autograd.compiler.layout import GRADIENT, WEIGHTS
+from autograd.weights import Array
+from nn.module import Module
+from nn.optimizers import setting
+from nn.parameters import Parameters
+from nn.recorded import Loss, RecordedLoss, dtype_of
+from nn.rows import examples
+
+Objective = Callable[[Any], tuple[float, Array]]
+
+
+def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple[Objective, Array]:
+    """Return `(fun, w0)`: `fun(w)` gives the mean loss + (l2/2)·ΣW² and its gradient, and `w0` is the model's weights.
+
+    `fun` leaves the model alone. Write a result back with `model.set_weights(w)`.
+    """
+    l2, parameters = setting(l2, "l2"), Parameters(model.parameters())
+    dtype = dtype_of(parameters)
+    X, y = examples(X, y, dtype)
+    recorded = RecordedLoss(model, loss, X, y, parameters)
+    decay = l2 * recorded.penalised() if l2 else np.zeros(len(parameters))
+    descent, lock = Descent(recorded.recipe, [X, y], batch_size=len(X)), threading.Lock()
+    no_coefficients = np.zeros((1, 0), dtype)
+
+    def fun(w: Any) -> tuple[float, Array]:
+        w = float_array(w, decay.dtype, "w")
+        if w.shape != decay.shape:
+            raise ValueError(f"Expected a flat array of {len(decay)} weights but got shape {w.shape}.")
+        with lock, np.errstate(all="ignore"):
+            descent.read_captures()  # the loss may read Values that are not parameters
+            recorded.put(descent.memory[WEIGHTS], w)
+            total = 0.0
+            for losses, failed in descent.epoch(None, no_coefficients):
+                if failed:
+                    recorded.losses(X, y, descent.sources)
+                total += float(losses.sum(dtype=float))
+            pull = decay * w
+            return total / len(X) + 0.5 * float((pull * w).sum()), recorded.pick(descent.memory[GRADIENT]) / len(
+                X
+            ) + pull
+
+    return fun, parameters.data
+
+
+def minimize(model: Module, X: Any, y: Any, loss: Loss, method: str = "L-BFGS-B", l2: float = 0, **options: Any) -> Any:
+    """Minimise `objective` with SciPy, leave the result in the model, and return SciPy's report.
+
+    `method` is "L-BFGS-B" or "CG". `callback` and `tol` go to `scipy.optimize.minimize`, and any other keyword, such as
+    `maxiter`, among its options. A run that stops short of convergence warns.
+    """
+    import scipy.optimize
+
+    if str(method).upper() not in ("L-BFGS-B", "CG"):
+        raise ValueError(
+            f'method must be "L-BFGS-B" or "CG" but is {method!r}; hand nn.objective to any other optimizer.'
+        )
+    fun, start = objective(model, X, y, loss, l2)
+    direct = {name: options.pop(name, None) for name in ("callback", "tol")}
+    result = scipy.optimize.minimize(fun, start, jac=True, method=method, options=options, **direct)
+    if not (np.isfinite(result.fun) and np.isfinite(result.x).all()):
+        raise FloatingPointError(f"The objective became {result.fun}, so the model keeps the weights that it had.")
+    model.set_weights(result.x)
+    if not result.success:
+        warnings.warn(f"{method} did not converge: {result.message}", RuntimeWarning, stacklevel=2)
+    return result

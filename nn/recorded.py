@@ -1,0 +1,134 @@
+"""Recording a model on the user's behalf, for `predict`, `fit` and `objective`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd import TraceError, Value, recording
+from autograd.compiler.layout import source_offsets
+from autograd.compiler.recipe import Recipe, record_recipe
+from autograd.compiler.runners import map_rows
+from autograd.functions import scalars
+from autograd.node import Node
+from autograd.ops import COPY
+from autograd.trees import shaped
+from autograd.value import make_node
+from autograd.weights import Array
+from nn.parameters import Parameters, Span
+from nn.rows import features
+
+Loss = Callable[[Any, Any], Any]
+
+
+def dtype_of(parameters: Parameters) -> np.dtype[Any]:
+    """float32 if every layer is, and else float64."""
+    types = [part.weights.array.dtype for part in parameters.parts if isinstance(part, Span)]
+    return np.result_type(*types) if types else np.dtype(float)
+
+
+def _record_twice(function: Callable[..., Any], row: Sequence[Any], trained: Sequence[Node]) -> Recipe:
+    """A model that counts its calls, or draws from a generator of its own, would be frozen in its first state."""
+    recording.refuse("A model was compiled", "Its result would be frozen. Call the model itself instead.")
+    since = recording.tick()
+    first, second = (record_recipe(function, row, trained) for _ in range(2))
+    pairs = zip(first.captures.leaves, second.captures.leaves, strict=False)
+    same_leaves = all(a is b or (a._order > since and repr(a._data) == repr(b._data)) for a, b in pairs)
+    if not (first.tape == second.tape and same_leaves and first.captures.matrices == second.captures.matrices):
+        raise TraceError(
+            "The model or the loss recorded differently on two calls with the same row, so one recording cannot stand "
+            "for it. Keep random draws and changing state out of it: pass noise in as columns of X, or train in a loop "
+            "with backward()."
+        )
+    return second
+
+
+def _example(values: list[Value]) -> Array:
+    return shaped(values, (len(values),))  # type: ignore[no-any-return]
+
+
+def predict(model: Callable[[Any], Any], parameters: Parameters, X: Any) -> Array:
+    dtype = dtype_of(parameters)
+    rows = features(X, dtype)
+
+    def outputs(x: list[Value]) -> Any:
+        values = scalars(model(_example(x)))
+        return values[0] if len(values) == 1 else values
+
+    recipe = _record_twice(outputs, [[0.0] * rows.shape[1]], ())
+    return evaluate(recipe, [rows], recipe.captures.read(dtype))
+
+
+def evaluate(recipe: Recipe, data: Sequence[Array], sources: Sequence[Array], prefix: str = "") -> Array:
+    """The first output of a recipe that has no gradient, for each row. A failed check names the first row to fail."""
+    outputs = map_rows(recipe.tape, data, (True,) * len(data), sources)
+    recipe.checks.raise_first(outputs, prefix)
+    return outputs[0]
+
+
+class RecordedLoss:
+    """`loss(model(x), y)` for rows shaped like those of `X` and `y`, with its gradient by `parameters`."""
+
+    def __init__(self, model: Callable[[Any], Any], loss: Loss, X: Array, y: Array, parameters: Parameters) -> None:
+        if not callable(loss):
+            raise TypeError(f"loss must be a function of (output, target), such as nn.cross_entropy, but is {loss!r}.")
+
+        def row_loss(x: list[Value], target: Value | list[Value]) -> Value:
+            results = scalars(loss(model(_example(x)), _example(target) if isinstance(target, list) else target))
+            if len(results) != 1:
+                raise TypeError(f"The loss must return one number for one example but returned {len(results)}.")
+            return make_node(COPY, (results[0],))
+
+        self.parameters, self._row_loss, self._row = parameters, row_loss, [X[0].tolist(), y[0].tolist()]
+        self._trained = list(
+            dict.fromkeys(part.weights if isinstance(part, Span) else part for part in parameters.parts)
+        )
+        self.recipe = _record_twice(row_loss, self._row, self._trained)
+        if not any(total.products or total.entries for total in self.recipe.sums):
+            raise ValueError(
+                "No gradient leads from the loss to the parameters that are to be trained. Check that the optimizer was "
+                "made from this model's parameters(), and that the loss uses the output."
+            )
+        # Where each part of the parameters lies in a row of a `Descent`'s memory.
+        captures, offsets = self.recipe.captures, source_offsets(self.recipe.tape)
+        starts: dict[Node, int] = dict(zip(captures.matrices, offsets[1:], strict=False))
+        starts |= {leaf: index for index, leaf in enumerate(captures.leaves)}
+        self._slices = [
+            slice(starts[part.weights] + part.start, starts[part.weights] + part.stop)
+            if isinstance(part, Span)
+            else slice(starts[part], starts[part] + 1)
+            for part in parameters.parts
+        ]
+        self._loss_only: Recipe | None = None
+
+    def pick(self, row: Array) -> Array:
+        """From a row of the memory, the entries of the parameters, in their order and in float64."""
+        return np.concatenate([row[place] for place in self._slices], dtype=float)
+
+    def put(self, row: Array, numbers: Array) -> None:
+        start = 0
+        for place in self._slices:
+            row[place] = numbers[start : (start := start + place.stop - place.start)]
+
+    def penalised(self) -> Array:
+        """For each parameter, whether the l2 penalty covers it: it does the weights of layers, but not their biases."""
+        masks = []
+        for part in self.parameters.parts:
+            if isinstance(part, Span):
+                mask = np.ones(part.weights.array.shape, dtype=bool)
+                mask[:, -1] = False
+            masks.append(part.of(mask) if isinstance(part, Span) else np.zeros(1, dtype=bool))
+        covered = np.concatenate(masks)
+        if not covered.any():
+            raise ValueError(
+                "l2 penalises the weights of layers and neurons, but none is being trained. Loose Values cannot be told "
+                "from biases, so add their penalty in the loss."
+            )
+        return covered
+
+    def losses(self, X: Array, y: Array, sources: Sequence[Array], prefix: str = "") -> Array:
+        """Each row's loss, under the weights in `sources`."""
+        self._loss_only = self._loss_only or self.recipe.without_gradient()
+        return evaluate(self._loss_only, [X, y], sources, prefix)

@@ -1,0 +1,55 @@
+"""Checking a user's data, which may be lists, arrays or DataFrames."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autograd.arguments import float_array
+from autograd.weights import Array
+
+
+def features(X: Any, dtype: np.dtype[Any], name: str = "X") -> Array:
+    """A contiguous matrix with one row per example. A flat sequence is one feature."""
+    array = float_array(X, dtype, name)
+    if array.ndim not in (1, 2):
+        hint = f"; flatten each example with {name}.reshape(len({name}), -1)" if array.ndim else ""
+        raise ValueError(f"{name} must have one row per example but has shape {array.shape}{hint}.")
+    if array.ndim == 2 and not array.shape[1]:
+        raise ValueError(f"{name} has no columns.")
+    return array[:, None] if array.ndim == 1 else array
+
+
+def examples(X: Any, y: Any, dtype: np.dtype[Any], prefix: str = "") -> tuple[Array, Array]:
+    """Finite features and targets for the same rows. A single column of targets becomes a flat array."""
+    x_name, y_name = f"{prefix}X", f"{prefix}y"
+    rows, targets = features(X, dtype, x_name), float_array(y, dtype, y_name)
+    if targets.ndim not in (1, 2):
+        raise ValueError(
+            f"{y_name} must have one target or one row of targets per example but has shape {targets.shape}."
+        )
+    if len(rows) != len(targets):
+        raise ValueError(
+            f"{x_name} has {len(rows)} rows but {y_name} has {len(targets)}; they must have the same length."
+        )
+    if not targets.size:
+        raise ValueError(
+            f"{x_name} has no rows; at least one example is needed." if not len(rows) else f"{y_name} has no columns."
+        )
+    _require_finite(rows, x_name)
+    _require_finite(targets, y_name)
+    return rows, targets[:, 0] if targets.shape[1:] == (1,) else targets
+
+
+def _require_finite(array: Array, name: str) -> None:
+    block = max(1, 2**16 * len(array) // array.size)  # rows whose flags stay in the cache
+    for start in range(0, len(array), block):
+        finite = np.isfinite(array[start : start + block])
+        if not finite.all():
+            row, *column = np.argwhere(~finite)[0].tolist()
+            found = (
+                "NaN" if np.isnan(array[(start + row, *column)]) else f"inf, or a number too large for {array.dtype},"
+            )
+            place = f"row {start + row}" + "".join(f", column {index}" for index in column)
+            raise ValueError(f"{name} holds {found} at {place}; drop that row or fill it in.")

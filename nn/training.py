@@ -1,0 +1,110 @@
+"""`fit`: the whole training loop, compiled."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from autograd.arguments import count
+from autograd.weights import Array
+from nn.history import History
+from nn.layers import generator
+from nn.module import Module
+from nn.optimizers import Adam, Optimizer, setting
+from nn.parameters import Parameters
+from nn.recorded import Loss, RecordedLoss, dtype_of
+from nn.rows import examples
+from nn.trainer import DivergenceError, Trainer
+
+
+def fit(
+    model: Module,
+    X: Any,
+    y: Any,
+    loss: Loss,
+    optimizer: Optimizer | None = None,
+    epochs: int = 10,
+    batch_size: int | None = 32,
+    l2: float = 0,
+    validation: tuple[Any, Any] | None = None,
+    shuffle: bool = True,
+    seed: Any = None,
+    progress: bool = True,
+) -> History:
+    """Minimise the mean of `loss(model(x), y)` over the rows, plus (l2/2)·ΣW² over the layers' weights.
+
+    Only the optimizer's parameters change; None is a fresh Adam for them all. `batch_size=None` is all rows.
+    `validation` is a pair `(X, y)` whose mean loss is noted after each epoch. `seed` fixes the shuffling.
+
+    Bad input changes nothing. Divergence raises `DivergenceError` and goes back to the start of that epoch. Ctrl-C
+    keeps the steps that were finished.
+    """
+    if not callable(model) or not hasattr(model, "parameters"):
+        raise TypeError(f"fit takes a Module first, as in fit(model, X, y, loss), but got a {type(model).__name__}.")
+    epochs, l2 = count(epochs, "epochs", least=0), setting(l2, "l2")
+    parameters = Parameters(model.parameters())
+    optimizer = Adam(parameters) if optimizer is None else _compilable(optimizer)
+    X, y = examples(X, y, dtype_of(parameters))
+    batch_size = len(X) if batch_size is None else count(batch_size, "batch_size")
+    held_out = None if validation is None else _validation(validation, X, y)
+    rng = generator(seed) if shuffle else None
+
+    recorded = RecordedLoss(model, loss, X, y, optimizer.params)
+    history = History()
+    with np.errstate(all="ignore"):
+        trainer = Trainer(recorded, optimizer, X, y, batch_size, l2)
+
+        def validation_loss(rows: tuple[Array, Array]) -> float:
+            return float(recorded.losses(*rows, trainer.descent.sources, "validation ").mean(dtype=float))
+
+        if held_out:
+            validation_loss(held_out)  # a bad label is found before anything changes
+        try:
+            with _progress_bar(epochs) if progress else nullcontext() as bar:
+                for _ in range(epochs):
+                    history.loss.append(trainer.epoch(rng.permutation(len(X)) if rng else None))
+                    if held_out:
+                        history.val_loss.append(validation_loss(held_out))
+                    if bar is not None:
+                        latest = (f"{name}={curve[-1]:.4g}" for name, curve in vars(history).items() if curve)
+                        bar.set_postfix_str(", ".join(latest), refresh=False)
+                        bar.update()
+        except DivergenceError as error:
+            raise DivergenceError(
+                f"Training diverged in epoch {len(history.loss) + 1}: {error} The weights and the optimizer are back "
+                "at the start of that epoch."
+            ) from None
+        finally:
+            trainer.write_back()
+    return history
+
+
+def _compilable(optimizer: Any) -> Optimizer:
+    if not isinstance(optimizer, Optimizer) or type(optimizer).step is not Optimizer.step or "step" in vars(optimizer):
+        raise TypeError(
+            f"fit cannot compile the step() of the {type(optimizer).__name__} that it got as an optimizer. Pass "
+            "nn.SGD(model.parameters(), lr) or nn.Adam(model.parameters()), subclass nn.Optimizer and define "
+            "coefficients() and update() in place of step(), or call step() in a loop of your own."
+        )
+    return optimizer
+
+
+def _validation(validation: Any, X: Array, y: Array) -> tuple[Array, Array]:
+    if not isinstance(validation, (tuple, list)) or len(validation) != 2:
+        raise TypeError(f"validation must be a pair (X, y) but is a {type(validation).__name__}.")
+    held_out = examples(validation[0], validation[1], X.dtype, "validation ")
+    for name, theirs, ours in zip("Xy", held_out, (X, y), strict=True):
+        if theirs.shape[1:] != ours.shape[1:]:
+            raise ValueError(
+                f"validation {name} has shape {theirs.shape}, but {name} has {ours.shape}; the widths must match."
+            )
+    return held_out
+
+
+def _progress_bar(epochs: int) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(total=epochs, desc="fit", unit="epoch", file=sys.stdout)  # a notebook would show stderr in red
