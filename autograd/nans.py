@@ -35,7 +35,7 @@ def describe_nan(nodes: list[Node], gradients: dict[Node, Any]) -> str:
     origin = nan_origin(nodes[-1])
     if origin is not None:
         op, _, numbers = origin._step()
-        return f"NaN came from {_call(op, numbers)}" if op else f"NaN came from the input {origin!r}"
+        return f"NaN came from {written_call(op, numbers)}" if op else f"NaN came from the input {origin!r}"
     replay: dict[Node, Any] = {nodes[-1]: 1.0}
     for node in reversed(nodes):
         if node._op is not None and node in replay:
@@ -45,7 +45,7 @@ def describe_nan(nodes: list[Node], gradients: dict[Node, Any]) -> str:
                     break
                 slopes = _listed(node._op.local_gradients(node._data, node._numbers()))
                 return (
-                    f"a NaN gradient came from {_call(node._op, node._numbers())}, "
+                    f"a NaN gradient came from {written_call(node._op, node._numbers())}, "
                     f"with upstream gradient {gradients[node]:g} and local gradients ({slopes})"
                 )
     return "a NaN gradient came from a dense layer whose inputs, weights or upstream gradient are not finite"
@@ -62,7 +62,7 @@ def _listed(numbers: Any) -> str:
     return shown + (", ..." if len(numbers) > 6 else "")
 
 
-def _call(op: Any, numbers: tuple[float, ...]) -> str:
+def written_call(op: Any, numbers: tuple[float, ...]) -> str:
     if len(numbers) == 2 and not op.name[0].isalpha():
         return f"{numbers[0]:g} {op.name} {numbers[1]:g}"
     return f"{op.name}({_listed(numbers)})"

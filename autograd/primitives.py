@@ -19,7 +19,7 @@ class Primitive:
         update_wrapper(self, function, updated=())
         self.function, self.derivative = function, derivative
         self.name = name or str(getattr(function, "__name__", "primitive")).strip("<>")
-        self.op = _UserOp(self.name, self._value, None, self._rule, self._spelling)
+        self.op = UserOp(self.name, self._value, None, self._rule, self._spelling)
         self.op.owner = self
 
     def __call__(self, *arguments: Any) -> Any:
@@ -65,7 +65,7 @@ class Primitive:
         return Primitive, (self.function, self.derivative, self.name)
 
 
-class _UserOp(Op):
+class UserOp(Op):
     owner: Primitive
 
     def __reduce__(self) -> tuple[Any, ...]:

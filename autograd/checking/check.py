@@ -1,0 +1,125 @@
+"""`gradcheck` itself: from the user's function to a table or an error."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral
+from typing import Any, NoReturn
+
+import numpy as np
+
+from autograd.checking.blame import cause, wrong_primitive
+from autograd.checking.differences import UNDEFINED
+from autograd.checking.probing import Comparison, as_node, compare
+from autograd.checking.table import GradcheckError, Row, Table
+from autograd.functions import scalars
+from autograd.nans import describe_nan
+from autograd.node import topological_order
+from autograd.trees import as_scalars, map_tree, numbers, shaped
+from autograd.value import Value
+
+
+def gradcheck(f: Callable[..., Any], *args: Any, order: int = 1, wrt: Value | Iterable[Value] | None = None) -> Table:
+    """Compare each derivative of `f(*args)`, up to `order`, with finite differences, and return them as a table.
+
+    It varies the arguments, or else the leaves `wrt`, which it restores. No `.grad` changes. A mismatch raises an
+    `AssertionError`. A point with a different slope on each side is listed as a kink and does not.
+
+    >>> gradcheck(lambda x, y: x.relu() + 3 * y, 0.0, 2.0).kinks[0].name
+    '∂f/∂x'
+    """
+    if not isinstance(order, Integral) or order < 1:
+        raise ValueError(f"order must be a whole number from 1 up but is {order!r}.")
+    names, arguments = _vary_arguments(f, args) if wrt is None else (_vary_leaves(wrt), lambda: args)
+    leaves = list(names)
+    if not leaves:
+        raise ValueError("gradcheck has nothing to vary; pass f's arguments, or leaves as wrt=model.parameters().")
+
+    def outputs() -> list[Value]:
+        found: list[Any] = []
+        map_tree(lambda part: found.extend(as_scalars(part, "The function's result").flat), f(*arguments()))
+        return [as_node(x) for x in found]
+
+    results = outputs()
+    _require_checkable(results, outputs())
+
+    def as_row(found: Comparison) -> Row:
+        output, *inputs = found.path
+        return Row(
+            "f" if len(results) == 1 else f"f[{output}]",
+            tuple(names[leaves[i]] for i in inputs),
+            found.gradient,
+            *(*found.slopes, UNDEFINED)[0],
+            found.left.value,
+            found.right.value,
+            found.status,
+        )
+
+    table = Table([])
+    for current in range(1, order + 1):
+        comparisons = sorted(compare(outputs, leaves, current), key=lambda found: found.path)
+        table.rows += map(as_row, comparisons)
+        for found in comparisons:
+            if found.status == "mismatch":
+                row, (output, *inputs) = as_row(found), found.path
+                _fail(
+                    f"{row.name} is {row.gradient:.9g} at {row.inputs[-1]} = {leaves[inputs[-1]].data:.9g}, "
+                    f"but finite differences give {row.estimate:.9g}.",
+                    cause(results[output], [leaves[i] for i in inputs], found),
+                    table,
+                )
+        if hidden := wrong_primitive(results, leaves, current):
+            _fail(f"The derivative by {names[leaves[hidden[0]]]} crosses a wrong rule.", hidden[1], table)
+    if all(row.status == "unchecked" for row in table.rows):
+        raise ValueError("gradcheck found no finite slope beside this point to compare with; choose another point.")
+    return table
+
+
+def _fail(problem: str, reason: str, table: Table) -> NoReturn:
+    error = GradcheckError(f"{problem}\n{reason}\n\n{table}")
+    error.table = table
+    raise error
+
+
+def _vary_arguments(f: Callable[..., Any], args: Sequence[Any]) -> tuple[dict[Value, str], Callable[[], Sequence[Any]]]:
+    """A fresh leaf for each number in the arguments, with its name, and what builds the arguments from them."""
+    try:
+        parameters = list(inspect.signature(f).parameters.values())
+    except ValueError:  # some built-in functions have no signature
+        parameters = []
+    known = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    names: dict[Value, str] = {}
+    groups = []
+    for i, arg in enumerate(args):
+        name, array = known[i] if i < len(known) else f"args[{i}]", as_scalars(arg, f"Argument {i}")
+        group = [Value(numbers(x)) for x in array.flat]
+        for leaf, index in zip(group, np.ndindex(array.shape), strict=True):
+            names[leaf] = getattr(array[index], "label", "") or (f"{name}{list(index)}" if index else name)
+        groups.append((group, array.shape))
+    return names, lambda: [shaped(group, shape) for group, shape in groups]
+
+
+def _vary_leaves(wrt: Value | Iterable[Value]) -> dict[Value, str]:
+    names: dict[Value, str] = {}
+    for i, leaf in enumerate(scalars(wrt)):
+        if not isinstance(leaf, Value) or leaf.op:
+            got = f"the result of {leaf.op}" if isinstance(leaf, Value) else f"the number {leaf}"
+            raise TypeError(f"wrt takes leaves, such as model.parameters(), but wrt[{i}] is {got}.")
+        names.setdefault(leaf, leaf.label or f"wrt[{i}]")
+    return names
+
+
+def _require_checkable(results: list[Value], again: list[Value]) -> None:
+    if not results:
+        raise ValueError("gradcheck needs a function that returns at least one number, but it returned none.")
+    for result in results:
+        if math.isnan(result.data):
+            origin = describe_nan(topological_order((result,)), {})
+            raise ValueError(f"gradcheck needs a point where the function is defined, but {origin}.")
+    if numbers(results) != numbers(again):
+        raise ValueError(
+            "gradcheck needs a function that repeats itself, but two calls gave different results. "
+            "Draw any random numbers outside it."
+        )
