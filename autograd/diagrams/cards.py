@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -38,7 +38,9 @@ class Card:
     find_links: Callable[[], list[Link]] = list
     spell: Callable[[Sequence[str]], str] | None = None  # the formula, given a text for each link
     find_weights: Callable[[], list[Link]] = list
-    details: list[tuple[str, float]] = field(default_factory=list)  # numbers from inside, such as a neuron's z
+    total: Card | None = None  # the w·x + b of a neuron, before its activation
+    work: Callable[[], list[str]] | None = None  # the formula in numbers, where that takes more than `spell`
+    neuron: tuple[str, object] | None = None  # the title and the layer of the opened neuron that it is part of
 
     @cached_property
     def links(self) -> list[Link]:
@@ -53,9 +55,12 @@ class Card:
     def formula(self) -> str:
         return self.spell([link.source.name or factor(link.seen) for link in self.links]) if self.spell else ""
 
-    def formula_in_numbers(self) -> str:
-        write = factor if len(self.links) > 1 else number
-        return self.spell([write(link.seen) for link in self.links]) if self.spell else ""
+    def working(self) -> list[str]:
+        """The formula with numbers in place of names, in one or more stages."""
+        if self.work or not self.spell:
+            return self.work() if self.work else []
+        is_call = self.spell(["x"] * len(self.links)).endswith("x)")
+        return [self.spell([(number if is_call else factor)(link.seen) for link in self.links])]
 
 
 def link_to(source: Card, seen: float, local: float | None, upstream: Numbers | None) -> Link:

@@ -1,12 +1,7 @@
-"""A graph folded: one card for each layer, and one for all the values that are computed alike.
-
-Two nodes are alike if they apply the same op to operands that are alike. So the hundred forward passes of a batch
-become one row of cards, whatever the loss is and however it was written. A chain of additions counts as one sum.
-"""
+"""A graph folded: one card for each layer, and one for each group of values that are computed alike."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -16,114 +11,83 @@ from typing import Any
 import numpy as np
 
 from autograd.diagrams.cards import Card, Link
-from autograd.diagrams.notation import abridged, counted, indexed, printable, spell, summarise
+from autograd.diagrams.grouping import Grouping, is_pooling, label_of, slots
+from autograd.diagrams.notation import (
+    Spread,
+    abridged,
+    counted,
+    factor,
+    indexed,
+    is_range,
+    spell,
+    spell_call,
+    summarise,
+)
 from autograd.diagrams.survey import Survey
 from autograd.node import Node
-from autograd.ops import ADD, DOT, SUM, WHERE
+from autograd.ops import DOT
 from autograd.value import Value
-from autograd.vectors import STACK, Element, Vector
+from autograd.vectors import Element, Vector
 from autograd.weights import Weight, Weights
 
-FEW = 12  # up to this many inputs, or labels, are all kept apart
+OPS_IN_A_FORMULA = 4
+
+Place = tuple[int, ...]  # the slots that lead from a card's op down to one of its operands
+Places = dict[Place, list[tuple[int | None, str]]]  # what stands there: a link's position, if any, and text to follow
 
 
 class FoldedView:
     def __init__(self, survey: Survey) -> None:
-        self.survey = survey
-        self._inside = self._find_inside()
-        self._groups: dict[Node, int] = {}
-        self._members: dict[int, list[Any]] = defaultdict(list)
+        self.survey, self.groups = survey, Grouping(survey)
         self._cards: dict[int, Card] = {}
-        self._sort_into_groups()
+        self._hosts = self._find_hosts()
         self._names = self._name_groups()
+        self._constants = count(1)
         self.root = self._card(survey.root)
 
     def holder(self, value: Value) -> Card:
         """The card that stands for `value`."""
-        node = self._whole(value)
-        while node in self._inside:
-            node = self._inside[node]
+        node = self.groups.whole(value)
+        while node in self.groups.inside:
+            node = self.groups.inside[node]
+        while self.groups.of[node] in self._hosts:
+            node = self.groups.members[self._hosts[self.groups.of[node]]][0]
         return self._card(node)
 
-    def _find_inside(self) -> dict[Node, Node]:
-        """The nodes that get no card, each with its only user: partial sums, and the W·x + b before an activation."""
-        inside: dict[Node, Node] = {}
-        for node in self.survey.nodes:
-            first = node._a
-            if node._op is ADD and type(first) is Value and first._op is ADD:
-                if self.survey.uses[first] == 1 and not first.label:
-                    inside[first] = node
-            elif isinstance(node, Vector) and (z := self.survey.weighted_sum(node)) and z is not node:
-                inside[z] = node
-        return inside
-
-    def _whole(self, node: Node) -> Any:
-        """The layer that a unit or a weight is part of. The root must stay a single number."""
-        if isinstance(node, Element) and (node is not self.survey.root or len(node._a[0]) == 1):
-            return node._a[0]
-        return node.weights if isinstance(node, Weight) and node is not self.survey.root else node
-
-    def _step(self, node: Any) -> tuple[Any, Sequence[Any], Sequence[Any]]:
-        """The op, operands and numbers of a node, taken together with the nodes inside it."""
-        if isinstance(node, Element):
-            return node._op, node._a[:1], (node._a[0]._data,)
-        if isinstance(node, Vector):
-            z = self.survey.weighted_sum(node)
-            pairs = list(zip(z._a[:2], z._x, strict=False) if z else zip(node._a, node._x, strict=True))
-            for stack in [operand for operand, _ in pairs if isinstance(operand, Vector) and operand._op is STACK]:
-                pairs = [pair for pair in pairs if pair[0] is not stack] + list(zip(stack._a, stack._x, strict=True))
-            return node._op, *zip(*pairs, strict=True)  # type: ignore[return-value]
-        if node._op is not ADD or node._a not in self._inside:
-            return node._op, node._operands(), node._numbers()
-        terms = [(node._b, node._y)]
-        while node._a in self._inside:
-            node = node._a
-            terms.append((node._b, node._y))
-        if isinstance(node._a, Node) or node._a:  # the built-in sum starts from 0
-            terms.append((node._a, node._x))
-        return SUM, *zip(*reversed(terms), strict=True)  # type: ignore[return-value]
-
-    def _sort_into_groups(self) -> None:
-        nodes = [*self.survey.layers, *(node for node in self.survey.nodes if isinstance(node, (Value, Vector)))]
-        nodes = [node for node in nodes if node not in self._inside and node._op is not STACK]
-        labels = {printable(node.label) for node in nodes if getattr(node, "label", "")}
-        stems = {label: label if len(labels) <= FEW else re.sub(r"\d+", "0", label) for label in labels}
-        if len(set(stems.values())) > 2 * FEW:
-            stems.clear()
-        many_inputs = sum(node._op is None and not isinstance(node, (Weight, Weights)) for node in nodes) > FEW
-        groups, keys = self._groups, defaultdict[Any, int](count().__next__)
-        first_use: dict[Node, tuple[int, int]] = {}
-        for node in nodes:
-            if (whole := self._whole(node)) is not node:
-                if whole in groups:  # else it is inside a layer's card
-                    groups[node] = groups[whole]
+    def _find_hosts(self) -> dict[int, int]:
+        """The groups that are written into the formula of their only user, as in relu(1 − y × z)."""
+        hosts: dict[int, int] = {}
+        sizes: dict[int, int] = {}  # the ops in each formula that could take more
+        for group, members in self.groups.members.items():
+            first = members[0]
+            if type(first) is not Value or not first._op or not (self.survey.layers or len(members) > 1):
                 continue
-            label = getattr(node, "label", "")
-            stem = stems.get(printable(label)) if label else None
-            if node._op is None:
-                groups[node] = keys[stem if many_inputs and isinstance(node, Value) else node]
+            op, operands, _ = self.groups.step(first)
+            if is_pooling(op, len(operands)):
                 continue
-            op, operands, _ = self._step(node)
-            kinds = [groups[operand] if isinstance(operand, Node) else -1 for operand in operands]
-            shape = tuple(kinds) if len(kinds) <= 2 or op is WHERE else frozenset(kinds)
-            group = groups[node] = keys[op, type(node) is Vector, stem, shape]
-            if many_inputs:
-                for slot, operand in zip(_slots(op, len(operands)), operands, strict=True):
-                    if type(operand) is Value and operand._op is None:
-                        first_use.setdefault(operand, (group, slot))
-        for leaf, use in first_use.items():  # inputs are alike only if they are also used alike
-            groups[leaf] = keys[groups[leaf], use]
-        for node in nodes:
-            if self._whole(node) is node:
-                self._members[groups[node]].append(node)
+            sizes[group] = 1
+            for inner in [self.groups.of[operand] for operand in operands if isinstance(operand, Node)]:
+                guests = self.groups.members.get(inner, [])
+                fits = inner in sizes and sizes[group] + sizes[inner] <= OPS_IN_A_FORMULA
+                if fits and len(guests) == len(members) and self._only_users(members, guests):
+                    hosts[inner] = group
+                    sizes[group] += sizes[inner]
+        return hosts
+
+    def _only_users(self, members: list[Value], guests: list[Value]) -> bool:
+        used = {operand for member in members for operand in self.groups.step(member)[1]}
+        return all(guest in used and self.survey.uses[guest] == 1 and not label_of(guest) for guest in guests)
 
     def _name_groups(self) -> dict[int, tuple[str, bool]]:
         """The name of each group, and whether it comes from the user's labels."""
         names, serials = {}, {"x": count(1), "v": count(1)}
-        for group, members in self._members.items():
+        for group, members in self.groups.members.items():
+            if group in self._hosts:
+                continue
             first = members[0]
-            units = [unit() for unit in first._elements.values()] if type(first) is Vector and len(first) == 1 else []
-            label, last = _labels(units or members)
+            label, last = label_of(first), label_of(members[-1])
+            if isinstance(first, Vector) and len(first) == 1 and first._elements:
+                label = label_of(first._elements[0]())  # type: ignore[arg-type]
             if label:
                 name = label if last in ("", label) else f"{label} … {last}"
             elif isinstance(first, Weights):
@@ -139,13 +103,12 @@ class FoldedView:
         return names
 
     def _card(self, node: Node) -> Card:
-        group = self._groups[node]
+        group = self.groups.of[node]
         if group not in self._cards:
-            members = self._members[group]
-            first = members[0]
-            name, labelled = self._names[group]
+            members = self.groups.members[group]
+            first, (name, labelled) = members[0], self._names[group]
             card = self._cards[group] = Card("op" if first._op else "input", name, 0.0, labelled=labelled)
-            card.time, card.stacked = (first._order,), len(members) > 1
+            card.time, card.stacked = (bool(first._op), first._order), len(members) > 1
             if isinstance(first, Weights):
                 self._fill_weights(card, first)
             else:
@@ -159,103 +122,128 @@ class FoldedView:
         for node, share in gradients.items():  # such as that of a penalty on the weights
             if isinstance(node, Weight) and node.weights is weights:
                 gradient.flat[node.index] += share
-        card.kind, card.caption = "weight", f"{rows} × {width - 1}, and {rows:,} bias{'es' if rows > 1 else ''}"
+        card.kind, card.caption = "weight", f"{rows} × {width - 1} weights, {counted(rows, 'bias', 'biases')}"
         card.value = summarise(np.column_stack([used.matrix, used.bias]) if used else weights.array)
         card.gradient = summarise(gradient)
 
     def _fill(self, card: Card, members: list[Any]) -> None:
         first, gradients = members[0], self.survey.gradients
-        captions = [f"× {len(members):,}"] if card.stacked else []
+        size = ""
         if isinstance(first, Vector):
             card.value = summarise(np.concatenate([vector._data for vector in members]))
-            totals = [vector_gradient(vector, gradients) for vector in members]
+            totals = [gradients[each].total() if each in gradients else np.zeros(len(each)) for each in members]
             card.gradient = summarise(np.concatenate(totals))
             z = self.survey.weighted_sum(first)
-            layer = f"layer {self.survey.layers[z._a[0]]}: {counted(len(z), 'neuron')}" if z else ""
-            captions.insert(0, layer or counted(len(first), "unit"))
+            size = f"layer {self.survey.layers[z._a[0]]}: {counted(len(z), 'neuron')}" if z else f"{len(first):,} units"
         else:
-            card.value = summarise([self._seen(member) for member in members])
+            card.value = summarise([x._data if x._op else self.survey.seen.get(x, x._data) for x in members])
             reached = [self.survey.gradient(member) for member in members]
             card.gradient = summarise([gradient or 0.0 for gradient in reached]) if set(reached) != {None} else None
+            if first._op:
+                op, operands, _ = self.groups.step(first)
+                terms = len(operands) // (2 if op is DOT else 1)
+                size = counted(terms, "term") if is_pooling(op, len(operands)) else ""
+        card.caption = _caption(size, len(members))
         if first._op:
-            op, operands, _ = self._step(first)
-            card.find_links = partial(self._links, members)
-            card.spell = partial(self._spell, first, op, len(operands))
-            if len(operands) > 3 and isinstance(first, Value):
-                captions.insert(0, counted(len(operands) // (2 if op is DOT else 1), "term"))
-        card.caption = "  ".join(captions)
+            places: Places = defaultdict(list)
+            card.find_links = partial(self._links, members, places)
+            card.spell = lambda parts: self._formula(first, partial(_operand_text, card, places, parts))
 
-    def _seen(self, value: Value) -> float:
-        return self.survey.seen.get(value, value._data) if value._op is None else value._data  # type: ignore[no-any-return]
+    def _formula(self, node: Any, text_at: Any, place: Place = ()) -> str:
+        if isinstance(node, Element):
+            return f"{text_at((0,))}[{node._a[1]}]"
+        op, operands, _ = self.groups.step(node)
+        if isinstance(node, Vector):
+            if not (z := self.survey.weighted_sum(node)):
+                return spell_call(op.name, [text_at((slot,), False) for slot in (0, 1)[: len(operands)]])
+            total = f"{text_at((0,))}·{text_at((1,))} + {self.survey.in_layer('b', z._a[0])}"
+            return total if z is node else spell_call(op.name, [total])
+        if is_pooling(op, len(operands)):
+            return spell_call(op.name, [text_at((slot,), op is DOT) for slot in sorted(set(slots(op, len(operands))))])
+        parts, inner_ops = [], []
+        for slot, operand in enumerate(operands):
+            inline = self.groups.of.get(operand) in self._hosts
+            parts.append(self._formula(operand, text_at, (*place, slot)) if inline else text_at((*place, slot)))
+            inner_ops.append(self.groups.step(operand)[0].name if inline else "")
+        return spell(op.name, parts, inner_ops)
 
-    def _spell(self, first: Any, op: Any, operands: int, parts: Sequence[str]) -> str:
-        if isinstance(first, Element):
-            return f"{parts[0]}[{first._a[1]}]"
-        if isinstance(first, Vector) and (z := self.survey.weighted_sum(first)):
-            x = parts[1] if len(parts) == 2 else f"[{', '.join(abridged(parts[1:]))}]"
-            total = f"{parts[0]}·{x} + {self.survey.in_layer('b', z._a[0])}"
-            return total if z is first else spell(op.name, [total])
-        if operands <= 2 or op is WHERE:
-            return spell(op.name, parts[:operands])
-        return f"{printable(op.name)}({', '.join(abridged(parts))})"
-
-    def _links(self, members: list[Any]) -> list[Link]:
-        """One link for each group that feeds each operand slot of these nodes."""
-        uses: dict[tuple[int, Card | None], list[tuple[Any, Any, Any]]] = defaultdict(list)
-        for member in members:
-            op, operands, numbers = self._step(member)
-            scalar = isinstance(member, Value) and not isinstance(member, Element)
-            slopes = op.local_gradients(member._data, numbers) if scalar else [None] * len(operands)
-            upstream = self.survey.gradients.get(member)
-            slots = _slots(op, len(operands)) if scalar else [0] * len(operands)
-            for slot, operand, seen, local in zip(slots, operands, numbers, slopes, strict=True):
-                source = self._card(operand) if isinstance(operand, Node) else None
-                uses[slot, source].append(
-                    (seen, local, None if local is None or upstream is None else upstream * local)
-                )
-        return list(self._merged(uses, members[0], scalar))
-
-    def _merged(self, uses: dict[Any, list[Any]], first: Any, scalar: bool) -> Iterator[Link]:
-        for (_, source), found in uses.items():
-            seen, slopes, shares = zip(*found, strict=True)
-            if source is None:
-                value = summarise(seen if scalar else np.hstack(seen))
-                source = Card("constant", "", value)
-                if isinstance(first, Vector) and self.survey.weighted_sum(first):
-                    source.name, source.time, source.stacked = (
-                        "x",
-                        (first._order - 1,),
-                        np.ndim(seen[0]) > 0 and len(seen) > 1,
-                    )
-                    source.caption = counted(np.size(seen[0]), "feature") + (
-                        f"  × {len(seen):,}" if source.stacked else ""
-                    )
-                yield Link(source, value)
-            elif not scalar:
-                yield Link(source, source.value, rule=_matrix_rule(self.survey, first, source))
+    def _uses(self, node: Any, place: Place = (), outer: Any = 1.0) -> Iterator[tuple[Place, Any, Any, Any]]:
+        """The place, operand, number and local gradient of everything that a card's formula reads."""
+        op, operands, numbers = self.groups.step(node)
+        if isinstance(node, (Vector, Element)):
+            yield from (((min(i, 1),), *pair, None) for i, pair in enumerate(zip(operands, numbers, strict=True)))
+            return
+        slopes = op.local_gradients(node._data, numbers)
+        for slot, operand, seen, slope in zip(slots(op, len(operands)), operands, numbers, slopes, strict=True):
+            local = None if slope is None or outer is None else outer * slope
+            if self._hosts and self.groups.of.get(operand) in self._hosts:
+                yield from self._uses(operand, (*place, slot), local)
             else:
-                selected, sent = ([x for x in xs if x is not None] for xs in (slopes, shares))
-                downstream = summarise(sum(sent) if isinstance(source.value, float) else sent) if sent else None
-                yield Link(source, summarise(seen), summarise(selected) if selected else None, downstream)
+                yield (*place, slot), operand, seen, local
+
+    def _links(self, members: list[Any], places: Places) -> list[Link]:
+        """One link for each group that feeds each place. It fills in `places` as it goes."""
+        first, found, picks = members[0], defaultdict(list), {}
+        for member in members:
+            upstream = self.survey.gradients.get(member)
+            for place, operand, seen, local in self._uses(member):
+                source = self._card(operand) if isinstance(operand, Node) else None
+                if (place, source) not in found:
+                    picks[place, source] = self._pick(operand, source)
+                found[place, source].append((seen, local, None if None in (local, upstream) else upstream * local))
+        links: list[Link] = []
+        for (place, source), uses in found.items():
+            numbers, slopes, shares = ([x for x in column if x is not None] for column in zip(*uses, strict=True))
+            if source is None:
+                link = self._constant(first, numbers)
+                if not link.source.name:
+                    places[place].append((None, factor(link.seen)))
+                    continue
+            elif isinstance(first, (Vector, Element)):
+                link = Link(source, source.value, rule=self._matrix_rule(first, source))
+            else:
+                link = Link(source, summarise(numbers), summarise(slopes) if slopes else None)
+                if shares:
+                    link.downstream = summarise(shares if isinstance(source.value, Spread) else sum(shares))
+            places[place].append((len(links), picks[place, source] if len(uses) == 1 else ""))
+            links.append(link)
+        return links
+
+    def _pick(self, operand: Any, source: Card | None) -> str:
+        """The index that singles out a value among the many in its card."""
+        if source is None or not isinstance(source.value, Spread) or not isinstance(operand, Value):
+            return ""
+        if isinstance(operand, Weight):
+            return str(list(divmod(operand.index, operand.weights.array.shape[1])))
+        if isinstance(operand, Element):
+            return f"[{operand._a[1]}]"
+        return f"[{self.groups.members[self.groups.of[operand]].index(operand)}]"
+
+    def _constant(self, user: Node, numbers: list[Any]) -> Link:
+        """A constant gets a name, and so a card, if it is the input of a layer or differs from use to use."""
+        is_input = isinstance(numbers[0], np.ndarray)
+        card = Card("constant", "", summarise(np.hstack(numbers) if is_input else numbers), time=(0, user._order))
+        if is_input or is_range(card.value):
+            card.name = "x" if is_input else indexed("c", next(self._constants))
+            card.caption = _caption(counted(len(numbers[0]), "feature") if is_input else "", len(numbers))
+            card.stacked = len(numbers) > 1
+        return Link(card, card.value)
+
+    def _matrix_rule(self, node: Node, source: Card) -> str:
+        if not isinstance(node, Vector) or not (z := self.survey.weighted_sum(node)):
+            return "upstream × local, unit by unit"
+        delta = "upstream" if z is node else f"(upstream ⊙ {node._op.name}′)"
+        return f"{delta} · inputᵀ" if source.kind == "weight" else f"{self.survey.in_layer('W', z._a[0])}ᵀ · {delta}"
 
 
-def vector_gradient(vector: Vector, gradients: dict[Node, Any]) -> Any:
-    return gradients[vector].total() if vector in gradients else np.zeros(len(vector))
+def _caption(size: str, copies: int) -> str:
+    return ", ".join(filter(None, [size, f"{copies:,} alike" if copies > 1 else ""]))
 
 
-def _labels(nodes: list[Any]) -> tuple[str, str]:
-    return printable(getattr(nodes[0], "label", "")), printable(getattr(nodes[-1], "label", ""))
-
-
-def _slots(op: Any, operands: int) -> Sequence[int]:
-    """Which operands play the same part: all the terms of a sum, and each half of a dot product."""
-    if operands <= 2 or op is WHERE:
-        return range(operands)
-    return [0] * (operands // 2) + [1] * (operands // 2) if op is DOT else [0] * operands
-
-
-def _matrix_rule(survey: Survey, node: Any, source: Card) -> str:
-    if not isinstance(node, Vector) or not (z := survey.weighted_sum(node)):
-        return "upstream × local, unit by unit"
-    delta = "upstream" if z is node else f"(upstream ⊙ {node._op.name}′)"
-    return f"{delta} · inputᵀ" if source.kind == "weight" else f"{survey.in_layer('W', z._a[0])}ᵀ · {delta}"
+def _operand_text(card: Card, places: Places, parts: Sequence[str], place: Place, bracket: bool = True) -> str:
+    """What a formula calls the operands at one place, given a text for each link."""
+    entries = places[place]
+    if len(entries) > 1 and all(i is not None and card.links[i].source.kind == "weight" for i, _ in entries):
+        return "w"
+    listed = ", ".join(abridged([text if i is None else parts[i] + text for i, text in entries]))
+    return f"[{listed}]" if bracket and len(entries) > 1 else listed

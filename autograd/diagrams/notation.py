@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 LONGEST_LABEL = 120
-DIGITS, SUBSCRIPTS, SUPERSCRIPTS = "0123456789", "₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
+_LOWERED, _RAISED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"), str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_BINDING = {"+": 1, "-": 1, "sum": 1, "dot": 1, "*": 2, "/": 2, "softmax": 2, "neg": 2, "**": 3, "pow": 3}
 _INFIX = {"+": "+", "-": "−", "*": "×", "/": "/", "softmax": "/", "**": "^", "pow": "^", "<=": "≤", ">=": "≥"}
 _INFIX |= {sign: sign for sign in "<>&|"}
 
@@ -42,6 +43,10 @@ def size(numbers: Numbers) -> float:
     return max(map(abs, ends(numbers)))
 
 
+def is_range(numbers: Numbers | None) -> bool:
+    return isinstance(numbers, Spread) and numbers.low != numbers.high
+
+
 def has_nan(numbers: Numbers | None) -> bool:
     return numbers is not None and math.isnan(size(numbers))
 
@@ -65,6 +70,11 @@ def factor(numbers: Numbers, minus: str = "−") -> str:
     return f"({text})" if text.startswith(minus) or " " in text else text
 
 
+def equals(numbers: Numbers) -> str:
+    """What follows a name to give its number, or its range."""
+    return f"{':' if is_range(numbers) else ' ='} {number(numbers)}"
+
+
 def printable(label: Any) -> str:
     """A user's label on one line, with the characters that XML forbids spelled out."""
     text = " ".join(str(label).splitlines()) if label is not None else ""
@@ -79,30 +89,38 @@ def indexed(letter: str, *indices: int, layer: int | None = None) -> str:
     """A name such as w₁₂⁽³⁾."""
     below = ("," if max(indices, default=0) > 9 else "").join(map(str, indices))
     above = f"⁽{layer}⁾" if layer else ""
-    lowered, raised = str.maketrans(DIGITS, SUBSCRIPTS), str.maketrans(DIGITS, SUPERSCRIPTS)
-    return letter + below.translate(lowered) + above.translate(raised)
+    return letter + below.translate(_LOWERED) + above.translate(_RAISED)
 
 
 def partial(of: str, by: str) -> str:
     return f"∂{of}/∂{by}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def abridged(parts: Sequence[str], most: int = 4) -> list[str]:
     return list(parts) if len(parts) <= most else [*parts[: most - 2], "…", parts[-1]]
 
 
-def spell(op: str, parts: Sequence[str]) -> str:
-    """The formula of an op, given its operands as names or as numbers."""
+def spell_call(op: str, parts: Sequence[str]) -> str:
+    return f"{printable(op)}({', '.join(abridged(parts))})"
+
+
+def spell(op: str, parts: Sequence[str], inner_ops: Sequence[str] = ()) -> str:
+    """The formula of an op, given its operands as names, as numbers, or as formulas of the `inner_ops`."""
+    if inner_ops and op in _BINDING:
+        # On the left, an op that binds as tightly needs no brackets: a − b − c. A power is the exception.
+        limits = [_BINDING[op] - (i == 0 and op not in ("**", "pow", "neg")) for i in range(len(parts))]
+        loose = [_BINDING.get(inner, 9) <= limit for inner, limit in zip(inner_ops, limits, strict=True)]
+        parts = [f"({part})" if bracket else part for part, bracket in zip(parts, loose, strict=True)]
+    if op == "**" and parts[1].isascii() and parts[1].isdigit() and not parts[0].endswith("⁾"):
+        return parts[0] + parts[1].translate(_RAISED)
     if op in _INFIX and len(parts) == 2:
         return f" {_INFIX[op]} ".join(parts)
     if op == "sum" and len(parts) > 1:
         return " + ".join(abridged(parts))
-    if op == "dot" and len(parts) % 2 == 0:
+    if op == "dot":
         return " + ".join(abridged([f"{a}·{b}" for a, b in zip(parts, parts[len(parts) // 2 :], strict=False)], 3))
-    if op == "neg":
-        return f"−{parts[0]}"
-    return f"{printable(op)}({', '.join(abridged(parts))})"
+    return f"−{parts[0]}" if op == "neg" else spell_call(op, parts)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
 
 from autograd.diagrams import palette
 from autograd.diagrams.cards import Card, Link
 from autograd.diagrams.markup import cell, colour_key, footer, table, text
-from autograd.diagrams.notation import Numbers, Spread, number, partial
+from autograd.diagrams.notation import Numbers, Spread, ends, equals, number, partial
 from autograd.diagrams.palette import ALARM, INK, LINE, MUTED, PAPER, Scale
 from autograd.diagrams.rendering import Diagram
 from autograd.diagrams.sketch import Sketch, check_choice, sketch
@@ -20,7 +19,7 @@ _LOOKS = {
     "weight": {"style": "filled", "fillcolor": palette.WEIGHT, "color": palette.WEIGHT_LINE, "penwidth": "2.2"},
     "constant": {"style": "rounded,dashed", "color": LINE, "penwidth": "1"},
 }
-WIDEST_ROW = 7  # cards side by side that still read well on a page
+PAGE_WIDTH = 1200  # points, past which the text is too small once the picture is fitted to a page
 
 
 def draw(
@@ -63,12 +62,15 @@ class Picture:
     def diagram(self) -> Diagram:
         graph = Diagram.on_paper(rankdir="TB" if self.down else "LR", nodesep="0.25")
         graph.graph_attr |= {"ranksep": "0.3" if self.down or self.local else "0.55", "label": self._footer()}
+        if any(card.weights for card in self.sketch.links):  # room for the edges between two layers to cross
+            graph.graph_attr["ranksep"] = "0.45" if self.local else "0.7"
         if len(self.ids) > 150:  # bound the search for a better layout
             graph.graph_attr |= {"nslimit": "2", "mclimit": "0.3"}
         graph.node_attr |= {"shape": "box", "margin": "0.07,0.05", "width": "0.4", "height": "0.36"}
         graph.edge_attr |= {"color": LINE, "penwidth": "1.3", "arrowsize": "0.75"}
         for card in self.sketch.links:
             graph.node(self.ids[card], f"<{self._label(card)}>", id=self.ids[card], **self._look(card))
+        self._frame_neurons(graph)
         for card, links in self.sketch.links.items():
             for link in links:
                 graph.edge(self.ids[link.source], self.ids[card], id=self.ids[link], **self._edge(card, link))
@@ -78,9 +80,32 @@ class Picture:
                 graph.edge(stub, self.ids[card], style="dotted")
         return graph
 
+    def _frame_neurons(self, graph: Diagram) -> None:
+        """Draw a frame around each opened neuron, and around the weights that no other one uses."""
+        users = Counter(link.source for links in self.sketch.links.values() for link in links)
+        neurons = defaultdict(list)
+        for card, links in self.sketch.links.items():
+            if card.neuron:
+                own = [link.source for link in links if link.source.kind == "weight" and users[link.source] == 1]
+                neurons[card.neuron] += [*own, card]
+        for i, ((title, _), cards) in enumerate(neurons.items() if len(neurons) > 1 else ()):
+            look = {"style": "rounded,filled", "color": palette.FAINT, "fillcolor": palette.FRAME, "labelloc": "t"}
+            frame = Diagram(f"cluster_{i}", graph_attr={"label": f"<{text(title, 14, MUTED)}>", **look})
+            for card in cards:
+                frame.node(self.ids[card])
+            graph.subgraph(frame)
+
     def gradient_text(self, card: Card, gradient: Numbers | None) -> str:
-        sign = ":" if isinstance(gradient, Spread) and gradient.low != gradient.high else " ="
-        return f"{partial(self.sketch.root.name, card.name)}{sign} {number(gradient or 0.0)}"
+        return partial(self.sketch.root.name, card.name) + equals(gradient or 0.0)
+
+    def flow(self, link: Link) -> dict[str, str]:
+        """How an edge looks once the backward pass has crossed it."""
+        if link.rule:
+            return {}
+        if link.downstream is None:
+            return {"style": "dashed", "penwidth": "1"}
+        width = 1.2 + 1.8 * self.scale.strength(link.downstream)
+        return {"color": self.scale.line(link.downstream), "penwidth": f"{width:.2f}"}
 
     def _id(self, part: Card | Link, role: str) -> str | None:
         return f"{self.ids[part]}_{role}" if self.live else None
@@ -104,9 +129,10 @@ class Picture:
         if self.values and card.weights:
             rows.append(cell(self._weights(card)))
         if self.values:
-            inside = "".join(f"{name} = {number(value)}  →  " for name, value in card.details)
-            size = 14 if inside or isinstance(card.value, Spread) else 17
-            rows.append(cell(text(inside + number(card.value), size), id=self._id(card, "value")))
+            content, size = number(card.value), 14 if isinstance(card.value, Spread) else 17
+            if card.total:
+                content, size = f"{card.total.name}{equals(card.total.value)},  {card.name}{equals(card.value)}", 14
+            rows.append(cell(text(content, size), id=self._id(card, "value")))
         if self.gradients and card.kind != "constant":
             content = self.gradient_text(card, card.gradient)
             room = 7 * len(content) + (44 if self.live else 12)  # the stepper also shows partial sums here
@@ -132,25 +158,27 @@ class Picture:
             columns.append(column)
         if len(card.weights) <= len(card.links):
             columns.insert(-1, [cell(text("⋯", 12, MUTED))] * len(columns[0]))
-        titles = ["", "value", partial(self.sketch.root.name, "·")][: len(columns[0])]
+        titles = ["", "value", "gradient"][: len(columns[0])]
         columns.insert(0, [cell(text(title, 11, MUTED), align="right") for title in titles])
         return table(map("".join, zip(*columns, strict=True)), bgcolor=palette.WEIGHT, cellspacing=2, cellpadding=1)
 
     def _edge(self, card: Card, link: Link) -> dict[str, str]:
-        look: dict[str, Any] = {"dir": "both"} if self.live else {}
         if link.source.kind == "constant":
-            return look | {"penwidth": "1"}
+            return {"penwidth": "1"}
+        blocked = link.downstream is None and not link.rule
+        # Heavy edges are kept straight, so the main line of the computation is, and the inputs make way.
+        look = {
+            "weight": "1" if blocked else "8" if link.source.spell else "2",
+            **({"dir": "both"} if self.live else {}),
+        }
+        if link.rule:
+            look["penwidth"] = "2.2"
         if self.local and not link.rule:
             slope = "passes nothing" if link.local is None else number(link.local)
             name = cell(text(partial(card.name, link.source.name), 11, MUTED))
             rows = [name, cell(text(slope, 11 if link.local is None else 14))]
             look["label"] = f"<{table(rows, cellpadding=1, cellspacing=1)}>"
-        if self.gradients and not self.live and not link.rule:
-            if link.downstream is None:
-                return look | {"style": "dashed", "penwidth": "1"}
-            look["color"] = self.scale.line(link.downstream)
-            look["penwidth"] = f"{1.2 + 1.8 * self.scale.strength(link.downstream):.2f}"
-        return look
+        return look | self.flow(link) if self.gradients and not self.live else look
 
     def _footer(self) -> str:
         kinds = {card.kind for card in self.sketch.links}
@@ -169,14 +197,21 @@ class Picture:
                 key += cell(box)
         if self.gradients:
             key += cell(width=8) + colour_key("gradient", self.scale)
+            if any(low < 0 < high for low, high in (ends(card.gradient or 0.0) for card in self.sketch.links)):
+                key += cell(text("both signs", 11), bgcolor=Scale(3).fill(Spread(-1, 1)))
+            links = [link for links in self.sketch.links.values() for link in links if link.source.kind != "constant"]
+            if any(self.flow(link).get("style") for link in links):
+                key += cell(width=8) + cell(text("- - -  no gradient passes", 11, MUTED))
         return footer(key, [note for note in self.sketch.notes if self.values or not note.startswith("NaN")])
 
 
 def _is_long(sketch: Sketch) -> bool:
-    """Whether the graph is too deep to run across a page, and would be narrower running down it."""
-    depths = {sketch.root: 1}
+    """Whether the graph is too wide to run across a page, and would be much narrower running down it."""
+    depths, ranks = {sketch.root: 0}, defaultdict(list)
     for card in reversed(sketch.links):
         for link in sketch.links[card]:
-            depths[link.source] = max(depths.get(link.source, 0), depths.get(card, 1) + 1)
-    breadths = Counter(depth for card, depth in depths.items() if card.name)
-    return len(breadths) > max(WIDEST_ROW, *breadths.values())
+            depths[link.source] = max(depths.get(link.source, 0), depths.get(card, 0) + 1)
+        letters = min(36, max(len(card.name) + len(card.formula()), len(card.caption), 14 if card.name else 2))
+        ranks[depths.get(card, 0)].append(40 + 7 * letters)
+    across, down = sum(map(max, ranks.values())), max(map(sum, ranks.values()))
+    return across > PAGE_WIDTH and down < 0.7 * across

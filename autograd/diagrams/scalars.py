@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from autograd.diagrams.cards import Card, Kind, Link, link_to
-from autograd.diagrams.notation import indexed, printable, spell
+from autograd.diagrams.notation import factor, indexed, number, printable, spell
 from autograd.diagrams.survey import Survey
 from autograd.ops import DOT
 from autograd.value import Value
@@ -44,6 +44,8 @@ class ScalarView:
         if not value._op:
             return card
         z = self.survey.weighted_sum(value._a[0]) if isinstance(value, Element) else None
+        if z and self.detail == "products":
+            card.neuron = f"layer {self.survey.layers[z._a[0]]}, neuron {value._a[1] + 1}", z
         if z and self.detail == "neurons":
             self._as_neuron(card, value, z)
         elif value.op == DOT.name and (z or self.detail == "products"):
@@ -77,7 +79,7 @@ class ScalarView:
             name = self.survey.in_layer("p", z._a[0], total._a[1], column) if z else indexed("p", column + 1)
             value = DOT(*(link.seen for link in pair))
             term = Card("op", name, value, card.gradient, (*card.time[:2], column - 2**62), spell=partial(spell, "*"))
-            term.links = list(pair)
+            term.links, term.neuron = list(pair), card.neuron
             return link_to(term, value, 1.0, card.gradient)
 
         def links() -> list[Link]:
@@ -95,7 +97,7 @@ class ScalarView:
         slope: float | None = 1.0
         if total is not output:
             (slope,) = output._a[0]._op.local_gradients(output._data, (total._data,))
-            card.details.append((self.survey.name(total), total._data))
+            card.total = Card("op", self.survey.name(total), total._data)
             self.cards[total] = card
 
         def through_activation(link: Link) -> Link:
@@ -109,8 +111,19 @@ class ScalarView:
 
         card.find_links = lambda: [through_activation(x) for _, x in self._terms(total, z)[:-1]]
         card.find_weights = weights
-        formula = "w·x + b" if total is output else spell(output.op, ["w·x + b"])
-        card.spell = lambda parts: formula
+        before = self.survey.weighted_sum(z._a[1]) if isinstance(z._a[1], Vector) else None
+        inputs = self.survey.in_layer("z" if before is z._a[1] else "a", before._a[0]) if before else "x"
+
+        def activated(argument: str) -> str:
+            return argument if total is output else spell(output.op, [argument])
+
+        def work() -> list[str]:
+            pairs = self._terms(total, z)
+            factors = [factor(pair[side].seen) for side in (0, 1) for pair in pairs[:-1]]
+            stages = [_spell_weighted_sum([*factors, factor(pairs[-1][0].seen)]), number(total._data)]
+            return list(map(activated, stages))
+
+        card.spell, card.work = lambda parts: activated(f"w·{inputs} + b"), work
 
 
 def _spell_weighted_sum(parts: Sequence[str]) -> str:

@@ -57,9 +57,10 @@ def sketch(root: Value, detail: str, max_nodes: int | None) -> Sketch:
         result = Sketch(_near_root(view.root, max_nodes or limit // 3), is_cut=True)
     result.links = dict(sorted(result.links.items(), key=lambda item: (item[0] is view.root, item[0].time)))
     tell_apart([*result.links, *dict.fromkeys(link.source for card in result.links for link in card.weights)])
-    if isinstance(view, FoldedView):
-        if any(card.caption for card in result.links):
-            result.notes.append(f"Folded from {survey.size():,} values; a … b is the range of those in one box.")
+    if any(card.caption for card in result.links):
+        result.notes.append(
+            f"Folded from {survey.size():,} values. A box for many shows their range, lowest … highest."
+        )
     if result.is_cut:
         shown = sum(card.kind != "constant" for card in result.links)
         result.notes.append(
