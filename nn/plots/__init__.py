@@ -1,0 +1,19 @@
+"""Pictures of data, models and training. Each takes a matplotlib `Axes`, or makes one, and returns it."""
+
+from nn.plots.curves import fitted_curve, learning_curves, loss_curves
+from nn.plots.descent import descent_path
+from nn.plots.images import image_grid
+from nn.plots.lift import separating_plane
+from nn.plots.regions import decision_regions
+from nn.plots.scatter import points
+
+__all__ = [
+    "decision_regions",
+    "descent_path",
+    "fitted_curve",
+    "image_grid",
+    "learning_curves",
+    "loss_curves",
+    "points",
+    "separating_plane",
+]
