@@ -136,7 +136,8 @@ def _draw_path(ax: Axes, steps: Array, box: Array, name: Any, index: int) -> Non
     last, ends_inside = inside.max(initial=0), len(steps) - 1 in inside
     steps = steps[: last + (1 if ax.name == "3d" else 2)]  # 3-D axes do not clip the step that leaves
     color = PATH_COLORS[index % len(PATH_COLORS)]
-    look: dict[str, Any] = {"markersize": 3.5, "markevery": max(1, len(steps) // 100), "linewidth": 1.4, "zorder": 3}
+    spacing = 1 if len(steps) <= 60 else 0.025  # every step, or else evenly along the line
+    look: dict[str, Any] = {"markersize": 3.5, "markevery": spacing, "linewidth": 1.4, "zorder": 3}
     halo = [withStroke(linewidth=2.6, foreground="white")]
     ax.plot(*steps.T, color=color, marker=style.marker(index), label=style.literal(name), path_effects=halo, **look)
     ax.plot(*steps[:1].T, "o", color=color, markerfacecolor="white", markersize=7, markeredgewidth=1.6, zorder=4)

@@ -118,7 +118,7 @@ def _output_scores(found: Array, labels: Array, threshold: float | None) -> tupl
 
 def _threshold(everywhere: Array, at_rows: Array, labels: Array) -> float:
     """0.5 for an output that is a probability or was fitted to the labels 0 and 1 themselves, and otherwise 0."""
-    if not ((everywhere < 0) | (everywhere > 1)).any():
+    if -1 not in labels.tolist() and not ((everywhere < 0) | (everywhere > 1)).any():
         return 0.5
     if set(labels.tolist()) == {0, 1}:
         errors = at_rows - labels.astype(float)

@@ -136,6 +136,18 @@ def test_functions_that_give_a_label_or_a_constant():
         assert tints(ax, [[0, 0], [4, 2]]).tolist() == [expected] * 2 and not contours(ax)
 
 
+def test_a_weak_score_for_labels_of_plus_and_minus_one_is_not_taken_for_a_probability():
+    ax = plots.decision_regions(lambda x: 0.2, X, 2 * Y - 1, resolution=5)
+    assert tints(ax, [[0, 0]]).tolist() == [1]
+
+
+@pytest.mark.parametrize("loss", [nn.squared_error, nn.binary_cross_entropy_with_logits])
+def test_a_network_trained_on_xor_is_drawn_as_xor(loss):
+    corners, y, model = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], nn.MLP(2, [4, 1], "tanh", seed=0)
+    nn.fit(model, corners, y, loss, nn.Adam(model.parameters(), 0.03), epochs=300, seed=0, progress=False)
+    assert tints(plots.decision_regions(model, corners, y), corners).tolist() == y
+
+
 def test_names_are_shown_as_typed():
     names = ["_low", r"$\oops$"]
     ax = plots.points(pd.DataFrame(X, columns=[r"$\a$", "b"]), Y, classes=names)
