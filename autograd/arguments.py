@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from autograd.trees import as_scalars
 from autograd.value import Value
 from autograd.weights import Array
 
@@ -36,22 +35,32 @@ def float_array(data: Any, dtype: np.dtype[Any], name: str) -> Array:
     if hasattr(data, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass a dense one, from its .toarray().")
     if isinstance(data, np.ndarray) and hasattr(data, "filled"):  # a masked array
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         array = np.asarray(data)
     except ValueError:
         raise ValueError(f"The rows of {name} must have one length, but they differ{_odd_row(data)}.") from None
     if array.dtype.kind not in "biuf":
-        array = as_scalars(data, name)
-        if any(isinstance(x, Value) for x in array.flat):
+        array = _from_objects(np.asarray(data, dtype=object), name)
+    if array.dtype == dtype:
+        return np.require(array, requirements=["C", "A"])
+    with np.errstate(over="ignore"):
+        return array.astype(dtype, order="C")
+
+
+def _from_objects(objects: Array, name: str) -> Array:
+    """Such as a DataFrame with columns of several types. `astype` alone would read "3" as 3 and None as NaN."""
+    for kind in set(map(type, objects.flat)):
+        if issubclass(kind, Value):
             raise TypeError(
                 f"{name} holds a Value, but compiled code takes plain numbers and builds no graph. "
                 "Pass numbers(...) of it, or call the Python function to stay in the graph."
             )
-    if array.dtype == dtype:
-        return np.require(array, requirements="CA")
-    with np.errstate(over="ignore"):
-        return array.astype(dtype, order="C")
+        if not issubclass(kind, (Real, np.bool_)):
+            index, entry = next((i, x) for i, x in np.ndenumerate(objects) if not isinstance(x, (Real, np.bool_)))
+            place = f" in row {index[0]}" if index else ""
+            raise TypeError(f"{name} must hold real numbers but has the {type(entry).__name__} {entry!r:.40}{place}.")
+    return objects.astype(float)
 
 
 def _odd_row(rows: Any) -> str:

@@ -30,6 +30,12 @@ _this_thread = threading.local()
 
 def reduce_node(node: Node, extras: dict[str, Any]) -> tuple[Any, ...]:
     """The result of `__reduce__` for a node with these further attributes."""
+    problem, way_out = "A Value was copied", "Values need no copying: share them, and copy only the list or array."
+    recording.refuse(problem, f"The copy would be frozen into the program. {way_out}")
+    if recording.this_thread.transforms:
+        raise TypeError(
+            f"{problem} inside a function that is being differentiated, which would cut the graph. {way_out}"
+        )
     written = _this_thread.written() if hasattr(_this_thread, "written") else None
     if written is None or node in written.nodes:  # no pickler asks twice, so this is another one
         written = _Written()
@@ -49,5 +55,5 @@ def reduce_node(node: Node, extras: dict[str, Any]) -> tuple[Any, ...]:
 def _rebuild(written: object, ancestors: object, kind: type[Node], *fields: Any) -> Node:
     node = object.__new__(kind)
     node._op, node._a, node._b, node._x, node._y, node._data = fields
-    node._order = recording.tick()
+    node._order, node._upstream = recording.tick(), None
     return node

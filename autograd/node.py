@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
@@ -14,7 +15,7 @@ class Node:
     tuple in the first field. A constant operand stays a plain number.
     """
 
-    __slots__ = ("_a", "_b", "_data", "_grad", "_op", "_order", "_x", "_y")
+    __slots__ = ("_a", "_b", "_data", "_grad", "_op", "_order", "_upstream", "_x", "_y")
 
     _op: Any  # the Op that made this node, or None for a leaf
     _a: Any  # the first operand
@@ -24,6 +25,7 @@ class Node:
     _data: Any
     _grad: Any
     _order: int  # when it was made: always after its operands
+    _upstream: Any  # scratch: the mark of the latest walk, or the gradient summed so far by the latest sweep
 
     def _operands(self) -> tuple[Any, ...]:
         return _unpack(self._a, self._b)
@@ -40,10 +42,6 @@ class Node:
         """Add this node's share to the gradients of its operands, where they are a tuple."""
         raise NotImplementedError
 
-    def _accumulate(self, gradient: Any) -> bool:
-        """Add to the gradient of a leaf, and say whether a NaN arrived."""
-        raise NotImplementedError
-
     def _check_current(self) -> None:
         """Raise if this node was computed from weights that have changed since."""
 
@@ -57,30 +55,38 @@ def _unpack(first: Any, second: Any) -> tuple[Any, ...]:
 
 
 _creation_order = attrgetter("_order")
+scratch_lock = threading.RLock()  # threads may share nodes, and so their `_upstream` fields
 
 
 def topological_order(roots: Iterable[Node], since: int = 0) -> list[Node]:
-    """Every node that `roots` depend on, each after its operands.
+    """Every node that the distinct `roots` depend on, each after its operands.
 
     The walk goes no further than a node made before the time `since`. It is a loop, so depth is no limit.
     """
-    nodes = list(roots)
-    seen = {None, *nodes}
+    with scratch_lock:
+        return walk(list(roots), since)
+
+
+def walk(nodes: list[Node], since: int = 0) -> list[Node]:
+    """`topological_order`, for a caller that holds the lock."""
+    seen = object()
+    for node in nodes:
+        node._upstream = seen
     for node in nodes:  # the list grows as we go
-        if node._order < since:
-            continue
         a, b = node._a, node._b
+        if a is None or (since and node._order < since):
+            continue
         if type(a) is tuple:
             for operand in a:
-                if isinstance(operand, Node) and operand not in seen:
-                    seen.add(operand)
+                if isinstance(operand, Node) and operand._upstream is not seen:
+                    operand._upstream = seen
                     nodes.append(operand)
             continue
-        if type(a) is not float and a not in seen:
-            seen.add(a)
+        if type(a) is not float and a._upstream is not seen:
+            a._upstream = seen
             nodes.append(a)
-        if type(b) is not float and b not in seen:
-            seen.add(b)
+        if b is not None and type(b) is not float and b._upstream is not seen:
+            b._upstream = seen
             nodes.append(b)
     nodes.sort(key=_creation_order)
     return nodes

@@ -1,44 +1,14 @@
-"""The backward sweep: upstream × local = downstream, summed at each fan-out."""
+"""The backward sweep: upstream × local = downstream, summed at each fan-out.
+
+`pass_back` is the whole idea. `_sweep` applies it to each node in turn, written out for the usual one or two operands.
+It keeps each running sum in the node's `_upstream` field, which is twice as quick as a dictionary.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
-from autograd.node import Node
-
-
-def sweep(nodes: list[Node], current: bool = False) -> dict[Node, Any]:
-    """The gradient of the last of `nodes`, which are in topological order, with respect to each. No `.grad` changes.
-
-    A node that only unselected operands lead to has no entry. With `current`, a layer whose weights have changed
-    since the forward pass is an error.
-    """
-    gradients: dict[Node, Any] = {nodes[-1]: 1.0}
-    for node in reversed(nodes):
-        op = node._op
-        if op is None or node not in gradients:
-            continue
-        a, b = node._a, node._b
-        if type(a) is tuple:
-            if current:
-                node._check_current()
-            node._pass_back(gradients)
-            continue
-        try:
-            if b is None:
-                (local_a,), local_b = op.rule(node._data, node._x), None
-            else:
-                local_a, local_b = op.rule(node._data, node._x, node._y)
-        except ZeroDivisionError:
-            pass_back(node, gradients)
-            continue
-        # This is `pass_back`, unrolled for the usual one or two operands.
-        upstream = gradients[node]
-        if local_a is not None and type(a) is not float:
-            gradients[a] = gradients[a] + upstream * local_a if a in gradients else upstream * local_a
-        if local_b is not None and type(b) is not float:
-            gradients[b] = gradients[b] + upstream * local_b if b in gradients else upstream * local_b
-    return gradients
+from autograd.node import Node, scratch_lock, walk
 
 
 def pass_back(node: Node, gradients: dict[Node, Any]) -> None:
@@ -47,3 +17,81 @@ def pass_back(node: Node, gradients: dict[Node, Any]) -> None:
     for operand, local in zip(node._operands(), node._op.local_gradients(node._data, node._numbers()), strict=True):
         if local is not None and type(operand) is not float:
             gradients[operand] = gradients.get(operand, 0.0) + upstream * local
+
+
+def backward(root: Node) -> bool:
+    """Set the `.grad` of each inner node and add to that of each leaf. Return whether a NaN reached a leaf."""
+    with scratch_lock:
+        met_nan = False
+        for leaf, gradient in _sweep(walk([root]), store=True):
+            if type(gradient) is float:
+                leaf._grad += gradient
+                met_nan = met_nan or gradient != gradient
+            else:
+                met_nan |= leaf._accumulate(gradient)  # type: ignore[attr-defined]
+        return met_nan
+
+
+def sweep(nodes: list[Node]) -> dict[Node, Any]:
+    """The gradient of the last of `nodes`, which are in topological order, with respect to each. No `.grad` changes.
+
+    A node that only unselected operands lead to has no entry.
+    """
+    with scratch_lock:
+        for node in nodes:
+            node._upstream = None
+        return dict(_sweep(nodes, store=False))
+
+
+def _sweep(nodes: list[Node], store: bool) -> list[tuple[Node, Any]]:
+    """The gradient of each node that is reached. With `store`, those of inner nodes go into their `.grad` instead."""
+    found = []
+    others: dict[Node, Any] = {}  # the gradients that are not floats: those of vectors and weight matrices
+    nodes[-1]._upstream = 1.0
+    for node in reversed(nodes):
+        op, upstream = node._op, node._upstream
+        if type(upstream) is not float:
+            upstream = others.get(node)
+            if upstream is None:  # nothing selected it
+                if store and op is not None:
+                    node._grad = 0.0
+                continue
+        if op is None:
+            found.append((node, upstream))
+            continue
+        if store:
+            node._grad = upstream
+        else:
+            found.append((node, upstream))
+
+        a, b = node._a, node._b
+        if type(a) is tuple:
+            if store:
+                node._check_current()
+            _pass_back_slowly(node, upstream, others)
+            continue
+        try:
+            if b is None:
+                (local_a,), local_b = op.rule(node._data, node._x), None
+            else:
+                local_a, local_b = op.rule(node._data, node._x, node._y)
+        except ZeroDivisionError:
+            _pass_back_slowly(node, upstream, others)
+            continue
+        if local_a is not None and type(a) is not float:
+            before = a._upstream
+            a._upstream = before + upstream * local_a if type(before) is float else upstream * local_a
+        if local_b is not None and type(b) is not float:
+            before = b._upstream
+            b._upstream = before + upstream * local_b if type(before) is float else upstream * local_b
+    return found
+
+
+def _pass_back_slowly(node: Node, upstream: Any, others: dict[Node, Any]) -> None:
+    """The general step, for any node. What it sends to scalars is moved into their fields."""
+    others[node] = upstream
+    node._pass_back(others)
+    for operand in node._operands():
+        if isinstance(operand, Node) and type(others.get(operand)) is float:
+            before, downstream = operand._upstream, others.pop(operand)
+            operand._upstream = before + downstream if type(before) is float else downstream

@@ -14,7 +14,7 @@ from autograd.copying import reduce_node
 from autograd.nans import describe_nan
 from autograd.node import Node, topological_order
 from autograd.ops import Op
-from autograd.sweep import pass_back, sweep
+from autograd.sweep import backward, pass_back, sweep
 
 _new = object.__new__
 _NUMBERS = (float, int, np.floating, np.integer, np.bool_, Real)
@@ -49,7 +49,7 @@ def _unary(op: Op) -> Callable[[Value], Value]:
         except (ArithmeticError, ValueError):
             out._data = op(x)
         out._op, out._a, out._order = op, self, recording.tick()
-        out._b = out._y = None
+        out._b = out._y = out._upstream = None
         out._grad, out.label = 0.0, ""
         return out
 
@@ -65,7 +65,7 @@ def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Any], Value]:
             number = other
         elif isinstance(other, Value):
             number = other._data
-        elif isinstance(other, _NUMBERS):
+        elif type(other) is int or isinstance(other, _NUMBERS):
             number = other = float(other)
         else:
             return NotImplemented  # type: ignore[no-any-return]
@@ -82,7 +82,7 @@ def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Any], Value]:
             out._data = op(x, y)
         out._x, out._y = x, y
         out._op, out._order = op, recording.tick()
-        out._grad, out.label = 0.0, ""
+        out._grad, out._upstream, out.label = 0.0, None, ""
         return out
 
     return method
@@ -109,7 +109,7 @@ class Value(Node):
 
     def __init__(self, data: float, label: str = "") -> None:
         self._data = data if type(data) is float else as_float(data)
-        self._op = self._a = self._b = self._x = self._y = None
+        self._op = self._a = self._b = self._x = self._y = self._upstream = None
         self._order = recording.tick()
         self._grad = 0.0
         self.label = label
@@ -157,16 +157,9 @@ class Value(Node):
         """Add the gradient of this value to the `.grad` of each leaf, and set that of each inner node."""
         if recording.active:
             recording.refuse("backward() was called", "Compile grad(f) or value_and_grad(f) instead.")
-        nodes = topological_order((self,))
-        gradients = sweep(nodes, current=True)
-        met_nan = self._data != self._data
-        for node in nodes:
-            if node._op is not None:
-                node._grad = gradients.get(node, 0.0)
-            elif node in gradients:
-                met_nan |= node._accumulate(gradients[node])
-        if met_nan:
-            warnings.warn(f"In backward(), {describe_nan(nodes, gradients)}.", RuntimeWarning, stacklevel=2)
+        if backward(self) or self._data != self._data:
+            nodes = topological_order((self,))
+            warnings.warn(f"In backward(), {describe_nan(nodes, sweep(nodes))}.", RuntimeWarning, stacklevel=2)
 
     __add__, __radd__ = _binary(ops.ADD), _binary(ops.ADD, reflected=True)
     __sub__, __rsub__ = _binary(ops.SUB), _binary(ops.SUB, reflected=True)
@@ -236,10 +229,6 @@ class Value(Node):
 
     _pass_back = pass_back
 
-    def _accumulate(self, gradient: float) -> bool:
-        self._grad += gradient
-        return gradient != gradient
-
 
 class Condition(Value):
     """The result of a comparison: a `Value` that is 0 or 1, and that combines with `&`, `|` and `~`."""
@@ -272,7 +261,7 @@ def make_node(op: Op, operands: tuple[Any, ...]) -> Value:
         out._a, out._b = (*operands, None)[:2]
         out._x, out._y = (*numbers, None)[:2]
     out._op, out._order = op, recording.tick()
-    out._grad, out.label = 0.0, ""
+    out._grad, out._upstream, out.label = 0.0, None, ""
     return out
 
 

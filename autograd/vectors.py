@@ -34,7 +34,7 @@ class Vector(Node):
 
     def __init__(self, op: Op, operands: tuple[Any, ...], numbers: tuple[Any, ...], data: Array) -> None:
         self._op, self._a, self._x = op, operands, numbers
-        self._b = self._y = None
+        self._b = self._y = self._upstream = None
         self._grad = 0.0  # or the `Arrivals` of the latest backward()
         self._data, self._order = data, recording.tick()
         self._elements: dict[int, weakref.ref[Element]] = {}  # weak, or the graph would have cycles
@@ -79,7 +79,7 @@ class Element(Value):
 
     def __init__(self, vector: Vector, index: int) -> None:
         self._op, self._a, self._x = ELEMENT, (vector, index), ()
-        self._b = self._y = None
+        self._b = self._y = self._upstream = None
         self._data, self._order, self.label = vector._data.item(index), recording.tick(), ""
 
     @property

@@ -45,9 +45,9 @@ class Weights(Node):
     __slots__ = ("_version", "_views", "array")
 
     def __init__(self, array: Array, grad: Array | None = None, version: Version | None = None) -> None:
-        self.array = np.require(array, requirements="CW")
+        self.array = np.require(array, requirements=["C", "W"])
         self._grad = grad
-        self._op = self._a = self._b = self._x = self._y = self._data = None
+        self._op = self._a = self._b = self._x = self._y = self._data = self._upstream = None
         self._order = recording.tick()
         self._version = version
         self._views: weakref.WeakValueDictionary[int, Weight] = weakref.WeakValueDictionary()
@@ -75,6 +75,7 @@ class Weights(Node):
         return weight
 
     def _accumulate(self, gradient: Products) -> bool:
+        """Add to the gradients, and say whether a NaN arrived."""
         total = gradient.total()
         with np.errstate(all="ignore"):
             self._grad = total if self._grad is None else self._grad + total
@@ -91,7 +92,7 @@ class Weight(Value):
 
     def __init__(self, weights: Weights, index: int) -> None:
         self.weights, self.index = weights, index
-        self._op = self._a = self._b = self._x = self._y = None
+        self._op = self._a = self._b = self._x = self._y = self._upstream = None
         self._order = weights._order
         self.label = ""
 

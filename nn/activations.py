@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
 import autograd
 from autograd import Value, ops
-from autograd.functions import scalars
+from nn.rows import one_example
 
 Activation = str | Callable[[Value], Any] | None
 
@@ -18,9 +16,7 @@ BY_UNIT = {op.name: op for op in (ops.RELU, ops.TANH, ops.SIGMOID, ops.SOFTPLUS)
 
 def _shifted(logits: Iterable[Any]) -> list[Any]:
     """The logits less their maximum, which changes no probability and keeps exp from overflowing."""
-    if getattr(logits, "ndim", 1) > 1:
-        raise ValueError(f"Expected the logits of one example but got shape {np.shape(logits)}.")  # type: ignore[arg-type]
-    values = scalars(logits)
+    values = one_example(logits, "softmax")
     shift = autograd.stop_gradient(autograd.maximum(values))
     return [z - shift for z in values]
 

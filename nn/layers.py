@@ -11,12 +11,12 @@ import numpy as np
 
 from autograd import Value, dot
 from autograd.arguments import count, float_type
-from autograd.functions import scalars
 from autograd.vectors import Vector, dense, elements, stack
 from autograd.weights import Array, Weights
 from nn.activations import BY_UNIT, Activation, name_of, resolve, softmax
 from nn.module import Module
 from nn.parameters import Span
+from nn.rows import one_example
 
 
 def generator(seed: Any) -> np.random.Generator:
@@ -49,10 +49,10 @@ class _Units(Module):
 
     def _inputs(self, x: Any) -> Vector | Array:
         kind = type(self).__name__
-        if getattr(x, "ndim", 1) > 1:
-            raise ValueError(f"{kind} takes one example of {self.nin} inputs but got shape {x.shape}; use predict(X).")
-        if type(x) is not Vector:
-            x = x.astype(float).ravel() if type(x) is np.ndarray and x.dtype.kind in "biuf" else stack(scalars(x))
+        if type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind in "biuf":
+            x = x.astype(float)
+        elif type(x) is not Vector:
+            x = stack(one_example(x, kind, "use predict(X) for many"))
         if len(x) != self.nin:
             raise ValueError(f"{kind} takes {self.nin} inputs but got {len(x)}; pass one value per feature.")
         return x  # type: ignore[no-any-return]

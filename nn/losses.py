@@ -7,8 +7,8 @@ from typing import Any
 
 import autograd
 from autograd import Value, equal, log, log1p, recording, require, softplus, take, where
-from autograd.functions import scalars
 from nn.activations import log_softmax
+from nn.rows import one_example
 
 
 def cross_entropy(logits: Any, target: Any) -> Any:
@@ -60,7 +60,7 @@ def binary_cross_entropy_with_logits(z: Any, y: Any) -> Any:
 
 def squared_error(output: Any, y: Any) -> Any:
     """½‖output − y‖², for two numbers or two vectors of one length."""
-    outputs = _vector(output, "squared_error")
+    outputs = one_example(output, "squared_error")
     errors = [a - b for a, b in zip(outputs, _as_many(y, len(outputs), "squared_error", "outputs"), strict=True)]
     return 0.5 * (errors[0] ** 2 if len(errors) == 1 else autograd.dot(errors, errors))
 
@@ -88,28 +88,22 @@ def _weighted(share: Any, surprise: Any) -> Any:
     return where(equal(share, 0.0) & equal(surprise, math.inf), 0.0, share * surprise)
 
 
-def _vector(values: Any, loss: str) -> list[Any]:
-    if getattr(values, "ndim", 1) > 1 or (isinstance(values, list) and values and isinstance(values[0], list)):
-        raise ValueError(f"{loss} takes one example but got a batch; call it for each row and average.")
-    return scalars(values)
-
-
 def _one(values: Any, loss: str, what: str) -> Any:
-    found = _vector(values, loss)
+    found = one_example(values, loss)
     if len(found) != 1:
         raise ValueError(f"{loss} takes one {what} but got {len(found)}.")
     return found[0]
 
 
 def _as_many(target: Any, length: int, loss: str, what: str) -> list[Any]:
-    found = _vector(target, loss)
+    found = one_example(target, loss)
     if len(found) != length:
         raise ValueError(f"{loss} got {length} {what} but a target of length {len(found)}; nothing is broadcast.")
     return found
 
 
 def _logits(values: Any, loss: str, alternative: str) -> list[Any]:
-    found = _vector(values, loss)
+    found = one_example(values, loss)
     for z in found:
         if isinstance(z, Value) and z.op in ("softmax", "sigmoid"):
             raise ValueError(

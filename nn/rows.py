@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from autograd.arguments import float_array
+from autograd.functions import scalars
 from autograd.weights import Array
+
+
+def one_example(values: Any, taker: str, way_out: str = "call it for each row") -> list[Any]:
+    """The Values and floats of a number or a flat sequence."""
+    nested = isinstance(values, (list, tuple)) and values and isinstance(values[0], (list, tuple))
+    if nested or getattr(values, "ndim", 1) > 1:
+        raise ValueError(f"{taker} takes one example but got a batch of {len(values)}; {way_out}.")
+    return scalars(values)
 
 
 def features(X: Any, dtype: np.dtype[Any], name: str = "X") -> Array:

@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.native import tasks
+from autograd.compiler.native import target, tasks
 from autograd.compiler.native.body import Body
 from autograd.compiler.native.ir import Function, Index, Module, pieces
 from autograd.compiler.native.sums import Round, strip_height, write_strip, write_update
-from autograd.compiler.native.target import Target, address, aligned, host, pointer, remembered
+from autograd.compiler.native.target import Target, address, aligned, pointer, remembered
 from autograd.compiler.native.transposes import gather, scatter
 from autograd.compiler.recipe import Recipe, Sum
 from autograd.compiler.tape import Tape
@@ -151,7 +151,7 @@ class NativeRounds:
         memory: Array,
         sources: list[Array],
     ) -> None:
-        tape, dtype, rows, lanes = recipe.tape, memory.dtype, len(data[0]), host().lanes(memory.dtype)
+        tape, dtype, rows, lanes = recipe.tape, memory.dtype, len(data[0]), target.host().lanes(memory.dtype)
         strides = _buffer_strides(tape, recipe.sums, lanes)
         tile, tiles = _tiling(batch_size, sum(strides.values()) * dtype.itemsize, lanes)
         self.most_rows = tile * tiles
