@@ -1,0 +1,65 @@
+"""pow, as exp(y log |x|).
+
+exp turns an absolute error into a relative one, and its argument reaches 745. So the logarithm and the product need
+ten more bits than a float has, and each is carried as a sum of two floats.
+"""
+
+from __future__ import annotations
+
+import math
+
+from autograd.compiler.native.elementary import libm
+from autograd.compiler.native.elementary.coefficients import LN2, LONG_LOG
+from autograd.compiler.native.elementary.exponentials import SATURATED, exp
+from autograd.compiler.native.elementary.logarithms import decompose
+from autograd.compiler.native.elementary.registers import Floats
+
+
+def _head(x: Floats) -> Floats:
+    """The first half of the digits. A product of two heads is exact."""
+    return (x.bits() & -(1 << x.fraction // 2 + 1)).floats()
+
+
+def _add(large: Floats, small: Floats) -> tuple[Floats, Floats]:
+    """The rounded sum, and what the rounding lost."""
+    total = large + small
+    return total, (large - total) + small
+
+
+def _long_log(x: Floats) -> tuple[Floats, Floats]:
+    """log(x) = k log 2 + 2s + 2s³/3 + ..., as a head and the rest. See logarithms.py for k, f and s."""
+    k, f = decompose(x)
+    inverse = x.constant(1.0) / (f + 2.0)
+    s = f * inverse
+    s_head = _head(s)
+    remainder = (-s_head).times_plus(_head(f), s_head.times_plus(-2.0, f))  # of f / (2 + f)
+    s_rest = (-s_head).times_plus(f - _head(f), remainder) * inverse
+
+    square, head_square = s * s, s_head * s_head
+    cube = _head(head_square) * s_head
+    cube_rest = s_rest.times_plus(s.times_plus(s + s_head, head_square), (head_square - _head(head_square)) * s_head)
+    cubic = _head(cube * (2 / 3))
+    cubic_rest = cubic.times_plus(-1.5, cube) + cube_rest
+
+    ln2, ln2_rest = LN2[x.width]
+    total, first_loss = _add(k * ln2, s_head + s_head)
+    total, second_loss = _add(total, cubic)
+    rest = cubic_rest.times_plus(2 / 3, s_rest.times_plus(2.0, k.times_plus(ln2_rest, first_loss + second_loss)))
+    rest = (square * square * s).times_plus(square.polynomial(LONG_LOG[x.width]), rest)
+    head = _head(total + rest)
+    return head, (total - head) + rest
+
+
+def power(x: Floats, y: Floats) -> Floats:
+    size = abs(x)
+    head, rest = _long_log(size)
+    exponent, tail = _add(_head(y) * head, y.times_plus(rest, (y - _head(y)) * head))
+    extreme = (size.compare("oeq", 0.0) | size.compare("ueq", math.inf)) & y.compare("une", 0.0)
+    exponent = extreme.choose((size - 1.0) * math.inf * y, exponent)  # log |x| is -inf, inf or NaN
+    out = exp(exponent, (abs(exponent) < SATURATED[x.width]).choose(tail, 0.0))
+
+    rounded, parity = y.nearest_whole(1.0)
+    signed = rounded.compare("oeq", y).choose(
+        out.flipped(parity & x.bits() >> x.width - 1), ((x < 0.0) & (x > -math.inf)).choose(math.nan, out)
+    )
+    return libm.patch(signed, abs(y).compare("uge", 2.0 ** (x.fraction - 1)), "pow", x, y)  # too large to round so

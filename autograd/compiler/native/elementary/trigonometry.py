@@ -1,0 +1,61 @@
+"""sin, cos, tan and atan. The first three share nearly all their work when they have the same argument."""
+
+from __future__ import annotations
+
+import math
+
+from autograd.compiler.native.elementary import libm
+from autograd.compiler.native.elementary.coefficients import ATAN, COS, HALF_PI, SIN
+from autograd.compiler.native.elementary.registers import Bits, Floats
+
+_HUGE = {32: 12_000.0, 64: 13_000_000.0}  # up to here, k times a short piece of π/2 is exact
+
+
+def _reduce(x: Floats) -> tuple[Bits, Floats, Floats]:
+    """k, sin(r) and cos(r), where |x| = k π/2 + r and |r| ≤ π/4."""
+    *leading, middle, small, smallest = HALF_PI[x.width]
+    r = abs(x)
+    k, quadrant = r.nearest_whole(2 / math.pi)
+    for piece in leading:  # these steps are exact
+        r = k.times_plus(-piece, r)
+    rounded = k.times_plus(-middle, r)
+    lost = k.times_plus(-middle, r - rounded)
+    r = k.times_plus(-smallest, rounded + k.times_plus(-small, lost))
+    square = r * r
+    sine = (r * square).times_plus(square.polynomial(SIN[x.width]), r)
+    return quadrant, sine, square.times_plus(square.polynomial(COS[x.width]), 1.0)
+
+
+def _swapped(x: Floats) -> tuple[Bits, Floats, Floats]:
+    """k, and sin(x) and cos(x) up to their signs."""
+    quadrant, sine, cosine = _reduce(x)
+    odd = (quadrant << x.width - 1).sign_is_set()
+    return quadrant, odd.choose(cosine, sine), odd.choose(sine, cosine)
+
+
+def _finish(name: str, x: Floats, usual: Floats) -> Floats:
+    return libm.patch(usual, abs(x) > _HUGE[x.width], name, x)
+
+
+def sin(x: Floats) -> Floats:
+    quadrant, sine, _ = _swapped(x)
+    return _finish("sin", x, sine.flipped(quadrant >> 1 ^ x.bits() >> x.width - 1))
+
+
+def cos(x: Floats) -> Floats:
+    quadrant, _, cosine = _swapped(x)
+    return _finish("cos", x, cosine.flipped(quadrant + 1 >> 1))
+
+
+def tan(x: Floats) -> Floats:
+    quadrant, sine, cosine = _swapped(x)
+    return _finish("tan", x, (sine / cosine).flipped(quadrant ^ x.bits() >> x.width - 1))
+
+
+def atan(x: Floats) -> Floats:
+    """Above 1, atan(x) = π/2 - atan(1 / x)."""
+    size = abs(x)
+    t = size.at_most(1.0) / size.at_least(1.0)
+    square = t * t
+    angle = (t * square).times_plus(square.polynomial(ATAN[x.width]), t)
+    return (size > 1.0).choose(math.pi / 2 - angle, angle).with_sign_of(x)
