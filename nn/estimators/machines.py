@@ -1,0 +1,30 @@
+"""What `SVC` and `LinearSVC` share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from autograd.weights import Array
+from nn.estimators.base import Classifier
+from nn.estimators.solvers.margins import Machine, NotSeparableError
+
+
+class SupportVectorClassifier(Classifier):
+    def _describe(self, machines: Sequence[Machine], support: Array, X: Array, labels: Array) -> None:
+        """Note the support vectors, class by class, and the width of each machine's margin."""
+        self.support_ = support[np.argsort(labels[support], kind="stable")]
+        self.support_vectors_ = X[self.support_]
+        self.n_support_ = np.bincount(labels[support], minlength=len(self.classes_))
+        widths = [machine.margin for machine in machines]
+        self.margin_ = widths[0] if len(widths) == 1 else np.array(widths)
+
+    @contextmanager
+    def _separating(self, which: str) -> Iterator[None]:
+        """Say which of several machines has no hard margin."""
+        try:
+            yield
+        except NotSeparableError as error:
+            raise NotSeparableError(f"For {which}: {error}" if len(self.classes_) > 2 else str(error)) from None

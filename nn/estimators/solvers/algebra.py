@@ -1,0 +1,74 @@
+"""Linear algebra that the solvers share."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+from threadpoolctl import ThreadpoolController
+
+from autograd.weights import Array
+
+Solve = Callable[[Array], Array]
+
+_CACHED_NUMBERS = 2**16
+
+
+def blocks(rows: int, width: int, least: int = 16) -> Iterator[slice]:
+    """Runs of rows, each short enough for `width` numbers per row to stay in the processor's cache."""
+    size = max(least, _CACHED_NUMBERS // max(width, 1))
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def cholesky(matrix: Array, diagonal: Array) -> Solve:
+    """What solves `(matrix + diag(diagonal))·x = b`, for a matrix that is positive semidefinite but for rounding.
+
+    If rounding has the upper hand, the diagonal is raised a little. That damps a Newton step but moves no optimum.
+    """
+    total = matrix.diagonal() + diagonal
+    if not np.isfinite(total).all():
+        raise ValueError("Products of the features overflow; scale the features, for instance with StandardScaler.")
+    total[total == 0] = 1.0
+    for damping in (0.0, 1e-15, 1e-13, 1e-11, 1e-8, 1e-5):
+        damped = matrix.copy()
+        np.fill_diagonal(damped, total * (1 + damping))
+        factor, failed = lapack.dpotrf(damped.T, lower=True, overwrite_a=True, clean=False)
+        if not failed:
+            return lambda b: lapack.dpotrs(factor, b, lower=True)[0]
+    raise np.linalg.LinAlgError("The matrix is not positive semidefinite.")
+
+
+class _OneThread:
+    """Holds BLAS to one thread for as long as any fit is running.
+
+    NumPy and SciPy each bring a pool whose idle threads spin, so alternating between them on small matrices is many
+    times slower than using no pool. One thread also gives the same bits here as in a worker of a parallel search.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+        self._controller: Callable[[], Any] = cache(ThreadpoolController)
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        # The limit is global. Fits on several threads must not each restore what they found.
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(self._controller().limit(limits=1, user_api="blas"))
+            self._users += 1
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.close()
+
+
+one_thread = _OneThread()

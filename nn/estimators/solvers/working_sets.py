@@ -1,0 +1,128 @@
+"""The kernel SVM, solved for its dual coefficients, a few hundred at a time.
+
+Each round takes the rows that most breach their margin conditions, and those now on the margin, and solves for them
+exactly while the others stay fixed. The kernel matrix of all the rows is never held.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from autograd.weights import Array
+from nn.estimators.solvers import interior
+from nn.estimators.solvers.algebra import cholesky
+from nn.estimators.solvers.margins import Machine, NotSeparableError, best_intercept
+from nn.estimators.solvers.terms import lagrangian_gradients
+
+_FIRST_SET, _LARGEST_SET = 384, 4096  # rows
+_ROUNDS_TO_HALVE = 4  # if the gap takes longer, the set grows
+_HARDEST = 1e12  # beyond this cost × kernel value, rounding swamps a margin of 1
+
+
+class Gram(Protocol):
+    """The kernel matrix of the training rows."""
+
+    def block(self, chosen: Array) -> Array:
+        """The square part for these rows."""
+
+    def times(self, chosen: Array, coefficients: Array) -> Array:
+        """These columns, multiplied by the coefficients and summed."""
+
+
+class _Expansion:
+    """An `interior.Space` whose weights are the dual coefficients of the working set, and then the intercept."""
+
+    def __init__(self, gram: Array, fixed_scores: Array, total: float) -> None:
+        self._gram, self._fixed_scores, self._total = gram, fixed_scores, total
+        self._diagonal = gram.diagonal().copy()
+        self.start = np.zeros(len(gram) + 1)
+
+    def _rise(self, weights: Array) -> Array:
+        return (self._gram @ weights[:-1] + weights[-1])[None]  # type: ignore[no-any-return]
+
+    def scores(self, weights: Array) -> Array:
+        return self._rise(weights) + self._fixed_scores
+
+    def newton(self, weights: Array, shares: Array) -> Callable[[Array], tuple[Array, Array]]:
+        give = (1 / shares).sum(axis=0)
+        solve = cholesky(self._gram, give)
+        per_intercept = solve(np.ones(len(give)))
+
+        def step(upstream: Array) -> tuple[Array, Array]:
+            excess = weights[:-1] + upstream[0]
+            move = -solve(give * excess)
+            shift = (move.sum() + weights[:-1].sum() - self._total) / per_intercept.sum()
+            move -= shift * per_intercept
+            return np.append(move, shift), -(give * (move + excess))[None]
+
+        return step
+
+    def imbalance(self, weights: Array, upstream: Array) -> float:
+        excess = abs(weights[:-1] + upstream[0]).max() + abs(upstream.sum() + self._total)
+        return float(excess / abs(upstream).max())
+
+    def stiffness(self, upstream: Array) -> Array:
+        return self._diagonal
+
+
+def fit_expansion(gram: Gram, labels: Array, costs: Array, tol: float, max_rounds: float) -> Machine:
+    """Minimise ½‖w‖² + Σ cost × hinge in the kernel's feature space. Infinite costs ask for the hard margin."""
+    hard, signs, tol = np.isinf(costs).any(), 2.0 * labels - 1.0, max(tol, 1e-8)
+    low, high = np.minimum(signs * costs, 0.0), np.maximum(signs * costs, 0.0)
+    duals, scores = np.zeros(len(labels)), np.zeros(len(labels))
+    size, rounds, best, stalls = _FIRST_SET, 0, 0.0, 0
+    mark, marked = math.inf, 0
+    while True:
+        # The intercept that would put each row on its margin. At the optimum, no row whose coefficient can still rise
+        # wants a higher one than any row whose coefficient can still fall.
+        wanted = _dual_gradient(scores, labels)
+        rising, falling = np.where(duals < high, wanted, -np.inf), np.where(duals > low, wanted, np.inf)
+        breach = rising.max() - falling.min()
+        if breach <= tol or rounds >= max_rounds or stalls >= 3:
+            break
+        free = (duals > low) & (duals < high)
+        if breach < mark / 2:
+            mark, marked = breach, rounds
+        elif rounds - marked >= _ROUNDS_TO_HALVE + 2 * np.count_nonzero(duals) // size:
+            size, mark, marked = min(2 * size, _LARGEST_SET), breach, rounds
+        chosen = _working_set(rising, falling, free, size)
+        block, old = gram.block(chosen), duals[chosen]
+        limits = np.full(len(chosen), _HARDEST / (block.diagonal().max() or 1.0)) if hard else costs[chosen]
+        space = _Expansion(block, scores[chosen] - block @ old, old.sum() - duals.sum())
+        found = interior.solve(space, labels[chosen], limits, max(tol / 100, 1e-9))
+        new = -lagrangian_gradients(found.scores, labels[chosen], found.multipliers)[0][0]
+        if hard and (abs(new) > limits / 2).any():
+            raise NotSeparableError(
+                "No plane in the kernel's feature space separates the classes by more than rounding error, so there is "
+                "no hard margin (C=inf). Use a finite C or another kernel, or scale the features."
+            )
+        moved = new != old
+        scores += gram.times(chosen[moved], (new - old)[moved])
+        duals[chosen], rounds = new, rounds + 1
+        objective = duals @ (signs - scores / 2)
+        best, stalls = (objective, 0) if objective > best else (best, stalls + 1)
+    intercept = best_intercept(scores, labels, np.ones(len(labels)) if hard else costs)
+    norm = math.sqrt(max(duals @ scores, 0.0))
+    return Machine(np.empty((1, 0)), np.array([intercept]), duals[None], norm, rounds, breach <= tol)
+
+
+def _dual_gradient(scores: Array, labels: Array) -> Array:
+    """The gradient of the dual objective by each row's coefficient."""
+    shortfalls = lagrangian_gradients(scores[None], labels, np.zeros((2, len(labels))))[1]
+    return shortfalls[0] - shortfalls[1]  # type: ignore[no-any-return]
+
+
+def _working_set(rising: Array, falling: Array, free: Array, size: int) -> Array:
+    """The worst rows from either side in turn. Rows on the margin get up to half the places, or they would zigzag."""
+    if len(free) <= size:
+        return np.arange(len(free))
+    order = np.column_stack([np.argsort(-rising, kind="stable"), np.argsort(falling, kind="stable")])
+    open_to_move = np.column_stack([np.isfinite(rising[order[:, 0]]), np.isfinite(falling[order[:, 1]])])
+    queue = order[open_to_move]
+    queue = queue[np.sort(np.unique(queue, return_index=True)[1])]
+    favoured = free[queue] & (np.cumsum(free[queue]) <= size // 2)
+    return np.sort(np.concatenate([queue[favoured], queue[~favoured]])[:size])
