@@ -67,3 +67,14 @@ def compare(folder, rows, only):
         for threads in (row.threads[-1:] if tuning else row.threads)
         for timing in timings(folder, contender, rows, threads)
     ]
+
+
+def beside_a_busy_process(folder, row):
+    """Our typical seconds on two threads, alone and beside an endless loop. The best would only show a lucky gap."""
+    (alone,) = timings(folder, OURS, [row], 2)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"], preexec_fn=on_cores(2)) as busy:
+        try:
+            (beside,) = timings(folder, OURS, [row], 2)
+        finally:
+            busy.kill()
+    return {"title": row.title, "alone": alone["median"], "beside": beside["median"]}

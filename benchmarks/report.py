@@ -1,7 +1,7 @@
 """Results as Markdown."""
 
 from benchmarks.processes import TIME_LIMIT
-from benchmarks.rows import NAMES, OURS, ROWS
+from benchmarks.rows import NAMES, OURS, ROWS, SWEEP
 
 
 def duration(seconds):
@@ -15,7 +15,13 @@ def times(ratio):
     return f"{ratio:.0f}×" if ratio >= 20 else f"{ratio:.2f}×"
 
 
+def verdict(met):
+    return "met" if met else "**missed**"
+
+
 def table(header, lines):
+    if not lines:
+        return ""
     return "\n".join("| " + " | ".join(cells) + " |" for cells in (header, ["---"] * len(header), *lines))
 
 
@@ -53,14 +59,41 @@ def summary_line(results, row):
     ours, peer = finalists(results, row)
     both, target = ours and peer, f"{row.target:g}×" if row.target else ""
     if both and row.target:
-        target += ", met" if ratio(ours, peer) >= row.target else ", **missed**"
+        target += f", {verdict(ratio(ours, peer) >= row.target)}"
     best = f"{_time(peer)}, {_who(peer)}" if peer else ""
     return [row.title, _time(ours), best, times(ratio(ours, peer)) if both else "", target, _build(ours), _build(peer)]
 
 
 def summary(results):
     header = ["Work", "glassgrad", "Best peer", "Ratio", "Target", "Our build", "Its build"]
-    return table(header, [summary_line(results, row) for row in ROWS if of_row(results, row)])
+    lines = [summary_line(results, row) for row in ROWS if of_row(results, row)]
+    return lines and (
+        f"{table(header, lines)}\n\nA time is the best of its repeats, and the better of one and two threads. "
+        "The ratio is the peer's time over ours. Build is the time to the first result, less that of one run."
+    )
+
+
+def notes(results):
+    """What the table's columns have no room for."""
+    lines = []
+    for row in ROWS:
+        ours, peer = finalists(results, row)
+        if row.memory and ours and peer:
+            share = ours["bytes"] / peer["bytes"]
+            lines.append(
+                f"{row.title}: a peak of {ours['bytes'] / 1e6:.2f} MB against {peer['bytes'] / 1e6:.2f} MB, which is "
+                f"{share:.0%}. The target is a third: {verdict(share <= 1 / 3)}."
+            )
+        aside = fastest(timing for timing in of_row(results, row) if timing["form"] in row.aside)
+        if ours and peer and aside and aside["seconds"] < peer["seconds"]:
+            lines.append(
+                f"{row.title}: {_who(aside)} is not ranked, and takes {_time(aside)} after a build of {_build(aside)}. "
+                f"Against it the ratio is {times(ratio(ours, aside))}."
+            )
+    small, large = (finalists(results, row)[0] for row in ROWS if row.kind == "build")
+    if small and large:
+        lines.append(f"Ten times the ops take {ratio(small, large):.1f} times as long to record and compile.")
+    return "\n".join(f"- {line}" for line in lines)
 
 
 def details(results):
@@ -80,5 +113,64 @@ def details(results):
     return table(["Work", "Library (form)", "One thread", "Two threads", "Build", "Answer differs by"], lines)
 
 
+def mnist(results):
+    if "mnist" not in results:
+        return ""
+    if not (run := results["mnist"]):
+        return "Not run. Set GLASSGRAD_DATA to a folder whose `mnist` folder holds MNIST's four gzipped IDX files."
+    met = verdict(run["accuracy"] >= 0.975 and run["seconds"] < 20)
+    return (
+        f"784-128-10 in float32, after {run['epochs']} epochs of SGD on 60,000 digits, gets {run['accuracy']:.2%} of "
+        f"the 10,000 test digits right. `fit` took {duration(run['fit'])} with its build, and the whole job "
+        f"{duration(run['seconds'])} with reading the files. The target is 97.5% in 20 s: {met}."
+    )
+
+
+def peak(results):
+    if not (peaks := results.get("peak")):
+        return ""
+
+    def share(row, timing):
+        flops = timing and row.work.flops(training=row.kind == "fit") / timing["seconds"]
+        return f"{flops / 1e9:.0f} GFLOP/s, {flops / peaks[row.work.dtype]:.0%}" if timing else ""
+
+    wide = [row for row in ROWS if "-wide" in row.name and of_row(results, row)]
+    lines = [[row.title, *(share(row, timing) for timing in finalists(results, row))] for row in wide]
+    found = " and ".join(f"{flops / 1e9:.0f} GFLOP/s in {dtype}" for dtype, flops in peaks.items())
+    shares = table(["Work, counting only its matrix products", "glassgrad", "Best peer"], lines)
+    return f"A loop of fused multiply-adds on two cores reaches {found}.\n\n{shares}".strip()
+
+
+def busy(results):
+    lines = []
+    for run in results.get("busy", ()):
+        slowdown = run["beside"] / run["alone"]
+        times_taken = duration(run["alone"]), duration(run["beside"])
+        lines.append([run["title"], *times_taken, times(slowdown), f"at most 3×, {verdict(slowdown <= 3)}"])
+    return table(["Work, on two threads", "Alone, median", "Beside it, median", "Slower by", "Target"], lines)
+
+
+def sweep(results):
+    lines = []
+    for row in SWEEP:
+        ours, peer = finalists(results, row)
+        if ours:
+            flops, steps = row.work.flops(training=True) / ours["seconds"], row.work.steps * row.work.epochs
+            per_step = [duration(timing and timing["seconds"] / steps) for timing in (ours, peer)]
+            lines.append([row.title, *per_step, times(ratio(ours, peer)) if peer else "", f"{flops / 1e9:.1f}"])
+    return table(["`fit`: tanh, SGD, float32", "Our step", "JAX's step", "Ratio", "Our GFLOP/s"], lines)
+
+
 def markdown(results):
-    return "\n\n".join([summary(results), details(results)])
+    versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
+    sections = {
+        "Against the best peer": f"{summary(results) or ''}\n\n{notes(results)}".strip(),
+        "MNIST": mnist(results),
+        "Share of the arithmetic peak": peak(results),
+        "Beside a busy process": busy(results),
+        "Odd widths and batch sizes": sweep(results),
+        "Estimators": results.get("estimators"),
+        "Every library and form": details(results),
+    }
+    parts = (f"## {heading}\n\n{text}" for heading, text in sections.items() if text)
+    return "\n\n".join([f"{results['hardware']}. {versions}.", *parts])

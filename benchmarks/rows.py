@@ -113,3 +113,4 @@ SWEEP = [
     *(_swept((width, width, width, 1), 32) for width in (1, 3, 7, 16, 17, 31, 32, 33, 127, 128, 257)),
     *(_swept((64, 64, 10), batch) for batch in (1, 2, 7, 16, 17, 31, 32, 33, 127)),
 ]
+BUSY = [replace(row, seconds=1.5) for row in ROWS if row.name in ("fit-small", "fit-wide32", "fit-widest")]
