@@ -84,7 +84,7 @@ FITS = [
         lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
         lambda z: z * mp.sqrt(z) / mp.atan(mp.sqrt(z)),
         (0, 1),
-        {32: (8, 1), 64: (20, 1)},
+        {32: (8, 1), 64: (19, 1)},
     ),
     Fit(
         "ERF",
@@ -92,7 +92,7 @@ FITS = [
         lambda x: (1 - mp.exp(x * x) * mp.erfc(x)) / x - 1,
         lambda x: x * mp.exp(-x * x) / mp.erf(x),
         (0, 6),
-        {32: (5, 4), 64: (9, 9)},
+        {32: (4, 4), 64: (8, 8)},
     ),
 ]
 

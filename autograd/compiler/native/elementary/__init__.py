@@ -25,8 +25,13 @@ FORMULAS: dict[str, Callable[..., Floats]] = {
     "pow": powers.power,
 }
 
+# On a single float of these widths, glibc's tables and branches beat a polynomial that must serve every case at once.
+_QUICKER_IN_C = {32: {"exp", "log", "pow", "sin", "cos"}, 64: {"exp", "log", "pow"}}
+
 
 def emit(f: Function, name: str, lanes: int, *operands: str) -> str:
     """Write `name(*operands)` for every lane, and return the register that holds it."""
     registers = [Floats(f, lanes, x) for x in operands]
-    return (libm.call(name, *registers) if lanes == 1 else FORMULAS[name](*registers)).name
+    if lanes == 1 and name in _QUICKER_IN_C[registers[0].width]:
+        return libm.call(name, *registers).name
+    return FORMULAS[name](*registers).name

@@ -49,7 +49,7 @@ def tanh(x: Floats) -> Floats:
 
 
 def erf(x: Floats) -> Floats:
-    """erf(x) = (1 - exp(-x²)) + exp(-x²) (1 - exp(x²) erfc(x)). Neither term is negative, so one formula serves all x."""
+    """erf(x) = (1 - exp(-x²)) + exp(-x²) (1 - exp(x²) erfc(x)). No term is negative, so no digits cancel at any x."""
     exponent, size = -(x * x), abs(x).at_most(6.0)
     ratio = size.polynomial(ERF[x.width]) / size.polynomial(ERF_DENOMINATOR[x.width])
     return exp(exponent).times_plus(size.times_plus(ratio, size), -_modest_expm1(exponent)).with_sign_of(x)
