@@ -115,10 +115,11 @@ SUB = define("-", operator.sub, np.subtract, lambda out, x, y: (1.0, -1.0))
 MUL = define("*", operator.mul, np.multiply, lambda out, x, y: (y, x))
 DIV = define("/", operator.truediv, np.divide, lambda out, x, y: (1.0 / y, -out / y))  # x / y² would overflow sooner
 POW = define("pow", math.pow, np.power, _power_rule)
-POWER = define("**", math.pow, np.power, lambda out, x, n: (n * POWER(x, n - 1.0) if n else None, None))  # constant n
+# The same with a constant exponent, which needs no logarithm.
+POWER: Op = define("**", math.pow, np.power, lambda out, x, n: (n * POWER(x, n - 1.0) if n else None, None))
 NEG = define("neg", operator.neg, np.negative, lambda out, x: (-1.0,))
 ABS = define("abs", abs, np.abs, lambda out, x: (SIGN(x),))
-SIGN = define("sign", lambda x: math.copysign(1.0, x) if abs(x) > 0 else x, np.sign, _flat)
+SIGN: Op = define("sign", lambda x: math.copysign(1.0, x) if abs(x) > 0 else x, np.sign, _flat)
 COPY = define("copy", float, np.positive, lambda out, x: (1.0,), spelling=lambda x: x)
 STOP_GRADIENT = define("stop_gradient", float, np.positive, _flat, spelling=lambda x: x)
 
@@ -133,7 +134,7 @@ def _sigmoid(x: Any) -> Any:
 
 def _sech2(x: Any) -> Any:
     small = EXP(-2.0 * abs(x))
-    return 4.0 * small / ((1.0 + small) * (1.0 + small))
+    return 4.0 * small / (1.0 + small * (2.0 + small))
 
 
 def _softplus(x: Any) -> Any:
@@ -152,13 +153,13 @@ LOG = define("log", math.log, np.log, lambda out, x: (1.0 / x,))
 LOG1P = define("log1p", math.log1p, np.log1p, lambda out, x: (1.0 / (1.0 + x),))
 SQRT = define("sqrt", math.sqrt, np.sqrt, lambda out, x: (0.5 / out,))
 SIN = define("sin", math.sin, np.sin, lambda out, x: (COS(x),))
-COS = define("cos", math.cos, np.cos, lambda out, x: (-SIN(x),))
+COS: Op = define("cos", math.cos, np.cos, lambda out, x: (-SIN(x),))
 TAN = define("tan", math.tan, np.tan, lambda out, x: (1.0 + out * out,))
 ATAN = define("atan", math.atan, np.arctan, lambda out, x: (1.0 / (1.0 + x * x),))
 ERF = define("erf", math.erf, _erf, lambda out, x: (2.0 / math.sqrt(math.pi) * EXP(-(x * x)),))
 TANH = define("tanh", math.tanh, np.tanh, lambda out, x: (SECH2(x),))
-SECH2 = define("sech2", _sech2, _sech2, lambda out, x: (-2.0 * out * TANH(x),), _sech2)
-SIGMOID = define("sigmoid", _sigmoid, _sigmoid, lambda out, x: (out * SIGMOID(-x),), _sigmoid)
+SECH2: Op = define("sech2", _sech2, _sech2, lambda out, x: (-2.0 * out * TANH(x),), _sech2)
+SIGMOID: Op = define("sigmoid", _sigmoid, _sigmoid, lambda out, x: (out * SIGMOID(-x),), _sigmoid)
 SOFTPLUS = define("softplus", _softplus, _softplus, lambda out, x: (SIGMOID(x),), _softplus)
 
 
@@ -236,6 +237,11 @@ def _norm(*xs: Any) -> Any:
     return WHERE((largest > 0.0) & (largest < math.inf), largest * SQRT(_dot(*scaled, *scaled)), largest)
 
 
+def _hypot(*xs: float) -> float:
+    length = math.hypot(*xs)
+    return math.nan if length == math.inf and any(map(math.isnan, xs)) else length  # hypot lets inf hide a NaN
+
+
 def _norm_rule(out: Any, *xs: Any) -> list[Any]:
     nonzero = NOT(EQUAL(out, 0.0))
     return [only_if(nonzero, x / out) for x in xs]
@@ -259,7 +265,7 @@ def _logsumexp_rule(out: Any, *xs: Any) -> list[Any]:
 SUM = define("sum", _sum, _sum, lambda out, *xs: (1.0,) * len(xs), _sum)
 MEAN = define("mean", _mean, _mean, lambda out, *xs: (1.0 / len(xs),) * len(xs), _mean)
 DOT = define("dot", _dot, _dot, lambda out, *xs: xs[len(xs) // 2 :] + xs[: len(xs) // 2], _dot)
-NORM = define("norm", math.hypot, None, _norm_rule, _norm)
+NORM = define("norm", _hypot, None, _norm_rule, _norm)
 LOGSUMEXP = define("logsumexp", _logsumexp, None, _logsumexp_rule, _logsumexp)
 # One term over the total. It is a division with a name of its own, so that a loss can tell a probability from a logit.
 SOFTMAX = define("softmax", DIV.value, DIV.array, DIV.rule, DIV)

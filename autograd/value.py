@@ -125,7 +125,18 @@ class Value(Node):
     def data(self, number: float) -> None:
         if recording.active:
             recording.refuse("A Value was changed", "A program would not repeat that. Return the new value instead.")
-        self._data = number if type(number) is float else as_float(number)
+        number = number if type(number) is float else as_float(number)
+        if self._op is not None and self._op is not ops.COPY and self._numbers():
+            self._set_aside()
+        self._data = number
+
+    def _set_aside(self) -> None:
+        """Become a copy of a twin that keeps the op and its true output, which the op's rule may need."""
+        twin = _new(Value)
+        for field in (*Node.__slots__, "label"):
+            setattr(twin, field, getattr(self, field))
+        twin._order -= 0.5  # type: ignore[assignment]
+        self._op, self._a, self._x, self._b, self._y = ops.COPY, twin, twin._data, None, None
 
     @property
     def grad(self) -> float:
@@ -243,7 +254,8 @@ class Condition(Value):
         return make_node(ops.NOT, (self,))
 
     def __eq__(self, other: object) -> bool:
-        return bool(self) == other if isinstance(other, (bool, np.bool_)) else super().__eq__(other)
+        """Conditions compare as the truth values that they stand for, as in `(a > 0) != (b > 0)`."""
+        return bool(self) == bool(other) if isinstance(other, (Condition, bool, np.bool_)) else super().__eq__(other)
 
     def __repr__(self) -> str:
         return super().__repr__() if recording.this_thread.recording else f"Condition({bool(self._data)})"

@@ -15,7 +15,7 @@ llvm = pytest.importorskip("llvmlite.binding")
 
 
 def formula(x, y):
-    return autograd.erf(x[0]) * autograd.exp(-y) + autograd.log(1 + x[1] ** 2) * x[2].tanh() + abs(y) ** x[0] * y.sin()
+    return autograd.erf(x[0]) * autograd.exp(-y) + autograd.log(1 + x[1] ** 2) * x[2].tanh() + abs(y) ** x[0] * autograd.sin(y)
 
 
 def exercise(dtype, tolerance):

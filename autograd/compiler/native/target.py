@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,7 +60,8 @@ def load(text: str, target: Target, level: int) -> Any:
     engine = llvm.create_mcjit_compiler(module, target.machine(level))
     engine.finalize_object()
     main: Any = _Main(engine.get_function_address("main"))
-    main.engine = engine  # it owns the code
+    # As an attribute, the engine could be collected in a cycle after its context, and freeing it then would crash.
+    weakref.finalize(main, engine.close).atexit = False
     return main
 
 
