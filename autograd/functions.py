@@ -53,12 +53,12 @@ def equal(a: Any, b: Any) -> Any:
 
 def maximum(*values: Any) -> Any:
     """The largest of several arguments, element by element, or of one sequence. Ties share the gradient."""
-    return _reduce(ops.MAXIMUM, values[0]) if len(values) == 1 else elementwise(ops.MAXIMUM, *values)
+    return elementwise(ops.MAXIMUM, *values) if len(values) > 1 else _reduce(ops.MAXIMUM, values)
 
 
 def minimum(*values: Any) -> Any:
     """The smallest of several arguments, element by element, or of one sequence. Ties share the gradient."""
-    return _reduce(ops.MINIMUM, values[0]) if len(values) == 1 else elementwise(ops.MINIMUM, *values)
+    return elementwise(ops.MINIMUM, *values) if len(values) > 1 else _reduce(ops.MINIMUM, values)
 
 
 def clip(x: Any, low: Any, high: Any) -> Any:
@@ -87,12 +87,13 @@ def take(values: Any, index: Any) -> Any:
 def require(condition: Any, message: str, shown: Any = None) -> None:
     """Raise `ValueError(message)` unless `condition` holds. In a recording, the check runs at every call.
 
-    The number `shown`, if given, replaces `{}` in the message.
+    The number `shown`, if given, replaces `{}` in the message. Sequences of either go element by element.
     """
     current = recording.this_thread.recording
-    if hasattr(condition, "__len__"):
-        for each in scalars(condition):
-            require(each, message, shown)
+    if isinstance(condition, Iterable):
+        conditions = np.array(scalars(condition), dtype=object)
+        for each, number in np.broadcast(conditions, np.array(shown, dtype=object).ravel()):
+            require(each, message, number)
     elif current is not None and isinstance(condition, Value):
         current.checks.append((condition, message, shown))
     elif not condition:
@@ -106,8 +107,12 @@ def fill_in(message: str, shown: float | None) -> str:
 
 def scalars(values: Any) -> list[Any]:
     """The Values and floats in an iterable, nested or not, or in an array of any shape."""
-    if isinstance(values, np.ndarray):
-        values = values.ravel().tolist()
+    if hasattr(values, "__array__") and not isinstance(
+        values, np.generic
+    ):  # iterating over a DataFrame would give the names of its columns
+        values = np.asanyarray(values).ravel().tolist()
+    elif isinstance(values, dict):
+        raise TypeError("Expected a sequence of Values or numbers but got a dict; pass its .values().")
     elif isinstance(values, (str, bytes)) or not isinstance(values, Iterable):
         return [values if isinstance(values, Value) else as_float(values)]
     flat = []
@@ -146,11 +151,16 @@ def logsumexp(values: Iterable[Any]) -> Any:
     return _reduce(ops.LOGSUMEXP, values)
 
 
+def _is_matrix(values: Any) -> bool:
+    first: Any = values[0] if isinstance(values, (list, tuple)) and values else None
+    return getattr(values, "ndim", 1) > 1 or (hasattr(first, "__len__") and np.ndim(first) > 0)
+
+
 def dot(a: Iterable[Any], b: Iterable[Any]) -> Any:
     """Σ aᵢbᵢ for two vectors of one length, as one node."""
-    if getattr(a, "ndim", 1) > 1 or getattr(b, "ndim", 1) > 1:
-        raise ValueError("dot takes two vectors but got a matrix; write a @ b for a matrix product.")
     left, right = scalars(a), scalars(b)
+    if _is_matrix(a) or _is_matrix(b):
+        raise ValueError("dot takes two vectors but got a matrix; write a @ b for a matrix product.")
     if len(left) != len(right):
         raise ValueError(f"dot needs two vectors of one length but got {len(left)} and {len(right)} values.")
     return _reduce(ops.DOT, left + right, empty=0.0)

@@ -5,11 +5,34 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial, update_wrapper
-from typing import Any
+from typing import Any, NoReturn
+
+import numpy as np
 
 from autograd.ops import Function, Op
-from autograd.recording import TraceError
+from autograd.recording import TraceError, this_thread
 from autograd.value import Value, as_float, elementwise
+
+_FLOATS_ONLY = (TypeError, AttributeError)  # what math, SciPy and NumPy raise when they meet a Value
+
+
+def _floats_only(what: str) -> TraceError:
+    return TraceError(
+        f"{what} works on floats only, but compile and higher orders run it on Values. "
+        "Write it with autograd's functions in place of math's or SciPy's."
+    )
+
+
+def _on_numbers(function: Function, numbers: Sequence[float]) -> Any:
+    """Run the user's code as if nothing were being differentiated, so that a `grad` inside it gives floats."""
+    running, this_thread.transforms = this_thread.transforms, 0
+    try:
+        return function(*numbers)
+    except ZeroDivisionError:  # give inf or NaN, as the same code does on Values
+        with np.errstate(all="ignore"):
+            return function(*map(np.float64, numbers))
+    finally:
+        this_thread.transforms = running
 
 
 class Primitive:
@@ -33,30 +56,46 @@ class Primitive:
         return as_float(result)
 
     def _value(self, *numbers: float) -> float:
-        return self._number(self.function(*numbers))
+        return self._number(_on_numbers(self.function, numbers))
 
     def _rule(self, out: Any, *operands: Any) -> Sequence[Any]:
-        on_numbers = not isinstance(out, Value)
-        result = self.derivative(*operands) if on_numbers else self._on_values(self.derivative, "derivative", operands)
-        slopes = list(result) if hasattr(result, "__len__") else [result]
+        if not isinstance(out, Value):
+            return [
+                s if s is None else self._number(s)
+                for s in self._listed(_on_numbers(self.derivative, operands), operands)
+            ]
+        try:
+            result = self.derivative(*operands)
+        except _FLOATS_ONLY:  # a first derivative can still be had, as a node that cannot be looked into
+            return [
+                s if s is None else Primitive(partial(self._slope, i), self._refuse, f"{self.name}'")(*operands)
+                for i, s in enumerate(self._rule(None, *out._numbers()))
+            ]
+        return [s if s is None or isinstance(s, Value) else as_float(s) for s in self._listed(result, operands)]
+
+    def _slope(self, position: int, *operands: Any) -> Any:
+        if any(isinstance(x, Value) for x in operands):
+            self._refuse()
+        return self._rule(None, *operands)[position]
+
+    def _refuse(self, *operands: Any) -> NoReturn:
+        raise _floats_only(f"The derivative of the primitive {self.name}")
+
+    def _listed(self, result: Any, operands: Sequence[Any]) -> list[Any]:
+        slopes = list(result) if hasattr(result, "__len__") and getattr(result, "ndim", 1) > 0 else [result]
         if len(slopes) != len(operands):
             raise ValueError(
                 f"The derivative of {self.name} must return {len(operands)} local gradients, one per argument, "
                 f"but returned {len(slopes)}."
             )
-        return [s if s is None or (isinstance(s, Value) and not on_numbers) else self._number(s) for s in slopes]
+        return slopes
 
     def _spelling(self, *operands: Any) -> Any:
-        return self._on_values(self.function, "function", operands)
-
-    def _on_values(self, function: Function, role: str, operands: Sequence[Any]) -> Any:
         try:
-            return function(*operands)
-        except TypeError as error:
-            raise TraceError(
-                f"The {role} of the primitive {self.name} works on floats only, but compile and higher orders run "
-                "it on Values. Write it with autograd's functions in place of math's or SciPy's."
-            ) from error
+            result = self.function(*operands)
+        except _FLOATS_ONLY as error:
+            raise _floats_only(f"The primitive {self.name}") from error
+        return result.item() if isinstance(result, np.ndarray) else result
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         name = getattr(self, "__qualname__", "")

@@ -17,8 +17,9 @@ from autograd.ops import COPY
 from autograd.selection import add, settle
 from autograd.sweep import sweep
 from autograd.symbolic import dependents, symbolic_sweep
-from autograd.trees import as_scalars, shaped
+from autograd.trees import as_scalars, holds_value, shaped
 from autograd.value import Value, make_node
+from autograd.vectors import Element
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
@@ -66,7 +67,7 @@ def _differentiate(
     positions = _positions(argnums, len(args))
     given = {position: as_scalars(args[position], f"Argument {position}") for position in positions}
     keep_graph = thread.transforms > 0 or thread.recording is not None
-    keep_graph = keep_graph or any(isinstance(x, Value) for array in given.values() for x in array.flat)
+    keep_graph = keep_graph or holds_value([[given.get(i, arg) for i, arg in enumerate(args)], kwargs])
 
     since = recording.tick()
     fresh = {
@@ -83,30 +84,48 @@ def _differentiate(
     if scalar and result.shape:
         raise TypeError(f"grad needs a function that returns one number but got shape {result.shape}; use jacobian.")
 
-    outputs = _as_values(list(result.flat))
+    outputs = [x if isinstance(x, Value) else make_node(COPY, (x,)) for x in result.flat]
     nodes = topological_order(dict.fromkeys(outputs), since)
     keep_graph = keep_graph or (bool(nodes) and nodes[0]._order < since)
+    if keep_graph and thread.recording is None:  # a recording has refused any edit already
+        _refuse_edits(nodes, since)
     rows = _jacobian(outputs, inputs, nodes, since, keep_graph)
 
     blocks, start = {}, 0
     for position, values in fresh.items():
         entries = [entry for row in rows for entry in row[start : start + len(values)]]
         shape = result.shape + given[position].shape
-        blocks[position] = shaped(_as_values(entries), shape) if keep_graph else shaped(entries, shape, float)
+        blocks[position] = shaped(_as_values(entries, since), shape) if keep_graph else shaped(entries, shape, float)
         start += len(values)
     derivative = tuple(blocks[i] for i in positions) if isinstance(argnums, Sequence) else blocks[positions[0]]
     return (None if not scalar else outputs[0] if keep_graph else outputs[0]._data), derivative
 
 
-def _as_values(entries: list[Any]) -> list[Value]:
+def _as_values(entries: list[Any], since: int) -> list[Value]:
+    """Each as a node made after `since`. The gradient of k·x must not be k itself, or updating k would change it."""
     zero = make_node(COPY, (0.0,))  # most of a large Hessian
-    return [x if isinstance(x, Value) else zero if x == 0 else make_node(COPY, (x,)) for x in entries]
+    entries = [zero if type(x) is float and x == 0.0 else x for x in entries]
+    return [x if type(x) is Value and x._order >= since else make_node(COPY, (x,)) for x in entries]
+
+
+def _refuse_edits(nodes: list[Node], since: int) -> None:
+    """A gradient that is a graph reads each operand as it is now, so it must still hold the number that was used."""
+    for node in nodes:
+        if node._order < since or node._op is None or type(node) is Element:
+            continue
+        node._check_current()
+        for operand, used in zip(node._operands(), node._numbers(), strict=True):
+            if isinstance(operand, Value) and operand._data != used and used == used:
+                raise RuntimeError(
+                    f"A Value was changed from {used} to {operand._data} after the function had used it, so the "
+                    "gradient would be wrong. Make the change outside the function that is differentiated."
+                )
 
 
 def _jacobian(outputs: list[Value], inputs: list[Value], nodes: list[Node], since: int, graph: bool) -> list[list[Any]]:
     """One row per output. `nodes` is what the outputs depend on."""
     if len(outputs) <= 2 * len(inputs) or not inputs:
-        return _rows(outputs, inputs, nodes, since, graph)
+        return _rows(outputs, inputs, nodes, since, graph, dependents(nodes, inputs) if graph else None)
     # A sweep per output would cross a shared trunk, such as a simulation, again and again. The gradient for upstream
     # gradients u is Jᵀu, which is linear in u, so differentiating it by u gives the columns: one sweep per input.
     wanted = dependents(nodes, inputs)
@@ -116,18 +135,23 @@ def _jacobian(outputs: list[Value], inputs: list[Value], nodes: list[Node], sinc
     for output, u in zip(outputs, upstream, strict=True):
         seeds[output] = add(seeds.get(output), u)
     gradients = symbolic_sweep(nodes, seeds, wanted, since)
-    products = _as_values([settle(gradients.get(x, 0.0)) for x in inputs])
-    columns = _rows(products, upstream, topological_order(dict.fromkeys(products), start), start, graph)
+    products = _as_values([settle(gradients.get(x, 0.0)) for x in inputs], since)
+    made = topological_order(dict.fromkeys(products), start)
+    columns = _rows(products, upstream, made, start, graph, dependents(made, upstream))
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _rows(outputs: list[Value], inputs: list[Value], nodes: list[Node], since: int, graph: bool) -> list[list[Any]]:
-    wanted = dependents(nodes, inputs) if graph else set()
+def _rows(
+    outputs: list[Value], inputs: list[Value], nodes: list[Node], since: int, graph: bool, wanted: set[Node] | None
+) -> list[list[Any]]:
+    """One sweep per output, over the `wanted` nodes if those are given."""
     rows = []
     for output in outputs:
         own = nodes if len(outputs) == 1 else topological_order((output,), since)
-        if graph:
-            gradients = symbolic_sweep(own, {output: 1.0}, wanted, since)
+        if wanted is not None:
+            own = [node for node in own if node in wanted]
+        if graph or not own:
+            gradients = symbolic_sweep(own, {output: 1.0}, wanted or set(), since)
             rows.append([settle(gradients.get(x, 0.0)) for x in inputs])
         else:
             gradients = sweep(own)

@@ -25,19 +25,29 @@ def like(sequence: Sequence[Any]) -> Callable[[Iterable[Any]], Any]:
     return getattr(sequence, "_make", list if isinstance(sequence, list) else tuple)
 
 
+def holds_value(tree: Any) -> bool:
+    """Whether there is a `Value` anywhere in `tree`."""
+    if isinstance(tree, np.ndarray):
+        return tree.dtype == object and any(map(holds_value, tree.flat))
+    if isinstance(tree, (dict, tuple, list)):
+        return any(map(holds_value, tree.values() if isinstance(tree, dict) else tree))
+    return isinstance(tree, Value)
+
+
 def as_scalars(data: Any, name: str) -> Array:
     """A number, a `Value`, or a sequence or array of them, as an object array of floats and Values."""
-    array = np.array(data, dtype=object, order="C")
+    expected = f"{name} must be a number, a Value, or a sequence or array of them with rows of one length"
+    try:
+        array = np.array(data, dtype=object, order="C")
+    except ValueError:
+        raise TypeError(f"{expected}, but it holds arrays of different shapes.") from None
     flat = array.reshape(-1)
     for i, x in enumerate(flat):
         if type(x) is not float and not isinstance(x, Value):
             try:
                 flat[i] = as_float(x)
             except TypeError:
-                raise TypeError(
-                    f"{name} must be a number, a Value, or a sequence or array of them with rows of one length, "
-                    f"but it holds the {type(x).__name__} {x!r:.40}."
-                ) from None
+                raise TypeError(f"{expected}, but it holds the {type(x).__name__} {x!r:.40}.") from None
     return array
 
 
