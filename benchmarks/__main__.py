@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,11 +25,13 @@ def arguments():
     add("--load", type=Path, metavar="PATH", help="report saved results, and time nothing")
     add("--chart", type=Path, metavar="PATH", help="draw the ratios against their targets, as .svg or .png")
     options = parser.parse_args()
-    options.only, options.parts = options.only or list(NAMES), [] if options.names else PARTS
+    options.only = options.only or [name for name in NAMES if name != "casadi_c" or shutil.which("gcc")]
+    options.parts = [] if options.names else PARTS
     for name in options.names:
         family = [name] if name in PARTS else [part for part in PARTS if part.startswith(f"{name}-")]
         options.parts += family or parser.error(f"there is no {name!r}; choose from {', '.join(PARTS)}")
-    if not options.load and (missing := [name for name in options.only if name != OURS and not find_spec(name)]):
+    missing = [name for name in options.only if name != OURS and not find_spec(name.removesuffix("_c"))]
+    if missing and not options.load:
         parser.error(f"{', '.join(missing)} not found; run pip install -r benchmarks/requirements.txt, or use --only")
     for path in filter(None, (options.json, options.chart)):
         path.parent.mkdir(parents=True, exist_ok=True)

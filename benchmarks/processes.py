@@ -3,9 +3,9 @@
 import json
 import os
 import pickle
+import signal
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.rows import OURS
@@ -38,15 +38,22 @@ def timings(folder, contender, rows, threads):
     job, output = folder / "job", folder / "timings"
     job.write_bytes(pickle.dumps((contender, rows, output)))
     output.write_text("")
-    with suppress(subprocess.TimeoutExpired):
-        subprocess.run(
-            [sys.executable, "-m", "benchmarks.worker", job],
-            cwd=folder,
-            env=environment(folder, threads),
-            preexec_fn=on_cores(threads),
-            timeout=None if contender == OURS else TIME_LIMIT * len(rows),
-            check=True,
-        )
+    worker = subprocess.Popen(
+        [sys.executable, "-m", "benchmarks.worker", job],
+        cwd=folder,
+        env=environment(folder, threads),
+        preexec_fn=on_cores(threads),
+        start_new_session=True,  # so that a compiler which it has started can be stopped with it
+    )
+    try:
+        if worker.wait(None if contender == OURS else TIME_LIMIT * len(rows)):
+            sys.exit(f"Timing {contender} failed, for the reason above.")
+    except subprocess.TimeoutExpired:
+        print(f"{rows[0].name}: {contender} was stopped after {TIME_LIMIT} s", file=sys.stderr)
+    finally:
+        if worker.poll() is None:
+            os.killpg(worker.pid, signal.SIGKILL)
+            worker.wait()
     return [
         {"contender": contender, "threads": threads, **json.loads(line)} for line in output.read_text().splitlines()
     ]

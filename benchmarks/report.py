@@ -73,6 +73,11 @@ def summary(results):
     )
 
 
+def _stopped(results, row):
+    finished = {timing["contender"] for timing in of_row(results, row)}
+    return [name for name in row.peers if finished and name in results["contenders"] and name not in finished]
+
+
 def notes(results):
     """What the table's columns have no room for."""
     lines = []
@@ -84,6 +89,7 @@ def notes(results):
                 f"{row.title}: a peak of {ours['bytes'] / 1e6:.2f} MB against {peer['bytes'] / 1e6:.2f} MB, which is "
                 f"{share:.0%}. The target is a third: {verdict(share <= 1 / 3)}."
             )
+        lines += [f"{row.title}: {NAMES[name]} gave no result in {TIME_LIMIT} s." for name in _stopped(results, row)]
         aside = fastest(timing for timing in of_row(results, row) if timing["form"] in row.aside)
         if ours and peer and aside and aside["seconds"] < peer["seconds"]:
             lines.append(
@@ -100,10 +106,8 @@ def details(results):
     lines = []
     for row in ROWS:
         timings, title = of_row(results, row), row.title
-        for contender in results["contenders"] if timings else ():
+        for contender in results["contenders"]:
             own = [timing for timing in timings if timing["contender"] == contender]
-            if not own and contender in row.peers:
-                lines.append([title, NAMES[contender], "", "", f"over {TIME_LIMIT} s", ""])
             for form in dict.fromkeys(timing["form"] for timing in own):
                 runs = [timing for timing in own if timing["form"] == form]
                 by_threads = [_time(fastest(t for t in runs if t["threads"] == threads)) for threads in (1, 2)]

@@ -14,6 +14,7 @@ NAMES = {
     "jax": "JAX",
     "torch": "PyTorch",
     "casadi": "CasADi",
+    "casadi_c": "CasADi",
     "sklearn": "scikit-learn",
 }
 GRADIENT_PEERS, NETWORK_PEERS = ("jax", "torch", "casadi"), ("jax", "torch", "sklearn")
@@ -28,7 +29,7 @@ class Row:
     peers: tuple[str, ...]
     target: float | None = None  # the best peer's time over ours
     threads: tuple[int, ...] = (1, 2)
-    aside: tuple[str, ...] = ("generated C",)  # forms that are reported but not ranked; this one needs a C compiler
+    aside: tuple[str, ...] = ()  # forms that are reported but not ranked
     memory: bool = False
     seconds: float = 0.6  # spent on repeats of each form
 
@@ -46,8 +47,8 @@ def _eager(name, title, kind, work, target, **options):
     return Row(f"eager-{name}", f"Eager: {title}", kind, work, ("micrograd",), target, (1,), seconds=2, **options)
 
 
-def _call(name, title, work, target, **options):
-    return Row(f"call-{name}", f"Compiled gradient: {title}", "call", work, GRADIENT_PEERS, target, (1,), **options)
+def _call(name, title, work, target, peers=GRADIENT_PEERS, **options):
+    return Row(f"call-{name}", f"Compiled gradient: {title}", "call", work, peers, target, (1,), **options)
 
 
 def _build(name, title, steps):
@@ -73,8 +74,10 @@ ROWS = [
     _eager("expression", "10-op expression", "eager", formulas.expression, 3),
     _eager("oscillator", "oscillator, 1,000 steps", "eager", OSCILLATOR, 6, memory=True),
     _eager("step", "hand-written step, 2-16-16-1, batch 100", "step", replace(SMALL, steps=1, epochs=1), 50),
-    _call("expression", "10-op expression, ordinary call", formulas.expression, 3, aside=("buffer", "generated C")),
-    _call("oscillator", "oscillator, 1,000 steps", OSCILLATOR, 2),
+    _call("expression", "10-op expression, ordinary call", formulas.expression, 3, aside=("buffer",)),
+    _call(
+        "oscillator", "oscillator, 1,000 steps", OSCILLATOR, 2, (*GRADIENT_PEERS, "casadi_c"), aside=("generated C",)
+    ),
     _call("rosenbrock", "Rosenbrock, 1,000 inputs", partial(formulas.rosenbrock, 1000), 2),
     _call("irregular", "irregular graph, 10,000 ops", partial(formulas.irregular, 10_000), 2),
     Row(

@@ -1,7 +1,6 @@
-"""CasADi's scalar graphs (SX): by the ordinary call, by the buffer call that checks and copies nothing, and as C."""
+"""CasADi's scalar graphs (SX): by the ordinary call, and by the buffer call that checks and copies nothing."""
 
 import os
-import shutil
 
 import casadi
 import numpy as np
@@ -15,7 +14,7 @@ def warm_up():
     casadi.Function("f", [x], [casadi.gradient(x * x, x)])(1.0)
 
 
-def _function(formula, examples, **options):
+def function_of(formula, examples, **options):
     symbols = [casadi.SX.sym("x", np.size(example)) for example in examples]
     value = formula.function(functions(casadi, sum=casadi.sum1, unpack=casadi.vertsplit), *symbols)
     gradient = casadi.gradient(value, casadi.vertcat(*symbols))  # one sweep for all the arguments
@@ -28,7 +27,7 @@ def _called(function, formula):
     return Form("call", lambda: function(*arguments), lambda results: [result.full() for result in results])
 
 
-def _buffered(name, function, formula):
+def buffered(name, function, formula):
     buffer, run = function.buffer()
     inputs = [np.array(x, ndmin=1) for x in formula.arguments]
     outputs = [np.zeros(function.nnz_out(i)) for i in range(function.n_out())]
@@ -40,18 +39,15 @@ def _buffered(name, function, formula):
 
 
 def build(formula):
-    yield _called(_function(formula, formula.arguments), formula)
+    yield _called(function_of(formula, formula.arguments), formula)
 
 
 def call(formula):
-    yield _called(_function(formula, formula.arguments, cse=True), formula)
-    yield _buffered("buffer", _function(formula, formula.arguments, cse=True), formula)
-    if shutil.which("gcc"):
-        options = {"jit": True, "compiler": "shell", "jit_options": {"flags": ["-O1", "-march=native"]}}
-        yield _buffered("generated C", _function(formula, formula.arguments, cse=True, **options), formula)
+    yield _called(function_of(formula, formula.arguments, cse=True), formula)
+    yield buffered("buffer", function_of(formula, formula.arguments, cse=True), formula)
 
 
 def rows(formula):
     threads, count = int(os.environ["OMP_NUM_THREADS"]), len(formula.arguments[0])
-    function = _function(formula, [column[0] for column in formula.arguments], cse=True)
-    yield _buffered("buffer", function.map(count // threads).map(threads, "thread"), formula)
+    function = function_of(formula, [column[0] for column in formula.arguments], cse=True)
+    yield buffered("buffer", function.map(count // threads).map(threads, "thread"), formula)
