@@ -58,19 +58,22 @@ def rows(formula):
     yield _form("vmap", jax.vmap(f), formula.arguments, value_and_gradients)
 
 
-def _outputs(network, weights, x):
-    """Weights are shaped `(nin, nout)` here, which XLA multiplies faster."""
+# Which way round XLA likes its weights depends on their shapes, so both are timed.
+LAYOUTS = "W·x", "x·W"
+
+
+def _outputs(network, layout, weights, x):
     activation = {"relu": jax.nn.relu, "tanh": jnp.tanh}[network.activation]
-    return forward(weights, x, lambda x, weight, bias: x @ weight + bias, activation)
+    return forward(weights, x, lambda x, w, bias: (w @ x if layout == "W·x" else x @ w) + bias, activation)
 
 
-def _transposed(arrays):
-    return [array.T for array in arrays]
+def _laid_out(layout, arrays):
+    return [array if layout == "W·x" else array.T for array in arrays]
 
 
-def fit(network, start, X, y):
+def _training(network, layout):
     def example_loss(weights, x, target):
-        outputs = _outputs(network, weights, x)
+        outputs = _outputs(network, layout, weights, x)
         if network.classifies:
             return -jnp.sum(jax.nn.log_softmax(outputs) * jax.nn.one_hot(target, len(outputs), dtype=outputs.dtype))
         return 0.5 * (outputs[0] - target) ** 2
@@ -108,12 +111,20 @@ def fit(network, start, X, y):
         state, losses = lax.scan(epoch, state, length=network.epochs)
         return losses, *state[0]
 
+    return train
+
+
+def fit(network, start, X, y):
     batches = X.reshape(network.steps, network.batch, -1), y.reshape(network.steps, network.batch)
-    yield _form("scan", train, (_transposed(start), batches), _transposed)
+    batches = jax.tree.map(jnp.asarray, batches)
+    for layout in LAYOUTS:
+        arguments = _laid_out(layout, start), batches
+        yield _form(f"scan, {layout}", _training(network, layout), arguments, partial(_laid_out, layout))
 
 
 def predict(network, weights, X):
-    def outputs(weights, X):
-        return [jax.vmap(partial(_outputs, network, weights))(X)]
+    def outputs(layout, weights, X):
+        return [jax.vmap(partial(_outputs, network, layout, weights))(X)]
 
-    yield _form("vmap", outputs, (_transposed(weights), X), list)
+    for layout in LAYOUTS:
+        yield _form(f"vmap, {layout}", partial(outputs, layout), (_laid_out(layout, weights), X), list)
