@@ -56,6 +56,7 @@ def _unpack(first: Any, second: Any) -> tuple[Any, ...]:
 
 _creation_order = attrgetter("_order")
 scratch_lock = threading.RLock()  # threads may share nodes, and so their `_upstream` fields
+latest_walk = [object()]  # its mark
 
 
 def topological_order(roots: Iterable[Node], since: int = 0) -> list[Node]:
@@ -69,7 +70,7 @@ def topological_order(roots: Iterable[Node], since: int = 0) -> list[Node]:
 
 def walk(nodes: list[Node], since: int = 0) -> list[Node]:
     """`topological_order`, for a caller that holds the lock."""
-    seen = object()
+    seen = latest_walk[0] = object()
     for node in nodes:
         node._upstream = seen
     for node in nodes:  # the list grows as we go

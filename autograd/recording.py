@@ -85,8 +85,8 @@ def record() -> Iterator[Recording]:
 
 
 def is_library(frame: FrameType) -> bool:
-    """Whether the frame runs our code or NumPy's, as opposed to the user's."""
-    return str(frame.f_globals.get("__name__")).partition(".")[0] in ("autograd", "nn", "numpy")
+    """Whether the frame runs our code or a library's on our behalf, as opposed to the user's."""
+    return str(frame.f_globals.get("__name__")).partition(".")[0] in ("autograd", "nn", "numpy", "copy", "pickle")
 
 
 def trace_error(problem: str, way_out: str, place: tuple[str, int] | None = None) -> TraceError:

@@ -1,14 +1,14 @@
 """The backward sweep: upstream × local = downstream, summed at each fan-out.
 
-`pass_back` is the whole idea. `_sweep` applies it to each node in turn, written out for the usual one or two operands.
-It keeps each running sum in the node's `_upstream` field, which is twice as quick as a dictionary.
+`pass_back` and `_plain_sweep` are the whole idea. `_sweep` is the same, written out for the usual one or two operands,
+with each running sum in the node's `_upstream` field because that is quicker than a dictionary.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from autograd.node import Node, scratch_lock, walk
+from autograd.node import Node, latest_walk, scratch_lock, walk
 
 
 def pass_back(node: Node, gradients: dict[Node, Any]) -> None:
@@ -17,6 +17,14 @@ def pass_back(node: Node, gradients: dict[Node, Any]) -> None:
     for operand, local in zip(node._operands(), node._op.local_gradients(node._data, node._numbers()), strict=True):
         if local is not None and type(operand) is not float:
             gradients[operand] = gradients.get(operand, 0.0) + upstream * local
+
+
+def _plain_sweep(nodes: list[Node]) -> dict[Node, Any]:
+    gradients: dict[Node, Any] = {nodes[-1]: 1.0}
+    for node in reversed(nodes):
+        if node._op is not None and node in gradients:
+            node._pass_back(gradients)
+    return gradients
 
 
 def backward(root: Node) -> bool:
@@ -45,7 +53,7 @@ def sweep(nodes: list[Node]) -> dict[Node, Any]:
 
 def _sweep(nodes: list[Node], store: bool) -> list[tuple[Node, Any]]:
     """The gradient of each node that is reached. With `store`, those of inner nodes go into their `.grad` instead."""
-    found = []
+    found, own_walk = [], latest_walk[0]
     others: dict[Node, Any] = {}  # the gradients that are not floats: those of vectors and weight matrices
     nodes[-1]._upstream = 1.0
     for node in reversed(nodes):
@@ -84,7 +92,14 @@ def _sweep(nodes: list[Node], store: bool) -> list[tuple[Node, Any]]:
         if local_b is not None and type(b) is not float:
             before = b._upstream
             b._upstream = before + upstream * local_b if type(before) is float else upstream * local_b
-    return found
+    if latest_walk[0] is own_walk:
+        return found
+    # A primitive's derivative ran a sweep of its own, which may have overwritten our running sums.
+    gradients = _plain_sweep(nodes)
+    for node in nodes:
+        if store and node._op is not None:
+            node._grad = gradients.pop(node, 0.0)
+    return list(gradients.items())
 
 
 def _pass_back_slowly(node: Node, upstream: Any, others: dict[Node, Any]) -> None:

@@ -59,6 +59,12 @@ class Weights(Node):
             self._grad = np.zeros(self.array.shape)
         return self._grad  # type: ignore[no-any-return]
 
+    def numbers(self) -> Array:
+        """The array, to read or write on a user's behalf."""
+        way_out = "A program would not repeat that. Compute with the Values in parameters() or neuron.w."
+        recording.refuse("A layer's weights were used as plain numbers", way_out)
+        return self.array
+
     def changed(self) -> None:
         self._version = None
 

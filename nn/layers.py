@@ -47,6 +47,10 @@ class _Units(Module):
     def dtype(self) -> np.dtype[Any]:
         return self._span.weights.array.dtype
 
+    def _form(self) -> object:
+        known = type(self) in (Layer, Neuron) and not callable(self._activation)
+        return (self._span.weights, self._span.start, self._activation) if known else None
+
     def _inputs(self, x: Any) -> Vector | Array:
         kind = type(self).__name__
         if type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind in "biuf":
@@ -93,7 +97,7 @@ class Neuron(_Units):
 
     @w.setter
     def w(self, numbers: Iterable[float]) -> None:
-        _assign(self._span.of(self._span.weights.array)[:-1], numbers, self._span.weights, "w")
+        _assign(self._span.of(self._span.weights.numbers())[:-1], numbers, self._span.weights, "w")
 
     @property
     def b(self) -> Value:
@@ -140,20 +144,20 @@ class Layer(_Units):
     @property
     def weight(self) -> Array:
         """A read-only copy, shaped `(nout, nin)`, whose entry `[i, j]` leads from input j to neuron i."""
-        return _read_only(self._span.weights.array[:, :-1])
+        return _read_only(self._span.weights.numbers()[:, :-1])
 
     @weight.setter
     def weight(self, numbers: Any) -> None:
-        _assign(self._span.weights.array[:, :-1], numbers, self._span.weights, "weight")
+        _assign(self._span.weights.numbers()[:, :-1], numbers, self._span.weights, "weight")
 
     @property
     def bias(self) -> Array:
         """A read-only copy, shaped `(nout,)`."""
-        return _read_only(self._span.weights.array[:, -1])
+        return _read_only(self._span.weights.numbers()[:, -1])
 
     @bias.setter
     def bias(self, numbers: Any) -> None:
-        _assign(self._span.weights.array[:, -1], numbers, self._span.weights, "bias")
+        _assign(self._span.weights.numbers()[:, -1], numbers, self._span.weights, "bias")
 
     def _outputs(self, x: Any) -> Any:
         return self._activate(dense(self._span.weights, self._inputs(x)))
@@ -198,6 +202,10 @@ class Sequential(Module):
             else:
                 x, packed = module(_unpacked(x) if packed else x), False
         return _unpacked(x) if packed else x
+
+    def _form(self) -> object:
+        forms = [module._form() if isinstance(module, Module) else None for module in self.layers]
+        return forms if type(self) in (Sequential, MLP) and None not in forms else None
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.layers)

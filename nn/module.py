@@ -40,7 +40,11 @@ class Module:
         """The outputs for the rows of `X`, compiled: shaped `(n,)` for one output and `(n, k)` otherwise."""
         from nn.recorded import predict  # the compiler is loaded on first use
 
-        return predict(self, Parameters(self.parameters()), X)
+        return predict(self, X)
+
+    def _form(self) -> object:
+        """Something that changes whenever a new recording of this module would differ, or None if nothing is sure to."""
+        return None
 
     def get_weights(self) -> Array:
         """The numbers in `parameters()`, as a new flat array."""

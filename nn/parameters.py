@@ -10,6 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from autograd import recording
 from autograd.value import Value
 from autograd.weights import Array, Weight, Weights
 
@@ -122,7 +123,9 @@ class Parameters(Sequence[Value]):
     @property
     def data(self) -> Array:
         """All the numbers, as a new float64 array. Assign to it to change them."""
-        return _joined([part.of(part.weights.array) if isinstance(part, Span) else [part.data] for part in self.parts])
+        return _joined(
+            [part.of(part.weights.numbers()) if isinstance(part, Span) else [part.data] for part in self.parts]
+        )
 
     @data.setter
     def data(self, numbers: Any) -> None:
@@ -131,7 +134,7 @@ class Parameters(Sequence[Value]):
             raise ValueError(f"Expected a flat array of {len(self)} weights but got shape {flat.shape}.")
         for part, start in zip(self.parts, self._starts, strict=False):
             if isinstance(part, Span):
-                part.of(part.weights.array)[:] = flat[start : start + len(part)]
+                part.of(part.weights.numbers())[:] = flat[start : start + len(part)]
                 part.weights.changed()
             else:
                 part.data = flat[start]
@@ -139,6 +142,7 @@ class Parameters(Sequence[Value]):
     @property
     def grad(self) -> Array:
         """All the gradients, as a new float64 array."""
+        recording.refuse("Gradients were read", "Use grad(f) or value_and_grad(f) inside the compiled function.")
         return _joined([part.of(part.weights.grad) if isinstance(part, Span) else [part.grad] for part in self.parts])
 
     def zero_grad(self) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from autograd import TraceError, Value, recording
+from autograd import Value, recording
 from autograd.compiler.layout import source_offsets
 from autograd.compiler.recipe import Recipe, record_recipe
 from autograd.compiler.runners import map_rows
@@ -29,35 +30,33 @@ def dtype_of(parameters: Parameters) -> np.dtype[Any]:
     return np.result_type(*types) if types else np.dtype(float)
 
 
-def _record_twice(function: Callable[..., Any], row: Sequence[Any], trained: Sequence[Node]) -> Recipe:
-    """A model that counts its calls, or draws from a generator of its own, would be frozen in its first state."""
-    recording.refuse("A model was compiled", "Its result would be frozen. Call the model itself instead.")
-    since = recording.tick()
-    first, second = (record_recipe(function, row, trained) for _ in range(2))
-    pairs = zip(first.captures.leaves, second.captures.leaves, strict=False)
-    same_leaves = all(a is b or (a._order > since and repr(a._data) == repr(b._data)) for a, b in pairs)
-    if not (first.tape == second.tape and same_leaves and first.captures.matrices == second.captures.matrices):
-        raise TraceError(
-            "The model or the loss recorded differently on two calls with the same row, so one recording cannot stand "
-            "for it. Keep random draws and changing state out of it: pass noise in as columns of X, or train in a loop "
-            "with backward()."
-        )
-    return second
-
-
 def _example(values: list[Value]) -> Array:
     return shaped(values, (len(values),))  # type: ignore[no-any-return]
 
 
-def predict(model: Callable[[Any], Any], parameters: Parameters, X: Any) -> Array:
-    dtype = dtype_of(parameters)
-    rows = features(X, dtype)
+_predictors: WeakKeyDictionary[Any, tuple[object, Recipe, np.dtype[Any]]] = WeakKeyDictionary()
+
+
+def predict(model: Any, X: Any) -> Array:
+    """A model is recorded at each call, unless its `_form` vouches that nothing but its weights has changed."""
+    recording.refuse("predict was called", "Its result would be frozen. Call the model itself instead.")
+    form = model._form()
+    known = _predictors.get(model) if form is not None else None
+    if known and known[0] == form:
+        _, recipe, dtype = known
+        rows = features(X, dtype)
+        if recipe.tape.inputs == rows.shape[1:]:
+            return evaluate(recipe, [rows], recipe.captures.read(dtype))
 
     def outputs(x: list[Value]) -> Any:
         values = scalars(model(_example(x)))
         return values[0] if len(values) == 1 else values
 
-    recipe = _record_twice(outputs, [[0.0] * rows.shape[1]], ())
+    dtype = dtype_of(Parameters(model.parameters()))
+    rows = features(X, dtype)
+    recipe = record_recipe(outputs, [[0.0] * rows.shape[1]], ())
+    if form is not None:
+        _predictors[model] = form, recipe, dtype
     return evaluate(recipe, [rows], recipe.captures.read(dtype))
 
 
@@ -72,6 +71,7 @@ class RecordedLoss:
     """`loss(model(x), y)` for rows shaped like those of `X` and `y`, with its gradient by `parameters`."""
 
     def __init__(self, model: Callable[[Any], Any], loss: Loss, X: Array, y: Array, parameters: Parameters) -> None:
+        recording.refuse("A model was trained", "A program would not repeat that. Train outside the compiled function.")
         if not callable(loss):
             raise TypeError(f"loss must be a function of (output, target), such as nn.cross_entropy, but is {loss!r}.")
 
@@ -81,11 +81,9 @@ class RecordedLoss:
                 raise TypeError(f"The loss must return one number for one example but returned {len(results)}.")
             return make_node(COPY, (results[0],))
 
-        self.parameters, self._row_loss, self._row = parameters, row_loss, [X[0].tolist(), y[0].tolist()]
-        self._trained = list(
-            dict.fromkeys(part.weights if isinstance(part, Span) else part for part in parameters.parts)
-        )
-        self.recipe = _record_twice(row_loss, self._row, self._trained)
+        trained = dict.fromkeys(part.weights if isinstance(part, Span) else part for part in parameters.parts)
+        self.parameters = parameters
+        self.recipe = record_recipe(row_loss, [X[0].tolist(), y[0].tolist()], list(trained))
         if not any(total.products or total.entries for total in self.recipe.sums):
             raise ValueError(
                 "No gradient leads from the loss to the parameters that are to be trained. Check that the optimizer was "

@@ -28,6 +28,8 @@ def interpret(tape: Tape, inputs: Sequence[Array], sources: Sequence[Array], dty
             value = [sources[detail[0]].flat[detail[1]]]
         elif name == "element":
             value = operands[0][detail]
+        elif name == "slice":
+            value = operands[0][detail : detail + size]
         elif name == "stack":
             value = np.broadcast_arrays(*operands)
         elif name == "any":

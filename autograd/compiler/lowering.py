@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograd import recording, vectors
+from autograd.compiler.rolling import rolled
 from autograd.compiler.tape import Captures, Tape, pruned
 from autograd.compiler.writer import Writer
 from autograd.node import Node, topological_order
@@ -37,7 +38,7 @@ class Lowering:
         flat = (x for output in outputs for x in (output if isinstance(output, list) else (output,)))
         self._lower(topological_order(dict.fromkeys(x for x in flat if isinstance(x, Node))))
         positions = [self._position(output) for output in outputs]
-        return pruned(self.writer.instructions, positions, self.captures.shapes())
+        return rolled(pruned(self.writer.instructions, positions, self.captures.shapes()))
 
     def source(self, weights: Weights) -> int:
         if weights not in self._positions:

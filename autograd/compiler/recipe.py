@@ -6,11 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from autograd import recording
 from autograd.compiler.lowering import Lowering
 from autograd.compiler.tape import Captures, Tape, pruned
 from autograd.compiler.tracing import Checks, check_outputs, trace
 from autograd.node import Node, topological_order
-from autograd.recording import Recording
+from autograd.recording import Recording, TraceError
 from autograd.selection import settle
 from autograd.symbolic import dependents, symbolic_sweep
 from autograd.value import Value
@@ -49,15 +52,21 @@ def record_recipe(loss: Callable[..., Any], examples: Sequence[Any], trained: Se
     """Record `loss` on a row like `examples`, each a float or a list of them.
 
     `trained` holds the loose leaves and the weight matrices whose gradients are wanted. If there are none, `loss`
-    may also return a list.
+    may also return a list. Nobody asked for this recording by name, so `loss` runs twice and must do the same.
     """
 
-    def run(current: Recording) -> Recipe:
+    def run(current: Recording) -> Recipe | None:
         arguments = [
             [Value(x) for x in example] if isinstance(example, list) else Value(example) for example in examples
         ]
-        root = loss(*arguments)
-        checks, verdict = check_outputs(current.checks)
+        since, forms = recording.tick(), []
+        for _ in range(2):
+            current.checks.clear()
+            root = loss(*arguments)
+            checks, verdict = check_outputs(current.checks)
+            forms.append((checks, _form([*(root if isinstance(root, list) else [root]), *verdict], since)))
+        if forms[0] != forms[1]:
+            return None  # `trace` may have a better explanation
         nodes = topological_order((root,) if trained else ())
         wanted = set(trained)
         leaves = [node for node in nodes if (node.weights if isinstance(node, Weight) else node) in wanted]
@@ -83,7 +92,30 @@ def record_recipe(loss: Callable[..., Any], examples: Sequence[Any], trained: Se
             outputs += [list(own.values())] if own else []
         return Recipe(lowering.tape(outputs), tuple(sums), lowering.captures, checks)
 
-    return trace(run)
+    recipe = trace(run)
+    if recipe is None:
+        raise TraceError(
+            "The model or the loss recorded differently on two calls with the same row, so one recording cannot stand "
+            "for it. Keep random draws and changing state out of it: pass noise in as columns of X, or train in a loop "
+            "with backward()."
+        )
+    return recipe
+
+
+def _form(outputs: list[Any], since: int) -> list[object]:
+    """What two recordings must share: their ops and constants, and the very nodes that were made before `since`."""
+    nodes = topological_order(dict.fromkeys(x for x in outputs if isinstance(x, Node)), since)
+    names = {node: node if node._order < since else index for index, node in enumerate(nodes)}
+
+    def named(operands: Sequence[Any]) -> list[object]:
+        return [(names[x],) if isinstance(x, Node) else np.asarray(x).tobytes() for x in operands]
+
+    made = (node for node in nodes if node._order >= since)
+    return [*((node._op, named(node._operands() or (_held(node),))) for node in made), named(outputs)]
+
+
+def _held(leaf: Node) -> Any:
+    return leaf.array if isinstance(leaf, Weights) else leaf._data
 
 
 def record_update(update: Callable[..., Sequence[Any]], count: int) -> Tape:

@@ -11,12 +11,12 @@ import numpy as np
 from autograd.value import Value
 from autograd.weights import Array, Weights
 
-# (name, size, operands, detail). The size is 0 for a scalar. Operands are positions of earlier instructions. The name is
-# that of an op with no spelling, or one of these:
+# (name, size, operands, detail). The size is 0 for a scalar. Operands are positions of earlier instructions. The name
+# is that of an op with no spelling, or one of these:
 #   input       detail: which argument           constant    detail: the number as text, so that -0.0 is not 0.0
 #   captured    detail: (source, flat index)     dense       detail: (source, bias)
-#   transposed  detail: (source,)                element     detail: the index
-#   stack, any
+#   element     detail: the index                transposed  detail: (source,)
+#   slice       detail: the first index          stack, any
 Instruction = tuple[str, int, tuple[int, ...], Any]
 
 
@@ -28,6 +28,9 @@ class Tape(NamedTuple):
     sources: tuple[tuple[int, int], ...]  # the shape of each array in `Captures`
     outputs: tuple[int, ...]  # positions of instructions
 
+    def __hash__(self) -> int:
+        return hash((len(self.instructions), self.instructions[-4:], self.sources))  # quick, for the cache of kernels
+
     def size(self, position: int) -> int:
         return self.instructions[position][1]
 
@@ -37,7 +40,7 @@ class Tape(NamedTuple):
         for name, size, _, detail in self.instructions:
             if name in ("dense", "transposed"):
                 total += self.sources[detail[0]][0] * self.sources[detail[0]][1]
-            elif name not in ("constant", "element"):
+            elif name not in ("constant", "element", "slice"):
                 total += (size or 1) * (40 if name in ELEMENTARY else 2)
         return total
 
@@ -83,7 +86,7 @@ class Captures:
 def listing(tape: Tape, arguments: Sequence[str], captures: Captures) -> tuple[list[str], list[str]]:
     """One line for each instruction that computes something, and the name of each output."""
     names: list[str] = []
-    lines = []
+    lines: list[str] = []
     for name, size, operands, detail in tape.instructions:
         terms = [names[operand] for operand in operands]
         if name == "input":
@@ -92,6 +95,8 @@ def listing(tape: Tape, arguments: Sequence[str], captures: Captures) -> tuple[l
             names.append(detail.removesuffix(".0"))
         elif name == "element":
             names.append(f"{terms[0]}[{detail}]")
+        elif name == "slice":
+            names.append(f"{terms[0]}[{detail}:{detail + size}]")
         else:
             if name == "captured" and detail[0] == 0:
                 formula = f"captured({captures.leaves[detail[1]].label or detail[1]!r})"

@@ -1,6 +1,6 @@
 """Writing a tape: fold constants and share subexpressions.
 
-No rewrite changes a bit of the result, except those of powers. So `x * 0` and `x - x` stay, for the sake of inf and NaN.
+Only the rewriting of powers changes a bit of any result. So `x * 0` and `x - x` stay, for the sake of inf and NaN.
 """
 
 from __future__ import annotations
@@ -8,11 +8,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from autograd.compiler.tape import ELEMENTARY, Instruction
+from autograd.compiler.tape import Instruction
 from autograd.ops import CONDITIONS, OPS
 
 _CONDITIONS = frozenset(op.name for op in CONDITIONS)
-_BY_UNIT = {"+", "-", "*", "/", "neg", "abs", "sign", "sqrt", "relu", "where"} | _CONDITIONS | ELEMENTARY
 
 
 class Writer:
@@ -91,36 +90,22 @@ class Writer:
         return out
 
     def element(self, vector: int, index: int) -> int:
-        name, _, operands, _ = self.instructions[vector]
+        name, _, operands, start = self.instructions[vector]
+        if name == "slice":
+            return self.element(operands[0], start + index)
         return operands[index] if name == "stack" else self.emit("element", 0, (vector,), index)
 
     def stack(self, units: tuple[int, ...]) -> int:
-        rolled = self._roll(units, {}, depth=50)
-        if rolled is None or not self.instructions[rolled][1]:
+        members = [self.instructions[unit] for unit in units]
+        if not self.is_slice(members):
             return self.emit("stack", len(units), units)
-        return rolled
+        _, _, (vector,), start = members[0]
+        return (
+            vector if self.instructions[vector][1] == len(units) else self.emit("slice", len(units), (vector,), start)
+        )
 
-    def _roll(self, units: tuple[int, ...], done: dict[tuple[int, ...], int | None], depth: int) -> int | None:
-        """Turn `[f(v[0]), f(v[1]), ...]` into one `f(v)`, so that a user's own activation compiles as a loop."""
-        if units not in done:
-            done[units] = self._roll_afresh(units, done, depth) if depth else None
-        return done[units]
-
-    def _roll_afresh(self, units: tuple[int, ...], done: dict[tuple[int, ...], int | None], depth: int) -> int | None:
-        size, (name, _, first, _) = len(units), self.instructions[units[0]]
-        if any(self.instructions[unit][0] != name for unit in units):
-            return None
-        if name in ("constant", "captured"):
-            return units[0] if len(set(units)) == 1 else self.emit("stack", size, units)
-        if name == "element":
-            in_order = all(self.instructions[unit][2:] == (first, i) for i, unit in enumerate(units))
-            return first[0] if in_order and self.instructions[first[0]][1] == size else None
-        if name not in _BY_UNIT:
-            return None
-        operands = []
-        for column in zip(*(self.instructions[unit][2] for unit in units), strict=True):
-            operand = self._roll(column, done, depth - 1)
-            if operand is None:
-                return None
-            operands.append(operand)
-        return self.emit(name, size, tuple(operands))
+    @staticmethod
+    def is_slice(members: list[Instruction]) -> bool:
+        """Whether these are consecutive elements of one vector."""
+        name, _, vector, start = members[0]
+        return name == "element" and all(x == ("element", 0, vector, i) for i, x in enumerate(members, start))

@@ -202,6 +202,6 @@ def test_no_processor_falls_back_to_one_lane_at_a_time(description, dtype):
         module = llvm.parse_assembly("\n".join(write(name, dtype, processor).definitions.values()))
         module.triple = processor.triple
         module.verify()
-        assembly = processor.machine(2).emit_assembly(module)
+        assembly = processor.machine().emit_assembly(module)
         assert re.search(r"mulp[sd]|madd\d+p[sd]|fmla\tv", assembly), name
         assert not re.search(on_one_float, assembly), name

@@ -15,7 +15,11 @@ llvm = pytest.importorskip("llvmlite.binding")
 
 
 def formula(x, y):
-    return autograd.erf(x[0]) * autograd.exp(-y) + autograd.log(1 + x[1] ** 2) * x[2].tanh() + abs(y) ** x[0] * autograd.sin(y)
+    return (
+        autograd.erf(x[0]) * autograd.exp(-y)
+        + autograd.log(1 + x[1] ** 2) * x[2].tanh()
+        + abs(y) ** x[0] * autograd.sin(y)
+    )
 
 
 def exercise(dtype, tolerance):
@@ -64,11 +68,11 @@ def test_it_compiles_for(triple, cpu, features, instruction, monkeypatch):
     except RuntimeError:
         pytest.skip(f"this build of LLVM has no backend for {triple}")
 
-    def compile_for_both(text, _, *rest):
+    def compile_for_both(text, _):
         module = llvm.parse_assembly(text)
         module.verify()
-        assembly.append(other.machine(2).emit_assembly(module))
-        return load(text, host, *rest)
+        assembly.append(other.machine().emit_assembly(module))
+        return load(text, host)
 
     if "x86" in triple and "x86" not in host.triple:
         pytest.skip("code for x86 uses an instruction that this processor lacks")

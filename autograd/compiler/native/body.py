@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 from autograd.compiler.native.ir import Function, Index, Module
 from autograd.compiler.native.products import Product, matrix_times_vector, multiply
-from autograd.compiler.native.schedule import ALONE, Schedule, Stage
+from autograd.compiler.native.schedule import ALONE, Copy, Schedule, Stage
 from autograd.compiler.native.spelling import Speller
 from autograd.compiler.tape import ELEMENTARY, Tape
 
 _MOST_INLINED = 24  # elementary functions in a tape
+# On longer scalar code LLVM's optimising back end takes three times as long, and gains a fifth at most.
+_MOST_OPTIMISED = 5000
 
 
 class Body:
@@ -23,8 +25,10 @@ class Body:
         self.module, self.tape, self.tile = module, tape, tile
         self.schedule = Schedule(tape, by_row, padding=module.lanes if tile == 1 else 1)
         self._inline = sum(instruction[0] in ELEMENTARY for instruction in tape.instructions) <= _MOST_INLINED
+        hurry = tile == 1 and len(tape.instructions) > _MOST_OPTIMISED
         for number, stage in enumerate(self.schedule.stages):
-            with module.function(f"stage{number}", "ptr noalias %frame, ptr %sources") as f:
+            optimise = stage.size > 0 or not hurry
+            with module.function(f"stage{number}", "ptr noalias %frame, ptr %sources", optimise=optimise) as f:
                 first = stage.work[0]
                 if isinstance(first, int) and tape.instructions[first][0] in ALONE:
                     self._write_alone(f, first)
@@ -62,6 +66,9 @@ class Body:
         else:
             with f.loop((stage.size or 1) * tile, lanes) as loop:
                 self._write_work(f, stage, lanes, loop.index, 0 if stage.size else loop.index)
+        for item in stage.work:
+            if isinstance(item, Copy) and item.units > 1:
+                f.copy(self.home(f, item.source), f.at(self.home(f, item.stack), item.unit * tile), item.units * tile)
 
     def _write_work(self, f: Function, stage: Stage, lanes: int, offset: Index, row: Index) -> None:
         tile, slots, instructions = self.tile, self.schedule.slots, self.tape.instructions
@@ -78,9 +85,8 @@ class Body:
                 speller.compute(item)
                 if item in slots:
                     f.store(speller.number(item), here, slots[item] * tile, lanes)
-            else:
-                stack, index = item
-                f.store(speller.number(instructions[stack][2][index]), here, (slots[stack] + index) * tile, lanes)
+            elif item.units == 1:
+                f.store(speller.number(item.source), here, (slots[item.stack] + item.unit) * tile, lanes)
 
     def _write_alone(self, f: Function, position: int) -> None:
         name, size, (operand,), detail = self.tape.instructions[position]

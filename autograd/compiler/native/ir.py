@@ -40,21 +40,22 @@ class Module:
         return self._literals[key] if lanes == 1 else f"splat ({self.scalar} {self._literals[key]})"
 
     @contextmanager
-    def function(self, name: str, parameters: str, returns: str = "void") -> Iterator[Function]:
+    def function(self, name: str, parameters: str, returns: str = "void", optimise: bool = True) -> Iterator[Function]:
         """Define `@name`. One that returns a value writes its own `ret`."""
         function = Function(self)
         yield function
         if returns == "void":
             function.do("ret void")
         linkage = "" if name == "main" else "internal "
-        head = f"define {linkage}{returns} @{name}({parameters}) nounwind {{\nentry:"
+        attributes = "nounwind" if optimise else "nounwind noinline optnone"
+        head = f"define {linkage}{returns} @{name}({parameters}) {attributes} {{\nentry:"
         self.definitions[name] = "\n".join([head, *function.lines, "}"])
 
     def declare(self, name: str, returns: str, parameters: Sequence[str]) -> None:
         self.definitions[name] = f"declare {returns} @{name}({', '.join(parameters)})"
 
-    def load(self, level: int = 2) -> Any:
-        return jit.load("\n".join(self.definitions.values()), self.target, level)
+    def load(self) -> Any:
+        return jit.load("\n".join(self.definitions.values()), self.target)
 
 
 @dataclass

@@ -5,18 +5,28 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from autograd.compiler.native.target import aligned
-from autograd.compiler.tape import Tape
+from autograd.compiler.tape import Instruction, Tape
 from autograd.weights import Array
 
 # LLVM's time grows faster than a function's length, so a long run of instructions is cut into functions of this many.
 STAGE_LENGTH = 256
 ALONE = frozenset({"dense", "transposed", "any"})
-_NO_CODE = frozenset({"input", "constant", "captured", "element"})
+_PARTS = frozenset({"element", "slice"})
+_NO_CODE = _PARTS | {"input", "constant", "captured"}
+
+
+class Copy(NamedTuple):
+    """Puts the scalar at `source` into a stack, and with it the `units` - 1 elements that follow it in its vector."""
+
+    source: int
+    stack: int
+    unit: int
+    units: int
 
 
 @dataclass
@@ -25,7 +35,7 @@ class Stage:
 
     size: int
     by_row: bool  # if not, it depends on shared inputs only and runs once
-    work: list[int | tuple[int, int]]  # an instruction to compute, or (stack, index) for one unit to copy into a stack
+    work: list[int | Copy]  # an int is an instruction to compute
 
 
 class Schedule:
@@ -43,16 +53,16 @@ class Schedule:
         for stage in self.stages:
             used: set[int] = set()
             for item in stage.work:
-                used.update(instructions[item][2] if isinstance(item, int) else (instructions[item[0]][2][item[1]],))
+                used.update(instructions[item][2] if isinstance(item, int) else (item.source,))
             kept |= used.difference(stage.work)
-        kept |= {instructions[position][2][0] for position in kept if instructions[position][0] == "element"}
+        kept |= {instructions[position][2][0] for position in kept if instructions[position][0] in _PARTS}
 
         self.slots: dict[int, int] = {}
         self.units = 0
         constants: dict[int, float] = {}  # by unit; they are written when the frame is made
         for position in sorted(kept):
             name, size, operands, detail = instructions[position]
-            if name == "element":
+            if name in _PARTS:
                 self.slots[position] = self.slots[operands[0]] + detail
             elif name not in ("constant", "captured"):
                 self.slots[position] = self.reserve(size or 1, padding if size and name != "input" else 1)
@@ -86,15 +96,10 @@ def _group(tape: Tape, inputs_by_row: Sequence[bool] | None) -> list[Stage]:
     of_kind: dict[tuple[int, bool], list[int]] = {}
     ready: list[int] = []  # for each instruction, the stage that computes it
     varies: list[bool] = []
-    stacked: dict[int, list[tuple[int, int]]] = {}  # a unit goes into its stacks while it is still in a register
-    for position, (name, _, operands, _) in enumerate(instructions):
-        if name == "stack":
-            for index, operand in enumerate(operands):
-                if instructions[operand][0] != "constant":
-                    stacked.setdefault(operand, []).append((position, index))
+    stacked = _copies(tape)  # a unit goes into its stacks while it is still in a register
     filled: dict[int, int] = {}  # for each stack, the last stage that writes to it
 
-    def place(item: int | tuple[int, int], candidates: list[int], earliest: int, size: int, by_row: bool) -> int:
+    def place(item: int | Copy, candidates: list[int], earliest: int, size: int, by_row: bool) -> int:
         choice = bisect_left(candidates, earliest)
         if choice == len(candidates):
             candidates.append(len(stages))
@@ -118,5 +123,24 @@ def _group(tape: Tape, inputs_by_row: Sequence[bool] | None) -> list[Stage]:
         if position in stacked:
             for unit in stacked[position]:
                 written = place(unit, of_kind.setdefault((0, by_row), []), stage, 0, by_row)
-                filled[unit[0]] = max(written, filled.get(unit[0], 0))
+                filled[unit.stack] = max(written, filled.get(unit.stack, 0))
     return stages
+
+
+def _copies(tape: Tape) -> dict[int, list[Copy]]:
+    """All that fills the stacks, by the position of its source. Their constants are in the frame from the start."""
+    copies: dict[int, list[Copy]] = {}
+    for position, (name, _, operands, _) in enumerate(tape.instructions):
+        if name != "stack":
+            continue
+        following: Instruction | None = None
+        latest: list[Copy] = []
+        for unit, source in enumerate(operands):
+            kind, _, vector, index = instruction = tape.instructions[source]
+            if instruction == following:
+                latest[-1] = latest[-1]._replace(units=latest[-1].units + 1)
+            elif kind != "constant":
+                latest = copies.setdefault(source, [])
+                latest.append(Copy(source, position, unit, 1))
+            following = (kind, 0, vector, index + 1) if kind == "element" else None
+    return copies

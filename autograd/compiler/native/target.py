@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import threading
 import weakref
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, wraps
@@ -36,10 +35,10 @@ class Target:
     def lanes(self, dtype: np.dtype[Any]) -> int:
         return self.vector_bytes // dtype.itemsize
 
-    def machine(self, level: int) -> Any:
+    def machine(self) -> Any:
         import llvmlite.binding as llvm
 
-        return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, level, jit=True)
+        return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, opt=2, jit=True)
 
 
 @cache
@@ -51,13 +50,13 @@ def host() -> Target:
     return Target.describe(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
 
 
-def load(text: str, target: Target, level: int) -> Any:
+def load(text: str, target: Target) -> Any:
     """Compile a module, and return its function `main`, which takes pointers and lets go of the GIL."""
     import llvmlite.binding as llvm
 
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple = target.triple
-    engine = llvm.create_mcjit_compiler(module, target.machine(level))
+    engine = llvm.create_mcjit_compiler(module, target.machine())
     engine.finalize_object()
     main: Any = _Main(engine.get_function_address("main"))
     # As an attribute, the engine could be collected in a cycle after its context, and freeing it then would crash.
@@ -91,22 +90,25 @@ _KEPT_KERNELS, _KEPT_INSTRUCTIONS = 128, 500_000
 
 
 def remembered(build: Callable[..., T]) -> Callable[..., T]:
-    """Cache `build(target, tape, ...)` by its arguments, and supply the target. Recent kernels are kept, up to a size."""
-    kernels: OrderedDict[tuple[Any, ...], T] = OrderedDict()
+    """Cache `build(target, tape, ...)` by its arguments, and supply the target. The latest kernels are kept."""
+    kernels: dict[tuple[Any, ...], T] = {}
     lock = threading.Lock()
+
+    def too_many() -> bool:
+        return len(kernels) > _KEPT_KERNELS or sum(len(key[1].instructions) for key in kernels) > _KEPT_INSTRUCTIONS
 
     @wraps(build)
     def cached(*arguments: Any) -> T:
         key = host(), *arguments
         with lock:
-            kernel = kernels.pop(key, None)
-        kernel = kernel or build(*key)
+            if (kernel := kernels.pop(key, None)) is not None:
+                kernels[key] = kernel  # it is now the latest
+                return kernel
+        kernel = build(*key)
         with lock:
             kernels[key] = kernel
-            while (
-                len(kernels) > _KEPT_KERNELS or sum(len(each[1].instructions) for each in kernels) > _KEPT_INSTRUCTIONS
-            ):
-                kernels.popitem(last=False)
+            while len(kernels) > 1 and too_many():
+                del kernels[next(iter(kernels))]
         return kernel
 
     return cached

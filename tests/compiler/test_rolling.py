@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+import autograd as ag
+import nn
+from autograd.compiler import lowering
+
+rng = np.random.default_rng(0)
+TIMES, MATRIX = rng.uniform(0, 3, 40).round(1), rng.normal(size=(30, 40))
+WIDE = nn.MLP(40, [50, 20], lambda z: z * z.sigmoid(), seed=0)
+
+
+def diffusion(x):
+    for _ in range(4):
+        x = np.concatenate([x[:1], x[1:-1] + 0.1 * (x[2:] - 2 * x[1:-1] + x[:-2]) ** 3, x[-1:]])
+    return ag.dot(x, x)
+
+
+def recurrence(x):
+    state, total = x[0], 0
+    for number in x:
+        state = (state * number).tanh()
+        total = state + total
+    return total
+
+
+FUNCTIONS = {
+    "rosenbrock": lambda x: ag.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2),
+    "curve": lambda x: np.sum((x[0] * np.exp(-x[1] * TIMES) - TIMES) ** 2),
+    "matrix": lambda x: ag.logsumexp(MATRIX @ x),
+    "reversed": lambda x: sum(np.sin(x * x[::-1]) * np.cos(x)),
+    "selection": lambda x: ag.mean([ag.where(v > x[3], v.log(), ag.maximum(v, -0.5)) for v in x * x - 0.5]),
+    "activation": lambda x: nn.cross_entropy(WIDE(x), 3),
+    "diffusion": diffusion,
+    "recurrence": recurrence,
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_rolling_changes_no_bit(name, monkeypatch):
+    X = np.random.default_rng(1).uniform(0.75, 1.5, size=(5, 40))
+    both = ag.value_and_grad(FUNCTIONS[name])
+    rolled = ag.compile(both, X[0])
+    monkeypatch.setattr(lowering, "rolled", lambda tape: tape)
+    for got, expected in zip(rolled.map(X), ag.compile(both, X[0]).map(X), strict=True):
+        np.testing.assert_array_equal(got, expected)
+    for got, expected in zip(rolled(X[0]), ag.numbers(both(X[0])), strict=True):
+        assert got == pytest.approx(expected, rel=1e-11, abs=1e-13)
+
+
+def test_the_code_for_an_activation_does_not_grow_with_the_layer():
+    def length(width):
+        model = nn.MLP(2, [width, 1], lambda z: z * (1 + z.erf()), seed=0)
+        return len(str(ag.compile(ag.grad(model), [0, 0])).splitlines())
+
+    assert length(20) == length(300)
