@@ -31,7 +31,7 @@ def _draw_line(axes, y, line):
         axes.text(x, y, text, transform=axes.get_yaxis_transform(), va="center_baseline", **style)
 
     if isinstance(line, str):
-        write(-0.83, line, weight="bold")
+        write(-0.9, line, weight="bold")
         return
     label, row, ours, peer = line
     value = ratio(ours, peer)
@@ -39,9 +39,9 @@ def _draw_line(axes, y, line):
     axes.barh(y, value - 1, left=1, height=0.62, color=colour, zorder=2)
     if row.target:
         axes.plot(row.target, y, zorder=3, **TARGET)
-    write(-0.8, label)
-    write(1.1, times(value), ha="right", weight="bold")
-    write(1.13, f"{duration(ours['seconds'])} vs {NAMES[peer['contender']]} {duration(peer['seconds'])}", color=MUTED)
+    write(-0.87, label)
+    write(1.14, times(value), ha="right", weight="bold")
+    write(1.17, f"{duration(ours['seconds'])} vs {NAMES[peer['contender']]} {duration(peer['seconds'])}", color=MUTED)
 
 
 def draw(results, path):
@@ -50,7 +50,7 @@ def draw(results, path):
     height = HEADER + LINE_HEIGHT * len(lines) + FOOTER
     with rc_context({"font.size": 9.5, "text.color": INK, "svg.hashsalt": "glassgrad"}):
         figure = Figure(figsize=(11, height))
-        axes = figure.add_axes((0.35, FOOTER / height, 0.39, LINE_HEIGHT * len(lines) / height), xscale="log")
+        axes = figure.add_axes((0.35, FOOTER / height, 0.36, LINE_HEIGHT * len(lines) / height), xscale="log")
         for y, line in enumerate(lines):
             _draw_line(axes, y, line)
         low, high = axes.get_xlim()

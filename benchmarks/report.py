@@ -12,7 +12,7 @@ def duration(seconds):
 
 
 def times(ratio):
-    return f"{ratio:.0f}×" if ratio >= 20 else f"{ratio:.2f}×"
+    return f"{ratio:.{(ratio < 10) + (ratio < 100)}f}×"
 
 
 def verdict(met):
