@@ -30,30 +30,44 @@ _this_thread = threading.local()
 
 def reduce_node(node: Node, extras: dict[str, Any]) -> tuple[Any, ...]:
     """The result of `__reduce__` for a node with these further attributes."""
-    problem, way_out = "A Value was copied", "Values need no copying: share them, and copy only the list or array."
-    recording.refuse(problem, f"The copy would be frozen into the program. {way_out}")
-    if recording.this_thread.transforms:
-        raise TypeError(
-            f"{problem} inside a function that is being differentiated, which would cut the graph. {way_out}"
-        )
+    if recording.active or recording.this_thread.transforms:
+        _refuse_inside_function()
     written = _this_thread.written() if hasattr(_this_thread, "written") else None
+    first: list[Any] = []  # what the pickler must write before this node
     if written is None or node in written.nodes:  # no pickler asks twice, so this is another one
         written = _Written()
         _this_thread.written = weakref.ref(written)
+        first.append(written)
     written.nodes.add(node)
-    ancestors, seen = [node], {node}
-    for ancestor in ancestors:
+    first += _unwritten_ancestors(node, written.nodes)
+    # The usual node is one flat tuple, because further containers would double the time.
+    grad = extras.pop("_grad")
+    label = extras.pop("label") if type(extras.get("label")) is str else None
+    fields = first or None, type(node), node._op, node._a, node._b, node._x, node._y, node._data, grad, label
+    return (_rebuild, fields, (None, extras)) if extras else (_rebuild, fields)
+
+
+def _unwritten_ancestors(node: Node, written: set[Node]) -> list[Node]:
+    found, seen = [node], set()
+    for ancestor in found:
         for operand in ancestor._operands():
-            if isinstance(operand, Node) and operand not in written.nodes and operand not in seen:
+            if isinstance(operand, Node) and operand not in written and operand not in seen:
                 seen.add(operand)
-                ancestors.append(operand)
-    ancestors.sort(key=lambda ancestor: ancestor._order)
-    fields = node._op, node._a, node._b, node._x, node._y, node._data
-    return _rebuild, (written, ancestors[:-1], type(node), *fields), (None, extras)
+                found.append(operand)
+    return sorted(found[1:], key=lambda ancestor: ancestor._order) if seen else []
 
 
-def _rebuild(written: object, ancestors: object, kind: type[Node], *fields: Any) -> Node:
+def _rebuild(first: object, kind: type[Any], *fields: Any) -> Any:
     node = object.__new__(kind)
-    node._op, node._a, node._b, node._x, node._y, node._data = fields
+    node._op, node._a, node._b, node._x, node._y, node._data, node._grad, label = fields
     node._order, node._upstream = recording.tick(), None
+    if label is not None:
+        node.label = label
     return node
+
+
+def _refuse_inside_function() -> None:
+    problem, way_out = "A Value was copied", "Values need no copying: share them, and copy only the list or array."
+    recording.refuse(problem, f"The copy would be frozen into the program. {way_out}")
+    if recording.this_thread.transforms:
+        raise TypeError(f"{problem} inside a function being differentiated, which would cut the graph. {way_out}")

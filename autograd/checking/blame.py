@@ -99,7 +99,7 @@ def cause(output: Value, leaves: Sequence[Value], mismatch: Comparison) -> str:
         for found in _alone(node, positions, order):
             if found.status == "mismatch":
                 return _wrong_rule(node, positions, found)
-            if found.status == "kink":
+            if found.status == "kink" and found.slopes:
                 call = written_call(node._op, node._numbers())
                 doubts.append(f"The function is smooth here, but {call} is at a kink; write it without one.")
     doubts.append("No op is wrong by itself. Look for a cut in the graph: a use of .data, or a node made before f ran.")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence
-from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
 
+from autograd.arguments import count
 from autograd.checking.blame import cause, wrong_primitive
 from autograd.checking.differences import UNDEFINED
 from autograd.checking.probing import Comparison, as_node, compare
@@ -30,8 +30,7 @@ def gradcheck(f: Callable[..., Any], *args: Any, order: int = 1, wrt: Value | It
     >>> gradcheck(lambda x, y: x.relu() + 3 * y, 0.0, 2.0).kinks[0].name
     '∂f/∂x'
     """
-    if not isinstance(order, Integral) or order < 1:
-        raise ValueError(f"order must be a whole number from 1 up but is {order!r}.")
+    order = count(order, "order")
     names, arguments = _vary_arguments(f, args) if wrt is None else (_vary_leaves(wrt), lambda: args)
     leaves = list(names)
     if not leaves:

@@ -83,6 +83,9 @@ def one_sided(x: float, centre: Sample, sample: Callable[[float], Sample], claim
         rounding = 8.0 * max(centre.rounding(), samples[-1].rounding()) / abs(samples[-1].step) + 1e-320
         rounding += 8.0 * samples[0].rounding() / abs(samples[0].step)
         slope = Slope(value, truncation + rounding)
+        size = max(abs(each.value) for each in (centre, *samples))
+        if 0.0 < size < 100.0 * centre.rounding() and not slope.allows(claim):
+            return ROUGH  # its values are all rounding error, as those of sin(3 * x) are at 1e17
         if truncation > rounding + TOLERANCE * abs(value):
             if slope.allows(claim) and slope.error < (rough_match.error if rough_match else 0.25 * abs(claim)):
                 rough_match = slope

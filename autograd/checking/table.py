@@ -35,7 +35,7 @@ class Row(NamedTuple):
         if self.status == "kink":
             estimate, error = f"{_number(self.left, 4)} left, {_number(self.right, 4)} right", ""
         else:
-            estimate, error = _number(self.estimate, 9), "" if math.isnan(self.error) else f"{self.error:.0e}"
+            estimate, error = _number(self.estimate, 9), "" if math.isnan(self.error) else f"{self.error:.1g}"
         return self.name, f"{self.gradient + 0.0:.9g}", estimate, error, self.status
 
 

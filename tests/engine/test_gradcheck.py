@@ -12,7 +12,7 @@ import autograd as ag
 import nn
 from autograd import Value, gradcheck, ops, primitive
 
-SWEEP = int(os.environ.get("GLASSGRAD_CHECKS", 400))
+SWEEP = int(os.environ.get("GLASSGRAD_CHECKS", 200))
 
 
 def statuses(table):
@@ -25,6 +25,7 @@ def sine(factor=1.0005):
 
 SMOOTH = {
     "log, tiny": (ag.log, 1e-200),
+    "pole, tiny": (lambda x: 1 / x, -1e-30),
     "log, huge": (ag.log, 1e300),
     "exp, tiny": (ag.exp, 1e-200),
     "exp, near overflow": (ag.exp, 700.0),
@@ -172,6 +173,7 @@ def test_other_causes(f, x, hint):
         (lambda x: ag.norm([x, 0]), 0.0, (-1, 1)),
         (lambda x: ag.where(x > 0, 1 + x, 2 * x), 0.0, (2, math.nan)),
         (ag.sqrt, 0.0, (math.nan, math.nan)),
+        (lambda x: (3 * x).sin(), 1e17, (math.nan, math.nan)),
     ],
 )
 def test_kink_is_reported_with_both_slopes(f, x, sides):

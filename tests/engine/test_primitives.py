@@ -71,6 +71,13 @@ def test_solver_inside_a_primitive():
     assert grad(grad(root))(4.0) == pytest.approx(-1 / 32)
 
 
+def test_derivative_may_sweep_nodes_of_the_running_sweep():
+    k = Value(3)
+    cube = primitive(lambda x: x**3, lambda x: ag.numbers(grad(lambda u: u**3 + k)(x)))
+    (cube(2 * k) * k).backward()
+    assert k.grad == 32 * 27
+
+
 @pytest.mark.parametrize(("f", "slope"), [(lambda x: angle(x, 1), 0.5), (log_gamma, -EULER)])
 def test_graph_pickles(f, slope):
     x = Value(1)

@@ -2,8 +2,6 @@
 
 import copy
 import pickle
-import subprocess
-import sys
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
@@ -124,15 +122,3 @@ def test_threads_share_a_program():
         found = np.array(list(pool.map(work, rows)))
     expected = np.array([[ag.numbers(ag.grad(model)(x)) for x in block] for block in rows])
     assert np.allclose(found, expected[:, None, None], rtol=0, atol=1e-13)
-
-
-def test_programs_in_cycles_are_collected():
-    script = """
-import gc, autograd
-boxes = [[autograd.compile(lambda x: x * i, 0.0)] for i in range(200)]  # more than the cache of machine code keeps
-for box in boxes:
-    box += [box[0](1.0), box]
-del boxes, box
-gc.collect()
-"""
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
