@@ -154,7 +154,7 @@ def stack(values: Sequence[Any]) -> Vector | Array:
         ):
             return source
     operands = tuple([x if isinstance(x, Value) else float(x) for x in values])
-    numbers = tuple([x if type(x) is float else x._data for x in operands])
+    numbers = tuple([x._data if isinstance(x, Value) else x for x in operands])
     return Vector(STACK, operands, numbers, np.array(numbers))
 
 
@@ -276,7 +276,7 @@ def _deliver(node: Node, gradient: Any, gradients: dict[Node, Any]) -> None:
 
 
 def gradient_of(value: Value, gradients: dict[Node, Any]) -> Any:
-    """Look up any `Value` in the result of a sweep, be it a weight or a unit inside a layer. None if nothing reached it."""
+    """Look up any `Value` in the result of a sweep, even a weight or a hidden unit. None if nothing reached it."""
     if isinstance(value, Element):
         vector, index = value._a
         return _unit(gradients[vector].gather(), index) if vector in gradients else None

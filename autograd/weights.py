@@ -26,7 +26,7 @@ class Version:
 
 @dataclass(slots=True)
 class Products:
-    """The gradient of a weight matrix, as a sum of outer products `upstream ⊗ (*inputs, bias)` not yet multiplied out."""
+    """The gradient of a weight matrix, as outer products `upstream ⊗ (*inputs, bias)` that are yet to be summed."""
 
     terms: list[tuple[Any, Any, float]] = field(default_factory=list)
 

@@ -120,7 +120,7 @@ class Neuron(_Units):
 
 
 class Layer(_Units):
-    """`nout` neurons that read the same `nin` inputs. Calling it gives a list of Values, or a bare one if `nout` is 1."""
+    """`nout` neurons that read the same `nin` inputs. It returns a list of Values, or a bare one if `nout` is 1."""
 
     def __init__(
         self, nin: int, nout: int, activation: Activation = "relu", seed: Any = None, dtype: Any = "float64"

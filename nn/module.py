@@ -14,7 +14,7 @@ from nn.parameters import Parameters, Span
 
 
 class Module:
-    """A function of one example, with weights. A subclass keeps modules and Values as attributes and defines `__call__`.
+    """A function of one example, with weights. A subclass holds modules and Values and defines `__call__`.
 
     >>> class Line(Module):
     ...     def __init__(self):
@@ -43,7 +43,7 @@ class Module:
         return predict(self, X)
 
     def _form(self) -> object:
-        """Something that changes whenever a new recording of this module would differ, or None if nothing is sure to."""
+        """Something that changes whenever a new recording would differ, or None if nothing is sure to."""
         return None
 
     def get_weights(self) -> Array:

@@ -86,8 +86,8 @@ class RecordedLoss:
         self.recipe = record_recipe(row_loss, [X[0].tolist(), y[0].tolist()], list(trained))
         if not any(total.products or total.entries for total in self.recipe.sums):
             raise ValueError(
-                "No gradient leads from the loss to the parameters that are to be trained. Check that the optimizer was "
-                "made from this model's parameters(), and that the loss uses the output."
+                "No gradient leads from the loss to the parameters that are to be trained. Check that the optimizer "
+                "was made from this model's parameters(), and that the loss uses the output."
             )
         # Where each part of the parameters lies in a row of a `Descent`'s memory.
         captures, offsets = self.recipe.captures, source_offsets(self.recipe.tape)
@@ -121,8 +121,8 @@ class RecordedLoss:
         covered = np.concatenate(masks)
         if not covered.any():
             raise ValueError(
-                "l2 penalises the weights of layers and neurons, but none is being trained. Loose Values cannot be told "
-                "from biases, so add their penalty in the loss."
+                "l2 penalises the weights of layers and neurons, but none is being trained. Loose Values cannot be "
+                "told from biases, so add their penalty in the loss."
             )
         return covered
 

@@ -29,7 +29,7 @@ class Trainer:
     ) -> None:
         self.recorded, self.optimizer, self.data, self.steps = recorded, optimizer, (X, y), optimizer.steps
         state, tape = optimizer.state, recorded.recipe.tape
-        # Beside the state, the update may read two more numbers per weight: its decay, and whether it is trained at all.
+        # Beside the state, the update may read two more numbers per weight: its decay, and whether it is trained.
         fixed: dict[str, Array] = {"decay": l2 * recorded.penalised()} if l2 else {}
         if len(optimizer.params) < sum(math.prod(tape.sources[total.source]) for total in recorded.recipe.sums):
             fixed["trained"] = np.ones(len(optimizer.params))

@@ -58,7 +58,7 @@ def _columns(tape: Tape) -> list[Column]:
             meetings.append(operands)
         elif name in ("+", "-") and not size:
             total, term = operands if operands[0] in sums or operands[1] not in sums else operands[::-1]
-            terms = sums[position] = sums.pop(total, None) or [total]
+            terms = sums[position] = sums.pop(total, [total])
             terms.append(term)
     meetings = [members for members in (*meetings, *sums.values()) if len(members) >= _SHORTEST]
     if not meetings:

@@ -42,7 +42,7 @@ class Kernel:
 
 def _buffer_strides(tape: Tape, sums: Sequence[Sum], lanes: int) -> dict[int, int]:
     """For each output that is summed, the length of a row of its buffer: whole vectors, with room for a bias."""
-    widths = {}
+    widths: dict[int, int] = {}
     for total in sums:
         for upstream, inputs, _ in total.products:
             widths |= {upstream: tape.size(tape.outputs[upstream]), inputs: tape.size(tape.outputs[inputs]) + 1}
@@ -140,7 +140,7 @@ def _ordered_row(f: Function, array: str, order: str, stride: int, row: Index) -
 
 
 class NativeRounds:
-    """Runs rounds of descent on `memory`, and notes the tape's first outputs in `verdicts`, in the order of the visit."""
+    """Runs rounds of descent on `memory`. `verdicts` gets the tape's first outputs, in the order of the visit."""
 
     def __init__(
         self,

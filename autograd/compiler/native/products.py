@@ -10,7 +10,7 @@ from autograd.compiler.native.ir import Function, Index, pieces
 
 @dataclass(frozen=True)
 class Product:
-    """C[i, j] = start + Σₖ A[i, k]·B[k, j], with the lanes along j. Entries of A are broadcast, so its strides are free."""
+    """C[i, j] = start + Σₖ A[i, k]·B[k, j], with the lanes along j. A is broadcast, so may have any strides."""
 
     rows: int
     columns: int

@@ -1,4 +1,4 @@
-"""The second half of a round of descent: sum the rows' gradients, a strip of weights at a time, and update the strip."""
+"""The second phase of a round of descent: sum the rows' gradients for a strip of weights, and update the strip."""
 
 from __future__ import annotations
 

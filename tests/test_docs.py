@@ -1,0 +1,73 @@
+"""The examples in the README, the manual and examples/ run, and the manual covers the public names."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+import autograd
+import nn
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_python(*arguments, cwd):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
+    done = subprocess.run([sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path, monkeypatch):
+    text = page.read_text(encoding="utf-8")
+    prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.S)
+    for link in re.findall(r"\]\((?!http|#)([^)#]+)", prose):
+        assert (page.parent / link).exists(), link
+    if page.name == "data.md" and "GLASSGRAD_DATA" not in os.environ:
+        pytest.skip("its examples download data; set GLASSGRAD_DATA to run them")
+    matplotlib.use("Agg")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(autograd.ops, "OPS", dict(autograd.ops.OPS))  # a page may add an op
+    namespace = {"__name__": "__main__"}
+    for block in re.findall(r"^```python\n(.*?)^```", text, flags=re.S | re.M):
+        exec(compile(block, page.name, "exec"), namespace)
+
+
+def test_the_api_page_names_everything():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in (*autograd.__all__, *nn.__all__) if not re.search(rf"`[^`\n]*\b{name}\b", text)] == []
+
+
+def test_the_quickstart(tmp_path):
+    output = run_python(ROOT / "examples" / "quickstart.py", cwd=tmp_path).stdout
+    assert "L = -10\ndL/da = -2, dL/db = -4, dL/dc = 5" in output
+    assert float(re.search(r"accuracy: ([\d.]+)%", output)[1]) >= 96
+    assert "<svg" in (tmp_path / "graph.svg").read_text(encoding="utf-8")
+
+
+def test_importing_loads_numpy_alone(tmp_path):
+    code = "import sys, autograd, nn; print(*{name.partition('.')[0] for name in sys.modules})"
+    heavy = {"llvmlite", "scipy", "sklearn", "matplotlib", "graphviz", "pygraphviz", "tqdm", "safetensors", "pooch"}
+    assert not heavy & set(run_python("-c", code, cwd=tmp_path).stdout.split())
+
+
+def test_without_llvmlite_everything_works_and_says_so_once(tmp_path):
+    code = """
+import sys, warnings
+sys.modules["llvmlite"] = None
+warnings.simplefilter("always")
+import autograd, nn
+program = autograd.compile(autograd.grad(lambda x: x[0] * x[1]), [0, 0])
+model = nn.Neuron(1, None)
+nn.fit(model, [0, 1], [1, 3], nn.squared_error, nn.SGD(model.parameters(), 0.5), epochs=200, progress=False)
+print(program([2, 3]).tolist(), program.map([[4, 5]]).tolist(), model.predict([2]).round(3).tolist())
+"""
+    done = run_python("-c", code, cwd=tmp_path)
+    assert done.stdout.strip() == "[3.0, 2.0] [[5.0, 4.0]] [5.0]"
+    assert done.stderr.count("llvmlite is not installed") == 1
