@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,6 +10,16 @@ import numpy as np
 
 from autograd.value import Value, as_float
 from autograd.weights import Array
+
+
+def argument_names(f: Callable[..., Any], count: int) -> list[str]:
+    """What to call the first `count` arguments of `f` in a message or a listing."""
+    try:
+        parameters = list(inspect.signature(f).parameters.values())
+    except (TypeError, ValueError):  # some built-in functions have no signature
+        parameters = []
+    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return [named[i] if i < len(named) else f"arg{i}" for i in range(count)]
 
 
 def map_tree(function: Callable[[Any], Any], tree: Any) -> Any:

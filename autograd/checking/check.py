@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
@@ -17,7 +16,7 @@ from autograd.checking.table import GradcheckError, Row, Table
 from autograd.functions import scalars
 from autograd.nans import describe_nan
 from autograd.node import topological_order
-from autograd.trees import as_scalars, map_tree, numbers, shaped
+from autograd.trees import argument_names, as_scalars, map_tree, numbers, shaped
 from autograd.value import Value
 
 
@@ -84,15 +83,10 @@ def _fail(problem: str, reason: str, table: Table) -> NoReturn:
 
 def _vary_arguments(f: Callable[..., Any], args: Sequence[Any]) -> tuple[dict[Value, str], Callable[[], Sequence[Any]]]:
     """A fresh leaf for each number in the arguments, with its name, and what builds the arguments from them."""
-    try:
-        parameters = list(inspect.signature(f).parameters.values())
-    except ValueError:  # some built-in functions have no signature
-        parameters = []
-    known = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     names: dict[Value, str] = {}
     groups = []
-    for i, arg in enumerate(args):
-        name, array = known[i] if i < len(known) else f"args[{i}]", as_scalars(arg, f"Argument {i}")
+    for name, arg in zip(argument_names(f, len(args)), args, strict=True):
+        array = as_scalars(arg, f"The argument {name}")
         group = [Value(numbers(x)) for x in array.flat]
         for leaf, index in zip(group, np.ndindex(array.shape), strict=True):
             names[leaf] = getattr(array[index], "label", "") or (f"{name}{list(index)}" if index else name)

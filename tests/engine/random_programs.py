@@ -58,11 +58,15 @@ class RandomProgram:
             [rng.choice(ROUND) for _ in range(INPUTS)],
         ]
 
-    def __call__(self, *xs, shake=None):
+    def results(self, xs, shake=None):
         results = list(xs)
         for step, operands in self.steps:
             out = step(*(results[x] if type(x) is int else x for x in operands))
             results += [shake(y) if shake else y for y in (out if isinstance(out, list) else [out])]
+        return results
+
+    def __call__(self, *xs, shake=None):
+        results = self.results(xs, shake)
         return results[-1] + 0.5 * results[self.other]
 
     def eager(self, point, shake=None):

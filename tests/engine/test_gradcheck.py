@@ -250,7 +250,7 @@ def test_leaves_are_restored_after_an_error():
     [
         (lambda: gradcheck(ag.sin), ValueError, "nothing to vary"),
         (lambda: gradcheck(ag.sin, 1.0, order=0), ValueError, "order must"),
-        (lambda: gradcheck(ag.sin, "1"), TypeError, "Argument 0"),
+        (lambda: gradcheck(ag.sin, "1"), TypeError, "argument x"),
         (lambda: gradcheck(ag.log, -1.0), ValueError, r"log\(-1\)"),
         (lambda: gradcheck(ag.exp, 800.0), ValueError, "no finite slope"),
         (lambda: gradcheck(lambda x: x * random.random(), 1.0), ValueError, "repeats itself"),
