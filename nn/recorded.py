@@ -19,7 +19,7 @@ from autograd.trees import shaped
 from autograd.value import make_node
 from autograd.weights import Array
 from nn.parameters import Parameters, Span
-from nn.rows import features
+from nn.rows import features, require_same_order
 
 Loss = Callable[[Any, Any], Any]
 
@@ -40,6 +40,7 @@ _predictors: WeakKeyDictionary[Any, tuple[object, Recipe, np.dtype[Any]]] = Weak
 def predict(model: Any, X: Any) -> Array:
     """A model is recorded at each call, unless its `_form` vouches that nothing but its weights has changed."""
     recording.refuse("predict was called", "Its result would be frozen. Call the model itself instead.")
+    require_same_order(X, getattr(model, "_columns", []))
     form = model._form()
     known = _predictors.get(model) if form is not None else None
     if known and known[0] == form:
@@ -54,7 +55,12 @@ def predict(model: Any, X: Any) -> Array:
 
     dtype = dtype_of(Parameters(model.parameters()))
     rows = features(X, dtype)
-    recipe = record_recipe(outputs, [[0.0] * rows.shape[1]], ())
+    try:
+        recipe = record_recipe(outputs, [[0.0] * rows.shape[1]], ())
+    except ValueError as error:
+        if np.ndim(X) == 1:
+            raise ValueError(f"{error} A flat X is many rows of one feature; for one example pass [x].") from error
+        raise
     if form is not None:
         _predictors[model] = form, recipe, dtype
     return evaluate(recipe, [rows], recipe.captures.read(dtype))

@@ -19,6 +19,18 @@ def one_example(values: Any, taker: str, way_out: str = "call it for each row") 
     return scalars(values)
 
 
+def column_names(X: Any) -> list[str]:
+    """Those of a DataFrame, or none."""
+    return [str(name) for name in getattr(X, "columns", ())]
+
+
+def require_same_order(X: Any, trained_on: list[str], name: str = "X") -> None:
+    """Columns go by position, so the same names in another order would give nonsense."""
+    names = column_names(X)
+    if names != trained_on and sorted(names) == sorted(trained_on):
+        raise ValueError(f"{name} has the training columns in another order; pass {name}[{trained_on}].")
+
+
 def features(X: Any, dtype: np.dtype[Any], name: str = "X") -> Array:
     """A contiguous matrix with one row per example. A flat sequence is one feature."""
     array = float_array(X, dtype, name)

@@ -16,7 +16,7 @@ from nn.module import Module
 from nn.optimizers import Adam, Optimizer, setting
 from nn.parameters import Parameters
 from nn.recorded import Loss, RecordedLoss, dtype_of
-from nn.rows import examples
+from nn.rows import column_names, examples, require_same_order
 from nn.trainer import DivergenceError, Trainer
 
 
@@ -47,9 +47,11 @@ def fit(
     epochs, l2 = count(epochs, "epochs", least=0), setting(l2, "l2")
     parameters = Parameters(model.parameters())
     optimizer = Adam(parameters) if optimizer is None else _compilable(optimizer)
+    columns = column_names(X)
+    require_same_order(X, getattr(model, "_columns", []))
     X, y = examples(X, y, dtype_of(parameters))
     batch_size = len(X) if batch_size is None else count(batch_size, "batch_size")
-    held_out = None if validation is None else _validation(validation, X, y)
+    held_out = None if validation is None else _validation(validation, X, y, columns)
     rng = generator(seed) if shuffle else None
 
     recorded = RecordedLoss(model, loss, X, y, optimizer.params)
@@ -79,6 +81,8 @@ def fit(
             ) from None
         finally:
             trainer.write_back()
+    if columns:
+        vars(model)["_columns"] = columns
     return history
 
 
@@ -92,9 +96,10 @@ def _compilable(optimizer: Any) -> Optimizer:
     return optimizer
 
 
-def _validation(validation: Any, X: Array, y: Array) -> tuple[Array, Array]:
+def _validation(validation: Any, X: Array, y: Array, columns: list[str]) -> tuple[Array, Array]:
     if not isinstance(validation, (tuple, list)) or len(validation) != 2:
         raise TypeError(f"validation must be a pair (X, y) but is a {type(validation).__name__}.")
+    require_same_order(validation[0], columns, "validation X")
     held_out = examples(validation[0], validation[1], X.dtype, "validation ")
     for name, theirs, ours in zip("Xy", held_out, (X, y), strict=True):
         if theirs.shape[1:] != ours.shape[1:]:

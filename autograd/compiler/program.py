@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import itertools
 import math
 import struct
@@ -21,7 +20,7 @@ from autograd.compiler.runners import call_maker, map_rows
 from autograd.compiler.tape import Captures, Tape, listing
 from autograd.compiler.tracing import Checks, check_outputs, trace
 from autograd.recording import Recording
-from autograd.trees import as_scalars, like, map_tree, shaped
+from autograd.trees import argument_names, as_scalars, like, map_tree, shaped
 from autograd.value import Value
 from autograd.weights import Array
 
@@ -45,7 +44,7 @@ def compile(f: Callable[..., Any], *example_args: Any, dtype: Any = "float64") -
     """
     if not callable(f):
         raise TypeError(f"compile takes a function and example arguments, but its first argument is {f!r:.40}.")
-    dtype, names = float_type(dtype), _argument_names(f, len(example_args))
+    dtype, names = float_type(dtype), argument_names(f, len(example_args))
     examples = [as_scalars(x, f"The example for {name}") for name, x in zip(names, example_args, strict=True)]
     for name, example in zip(names, examples, strict=True):
         if not example.size:
@@ -72,15 +71,6 @@ def compile(f: Callable[..., Any], *example_args: Any, dtype: Any = "float64") -
         return Program(tape, lowering.captures, checks, names, [x.shape for x in examples], structure, dtype)
 
     return trace(run)
-
-
-def _argument_names(f: Callable[..., Any], count: int) -> list[str]:
-    try:
-        parameters = list(inspect.signature(f).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
-    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return [named[i] if i < len(named) else f"arg{i}" for i in range(count)]
 
 
 class Program:

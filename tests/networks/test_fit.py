@@ -206,6 +206,31 @@ def test_data_as_users_hold_it():
     assert all((result == results[0]).all() for result in results)
 
 
+def test_reordered_columns_are_refused():
+    X, y = data()
+    frame, model = pd.DataFrame(X, columns=["a", "b", "c"]), nn.MLP(3, [3])
+    with pytest.raises(ValueError, match="validation X has the training columns in another order"):
+        fit(model, frame, y, nn.cross_entropy, validation=(frame[["b", "a", "c"]], y))
+    fit(model, frame, y, nn.cross_entropy)
+    with pytest.raises(ValueError, match="another order"):
+        model.predict(frame[["b", "a", "c"]])
+    with pytest.raises(ValueError, match=r"for one example pass \[x\]"):
+        model.predict(X[0])
+
+
+def test_predict_sees_a_changed_model():
+    model = nn.MLP(1, [1])
+    model.set_weights([1, 0])
+    assert model.predict([-2]) == -2
+    model.layers[0].activation = "relu"
+    assert model.predict([-2]) == 0
+    shift = [1]
+    model.layers.append(lambda z: z + shift[0])
+    assert model.predict([-2]) == 1
+    shift[0] = 5
+    assert model.predict([-2]) == 5
+
+
 def test_predict_shapes_and_live_weights():
     model = nn.MLP(1, [1], seed=0, dtype="float32")
     assert model.predict(np.empty((0, 1))).shape == (0,)
