@@ -14,6 +14,7 @@ from autograd.diagrams.markup import cell, colour_key, footer, table, text
 from autograd.diagrams.notation import counted, indexed, number, printable
 from autograd.diagrams.palette import INK, LINE, MUTED, PAPER, Scale
 from autograd.diagrams.sketch import check_choice
+from autograd.weights import Array
 from nn.activations import name_of
 from nn.layers import Layer, Neuron, Sequential
 from nn.module import Module
@@ -21,9 +22,10 @@ from nn.parameters import Parameters
 
 WIDEST_AUTO = 16  # neurons in a layer, past which "auto" draws layers
 WIDEST = 32  # and past which a layer drawn as neurons shows only its ends
-ENDS = 8
+ENDS = 4
 DEEPEST = 200
 MOST_NUMBERS = 40  # weights that can be written on their edges
+TAG_SIZE = np.array([0.5, 0.25])  # inches that one of them takes
 
 
 def draw(model: Module, *, detail: str = "auto", bias: bool = False, weights: bool = False) -> Diagram:
@@ -67,7 +69,7 @@ def _stages(model: Any) -> Iterator[Any]:
         yield model
 
 
-def _matrix(layer: Layer | Neuron) -> Any:
+def _matrix(layer: Layer | Neuron) -> Array:
     """One row for each neuron: its weights, then its bias."""
     return layer._span.of(layer._span.weights.array).reshape(-1, layer.nin + 1)
 
@@ -97,48 +99,61 @@ def _neurons(layers: list[Layer | Neuron], bias: bool, weights: bool) -> Diagram
             "read them from layer.weight."
         )
     scale, tallest = Scale.of(weight for *_, weight in edges), max(map(len, columns))
-    pitch = 1.15 if weights else 0.8 if tallest <= 8 else 0.62  # inches
-    gap = max(2.8 if weights else 1.9, 0.3 * pitch * tallest)
+    pitch = 1.15 if weights else 0.8 if tallest <= 10 else 0.64  # inches
+    gap = max(3.2 if weights else 1.9, 0.3 * pitch * tallest)
     hidden = any(None in column for column in columns)
     notes = [f"A layer of over {WIDEST} shows its first and last {ENDS}."] if hidden else []
     graph = Diagram.on_paper(layout="neato", outputorder="edgesfirst", label=footer(colour_key("weight", scale), notes))
-    graph.node_attr |= {"shape": "circle", "fixedsize": "shape", "width": "0.52", "style": "filled", "color": INK}
+    graph.node_attr |= {"shape": "circle", "fixedsize": "shape", "width": "0.54", "style": "filled", "color": INK}
     places = {
         (depth, unit): (depth * gap, ((len(column) - 1) / 2 - row) * pitch)
         for depth, column in enumerate(columns)
         for row, unit in enumerate(column)
     }
 
-    def put(name: str, label: str, x: float, y: float, **look: str) -> None:
-        graph.node(name, f"<{label}>", pos=f"{x:.3f},{y:.3f}!", tooltip=" ", **look)
+    def put(name: str, label: str, place: Any, **look: str) -> None:
+        graph.node(name, f"<{label}>", pos=f"{place[0]:.3f},{place[1]:.3f}!", tooltip=" ", **look)
 
     plain = {"shape": "plain", "style": "", "fixedsize": "false"}
     for (depth, unit), place in places.items():
         if unit is None:
-            put(f"gap{depth}", text("⋮", 22, MUTED), *place, **plain)
+            put(f"gap{depth}", text("⋮", 22, MUTED), place, **plain)
         elif unit == widths[depth]:
-            put(f"n{depth}_{unit}", text("+1", 14, MUTED), *place, style="filled,dashed", fillcolor=PAPER, color=LINE)
+            put(f"n{depth}_{unit}", text("+1", 14, MUTED), place, style="filled,dashed", fillcolor=PAPER, color=LINE)
         else:
             letter = "x" if depth == 0 else "y" if depth == len(layers) else "a"
-            name = indexed(letter, *([unit + 1] if widths[depth] > 1 else []))
+            layer = depth if letter == "a" and len(layers) > 2 and max(widths) < 10 else None
+            name = indexed(letter, *([unit + 1] if widths[depth] > 1 else []), layer=layer)
             look = {"fillcolor": palette.INPUT, "penwidth": "2"} if depth == 0 else {"fillcolor": PAPER}
-            put(f"n{depth}_{unit}", text(name, 15), *place, **look)
+            put(f"n{depth}_{unit}", text(name, 13 if len(name) > 3 else 15), place, **look)
     for depth, width in enumerate(widths):
         title = "input" if depth == 0 else "output layer" if depth == len(layers) else f"hidden layer {depth}"
         size = counted(width, "feature") if depth == 0 else f"{width:,} × {_activation(layers[depth - 1])}"
         heading = table([cell(text(title, 14, bold=True)), cell(text(size, 12, MUTED))], cellpadding=1)
-        put(f"title{depth}", heading, depth * gap, (tallest - 1) / 2 * pitch + 0.7, **plain)
+        put(f"title{depth}", heading, (depth * gap, (tallest - 1) / 2 * pitch + 0.7), **plain)
     for depth, source, target, weight in sorted(edges, key=lambda edge: abs(edge[3])):  # the strong ones on top
-        width = 0.5 + (3.5 if len(edges) <= 100 else 2) * scale.strength(weight) ** 2
-        look = {"color": scale.line(weight, palest=0.1), "penwidth": f"{width:.2f}", "tooltip": number(weight)}
+        stroke = 0.5 + (3.5 if len(edges) <= 100 else 2) * scale.strength(weight) ** 2
+        look = {"color": scale.line(weight, palest=0.2), "penwidth": f"{stroke:.2f}", "tooltip": number(weight)}
         arrow = {"arrowsize": "0.55"} if len(edges) <= MOST_NUMBERS else {"arrowhead": "none"}
         graph.edge(f"n{depth}_{source}", f"n{depth + 1}_{target}", **look, **arrow)
-        if weights:  # near the end at which the edges have fanned out further
-            share = 0.7 if len(columns[depth + 1]) > len(columns[depth]) else 0.3
-            place = (1 - share) * np.array(places[depth, source]) + share * np.array(places[depth + 1, target])
-            tag = table([cell(text(number(weight, 2), 11))], bgcolor=scale.fill(weight), style="rounded")
-            put(f"w{depth}_{source}_{target}", tag, *place, **plain)
+    lines = [(np.array(places[d, source]), np.array(places[d + 1, target])) for d, source, target, _ in edges]
+    for (depth, source, target, weight), spot in zip(edges, _clear_spots(lines) if weights else (), strict=False):
+        tag = table([cell(text(number(weight, 2), 11))], bgcolor=scale.fill(weight), style="rounded")
+        put(f"w{depth}_{source}_{target}", tag, spot, **plain)
     return graph
+
+
+def _clear_spots(lines: list[tuple[Array, Array]]) -> Iterator[Array]:
+    """For each line, the point on it that is furthest from the other lines and from the points chosen before."""
+    shares = np.linspace(0.0, 1.0, 61)[:, None]
+    points = np.array([start + shares * (end - start) for start, end in lines]) / TAG_SIZE
+    taken = np.empty((0, 2))
+    for i, own in enumerate(points[:, 11:-13]):  # away from the neurons and the arrowhead
+        others = np.delete(points, i, axis=0).reshape(-1, 2)
+        to_lines, to_tags = (np.abs(own[:, None] - each).max(2).min(1, initial=1.3) for each in (others, taken))
+        best = own[np.argmax(to_lines + 3 * to_tags - 0.001 * np.abs(np.arange(len(own)) - len(own) / 2))]
+        taken = np.vstack([taken, best])
+        yield best * TAG_SIZE
 
 
 def _activation(layer: Layer | Neuron) -> str:
@@ -170,7 +185,8 @@ def _layers(stages: list[Any]) -> Diagram:
         box(position, title, lines + [counted(count, "weight")] * bool(count), fillcolor=fill, color=line)
     graph.node(f"n{len(sizes)}", f"<{text('output', 15, bold=True)}>", shape="plaintext", style="", margin="0.05")
     for position, size in enumerate(sizes):
-        graph.edge(f"n{position}", f"n{position + 1}", f"<{text(f'{size:,}', 12, MUTED)}>" if size else None)
+        label = f"<{table([cell(text(f'{size:,}', 12, MUTED))], cellpadding=5)}>" if size else None
+        graph.edge(f"n{position}", f"n{position + 1}", label)
     return graph
 
 

@@ -40,7 +40,7 @@ class Card:
     find_weights: Callable[[], list[Link]] = list
     total: Card | None = None  # the w·x + b of a neuron, before its activation
     work: Callable[[], list[str]] | None = None  # the formula in numbers, where that takes more than `spell`
-    neuron: tuple[str, object] | None = None  # the title and the layer of the opened neuron that it is part of
+    is_product: bool = False  # whether it is one term of an opened weighted sum
 
     @cached_property
     def links(self) -> list[Link]:

@@ -16,7 +16,7 @@ LINE_WIDTH = 100
 MOST_DEFINITIONS = 12
 
 # MathJax, KaTeX and LaTeX disagree about escapes inside \text, so these are set outside it.
-_SPECIAL = {c: "\\" + c for c in "{}_&#%$"} | {"\\": r"{\backslash}", "^": r"{\hat{\ }}", "~": r"{\sim}"}
+_SPECIAL = {c: "\\" + c for c in "{}_&#%$"} | {"\\": r"{\backslash}", "^": r"{}^{\wedge}", "~": r"{\sim}"}
 _SPECIAL |= {c: f"{{{c}}}" for c in "<>|"}
 _MADE_UP_NAME = re.compile(r"([A-Za-z])([₀-₉,]*)(⁽.*⁾)?")
 
@@ -86,12 +86,23 @@ def _latex_text(text: str) -> str:
     return "".join(_SPECIAL.get(piece) or rf"\text{{{piece}}}" for piece in pieces if piece)
 
 
+def _latex_note(line: str) -> str:
+    """A line of text, with its small letters set as real subscripts and superscripts."""
+    pieces = re.split(r"(?=[₀-₉⁽⁰¹²³⁴-⁹])((?:[₀-₉]+,)?[₀-₉]+)?([⁽⁰¹²³⁴-⁹⁾]*)", line.replace("\xa0", " "))
+    scripts = ["{}" + _scripts(below, above) for below, above in zip(pieces[1::3], pieces[2::3], strict=True)]
+    return "".join(_latex_text(text) + script for text, script in zip(pieces[::3], [*scripts, ""], strict=True))
+
+
+def _scripts(below: str | None, above: str | None) -> str:
+    marked = (("_", below), ("^", above))
+    return "".join(f"{mark}{{{unicodedata.normalize('NFKC', part)}}}" for mark, part in marked if part)
+
+
 def _latex_name(card: Card) -> str:
     parts = _MADE_UP_NAME.fullmatch(card.name)
     if not parts or (card.labelled and len(card.name) > 1):
         return _latex_text(card.name)
-    letter, below, above = (unicodedata.normalize("NFKC", part or "") for part in parts.groups())
-    return letter + (f"_{{{below}}}" if below else "") + (f"^{{{above}}}" if above else "")
+    return parts[1] + _scripts(parts[2], parts[3])
 
 
 def _latex_number(value: Numbers) -> str:
@@ -114,7 +125,7 @@ def _rows(sides: list[list[str]], fits: Callable[[list[list[str]]], bool]) -> li
     everything = slice(None)
     if fits(sides):
         return [("=", everything, everything)]
-    rows = []
+    rows: list[tuple[str, slice, slice]] = []
     for i, side in enumerate(sides):
         if i and fits(sides[i:]):
             return [*rows, ("=", slice(i, None), everything)]
@@ -145,11 +156,11 @@ class Explanation:
             for i, (sign, span, terms) in enumerate(_rows(sides, lambda sides: len(_joined(sides)) <= LINE_WIDTH - 12)):
                 indent = " " * (len(left) + 2 * (sign == "+"))
                 text.append(f"{indent if i else left} {sign} {_joined(sides[span], terms)}")
-                opening = r"&\quad +" if sign == "+" else f"{'' if i else latex_left} &="
+                opening = r"&\quad {}+" if sign == "+" else f"{'' if i else latex_left} &="
                 latex.append(f"{opening} {_joined(latex_sides[span], terms)}")
         lines = [line for note in notes for line in textwrap.wrap(note, LINE_WIDTH, break_long_words=False)]
         self.text = "\n".join([*text, *(line.replace("\xa0", " ") for line in lines)])
-        latex += [rf"&{{\small {_latex_text(line.replace(chr(0xA0), ' '))}}}" for line in lines]
+        latex += [rf"&{{\small {_latex_note(line)}}}" for line in lines]
         self.latex = "\\begin{aligned}\n" + " \\\\[4pt]\n".join(latex) + "\n\\end{aligned}"
 
     def _definitions(self) -> list[str]:

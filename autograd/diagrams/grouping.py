@@ -61,7 +61,8 @@ class Grouping:
         """The op, operands and numbers of a node, taken together with the nodes inside it."""
         if isinstance(node, Element):
             return node._op, node._a[:1], (node._a[0]._data,)
-        op, pairs = node._op, []
+        op = node._op
+        pairs: list[tuple[Any, Any]] = []
         if isinstance(node, Vector):
             z = self.survey.weighted_sum(node)
             for operand, seen in zip(z._a[:2] if z else node._a, (z or node)._x, strict=False):

@@ -44,5 +44,5 @@ def colour_key(title: str, scale: Scale) -> str:
 def footer(key: str, notes: Iterable[str]) -> str:
     """The label under a picture: a row of cells that explain it, and lines of text."""
     rows = [cell(table([key], cellspacing=3))] if key else []
-    rows += [cell(text(note, 12, MUTED, wrap=90)) for note in notes]
+    rows += [cell(text(note, 12, MUTED, wrap=68)) for note in notes]
     return f"<{table([cell(height=10), *rows])}>" if rows else ""

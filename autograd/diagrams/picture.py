@@ -19,6 +19,8 @@ _LOOKS = {
     "weight": {"style": "filled", "fillcolor": palette.WEIGHT, "color": palette.WEIGHT_LINE, "penwidth": "2.2"},
     "constant": {"style": "rounded,dashed", "color": LINE, "penwidth": "1"},
 }
+LONGEST_EDGE = 8  # ranks
+CROWD = 12  # edges between neurons, past which the layers move apart
 PAGE_WIDTH = 1200  # points, past which the text is too small once the picture is fitted to a page
 
 
@@ -57,43 +59,39 @@ class Picture:
         self.ids |= {link: f"e{i}" for i, link in enumerate(links)}
         weights = [link for card in sketch.links for link in card.weights]
         self.ids |= {link: f"w{i}" for i, link in enumerate(weights)}
+        # An edge across many ranks is hard to follow, and Graphviz takes cubic time to route it.
+        depth = sketch.depths()
+        self.spans = {link: depth[link.source] - depth[card] for card in depth for link in sketch.links[card]}
+        self.far = {link for link, span in self.spans.items() if span > LONGEST_EDGE}
+        self.crowded = sum(len(links) for card, links in sketch.links.items() if card.weights) > CROWD
+        self.fan_out = Counter(link.source for link in links)
         self.scale = Scale.of(card.gradient for card in [*sketch.links, *(link.source for link in weights)])
 
     def diagram(self) -> Diagram:
-        graph = Diagram.on_paper(rankdir="TB" if self.down else "LR", nodesep="0.25")
-        graph.graph_attr |= {"ranksep": "0.3" if self.down or self.local else "0.55", "label": self._footer()}
-        if any(card.weights for card in self.sketch.links):  # room for the edges between two layers to cross
-            graph.graph_attr["ranksep"] = "0.45" if self.local else "0.7"
+        graph = Diagram.on_paper(rankdir="TB" if self.down else "LR", nodesep="0.4" if self.local else "0.3")
+        graph.graph_attr |= {"ranksep": "0.3" if self.down or self.local else "0.5", "label": self._footer()}
+        if self.crowded:
+            tallest = max(Counter(self.sketch.depths().values()).values())
+            graph.graph_attr["ranksep"] = f"{min(0.25 * tallest, 3.0):.2f}"
+            graph.graph_attr["splines"] = "line" if max(self.spans.values()) == 1 else "polyline"  # around the cards
         if len(self.ids) > 150:  # bound the search for a better layout
             graph.graph_attr |= {"nslimit": "2", "mclimit": "0.3"}
         graph.node_attr |= {"shape": "box", "margin": "0.07,0.05", "width": "0.4", "height": "0.36"}
         graph.edge_attr |= {"color": LINE, "penwidth": "1.3", "arrowsize": "0.75"}
         for card in self.sketch.links:
             graph.node(self.ids[card], f"<{self._label(card)}>", id=self.ids[card], **self._look(card))
-        self._frame_neurons(graph)
         for card, links in self.sketch.links.items():
             for link in links:
-                graph.edge(self.ids[link.source], self.ids[card], id=self.ids[link], **self._edge(card, link))
+                tail, source = self.ids[link.source], link.source
+                if link in self.far:
+                    tail, look = f"{self.ids[link]}_from", _LOOKS[source.kind] | {"penwidth": "1", "tooltip": " "}
+                    graph.node(tail, f"<{text(source.name, 13)}>", **look)
+                graph.edge(tail, self.ids[card], id=self.ids[link], **self._edge(card, link))
             if hidden := len(card.links) - len(links):
                 stub = f"{self.ids[card]}_more"
                 graph.node(stub, f"<{text(f'⋯ {hidden:,} more', 13, MUTED)}>", shape="plaintext")
                 graph.edge(stub, self.ids[card], style="dotted")
         return graph
-
-    def _frame_neurons(self, graph: Diagram) -> None:
-        """Draw a frame around each opened neuron, and around the weights that no other one uses."""
-        users = Counter(link.source for links in self.sketch.links.values() for link in links)
-        neurons = defaultdict(list)
-        for card, links in self.sketch.links.items():
-            if card.neuron:
-                own = [link.source for link in links if link.source.kind == "weight" and users[link.source] == 1]
-                neurons[card.neuron] += [*own, card]
-        for i, ((title, _), cards) in enumerate(neurons.items() if len(neurons) > 1 else ()):
-            look = {"style": "rounded,filled", "color": palette.FAINT, "fillcolor": palette.FRAME, "labelloc": "t"}
-            frame = Diagram(f"cluster_{i}", graph_attr={"label": f"<{text(title, 14, MUTED)}>", **look})
-            for card in cards:
-                frame.node(self.ids[card])
-            graph.subgraph(frame)
 
     def gradient_text(self, card: Card, gradient: Numbers | None) -> str:
         return partial(self.sketch.root.name, card.name) + equals(gradient or 0.0)
@@ -117,6 +115,8 @@ class Picture:
 
     def _look(self, card: Card) -> dict[str, str]:
         look = {**_LOOKS[card.kind], "class": card.kind, "tooltip": card.kind}
+        if len(card.links) > 2 or card.weights or card.is_product:  # keep neurons and the terms of a sum in their order
+            look["ordering"] = "in"
         if card.stacked:
             look |= {"peripheries": "2", "penwidth": "1.3"}
         return look | {"color": ALARM, "penwidth": "3"} if self._alarm(card) else look
@@ -163,22 +163,30 @@ class Picture:
         return table(map("".join, zip(*columns, strict=True)), bgcolor=palette.WEIGHT, cellspacing=2, cellpadding=1)
 
     def _edge(self, card: Card, link: Link) -> dict[str, str]:
-        if link.source.kind == "constant":
-            return {"penwidth": "1"}
-        blocked = link.downstream is None and not link.rule
+        source = link.source
+        if not source.name:  # a plain number sits right beside the op that uses it
+            return {"penwidth": "1", "minlen": "0"}
+        look = {}
+        if card.weights:
+            look = {"tailport": "s", "headport": "n"} if self.down else {"tailport": "e", "headport": "w"}
+            if not self.crowded:  # leave room for the edges between two layers to cross
+                look["minlen"] = "3" if self.fan_out[source] > 1 else "2"
+        elif card.is_product and source.kind != "weight" and self.fan_out[source] > 1:
+            look = {"minlen": "3"}
+        if source.kind == "constant":
+            return look | {"penwidth": "1"}
         # Heavy edges are kept straight, so the main line of the computation is, and the inputs make way.
-        look = {
-            "weight": "1" if blocked else "8" if link.source.spell else "2",
-            **({"dir": "both"} if self.live else {}),
-        }
+        is_blocked = link.downstream is None and not link.rule
+        look["weight"] = "1" if is_blocked else "8" if source.spell else "2"
         if link.rule:
             look["penwidth"] = "2.2"
-        if self.local and not link.rule:
-            slope = "passes nothing" if link.local is None else number(link.local)
-            name = cell(text(partial(card.name, link.source.name), 11, MUTED))
-            rows = [name, cell(text(slope, 11 if link.local is None else 14))]
-            look["label"] = f"<{table(rows, cellpadding=1, cellspacing=1)}>"
-        return look | self.flow(link) if self.gradients and not self.live else look
+        elif self.local and not (self.live and self.crowded and card.weights):
+            slope = text("not selected", 11) if link.local is None else text(number(link.local), 14)
+            rows = [cell(text(partial(card.name, source.name), 11, MUTED)), cell(slope)]
+            look["label"] = f"<{table(rows, cellpadding=0, cellspacing=3)}>"
+        if self.live:
+            return look | {"dir": "both"}
+        return look | self.flow(link) if self.gradients else look
 
     def _footer(self) -> str:
         kinds = {card.kind for card in self.sketch.links}
@@ -202,16 +210,15 @@ class Picture:
             links = [link for links in self.sketch.links.values() for link in links if link.source.kind != "constant"]
             if any(self.flow(link).get("style") for link in links):
                 key += cell(width=8) + cell(text("- - -  no gradient passes", 11, MUTED))
-        return footer(key, [note for note in self.sketch.notes if self.values or not note.startswith("NaN")])
+        notes = [note for note in self.sketch.notes if self.values or not note.startswith("NaN")]
+        return footer(key, notes + ["A small box with only a name stands for the node of that name."] * bool(self.far))
 
 
 def _is_long(sketch: Sketch) -> bool:
     """Whether the graph is too wide to run across a page, and would be much narrower running down it."""
-    depths, ranks = {sketch.root: 0}, defaultdict(list)
-    for card in reversed(sketch.links):
-        for link in sketch.links[card]:
-            depths[link.source] = max(depths.get(link.source, 0), depths.get(card, 0) + 1)
+    ranks = defaultdict(list)
+    for card, depth in sketch.depths().items():
         letters = min(36, max(len(card.name) + len(card.formula()), len(card.caption), 14 if card.name else 2))
-        ranks[depths.get(card, 0)].append(40 + 7 * letters)
+        ranks[depth].append(40 + 7 * letters)
     across, down = sum(map(max, ranks.values())), max(map(sum, ranks.values()))
     return across > PAGE_WIDTH and down < 0.7 * across

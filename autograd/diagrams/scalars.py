@@ -44,8 +44,6 @@ class ScalarView:
         if not value._op:
             return card
         z = self.survey.weighted_sum(value._a[0]) if isinstance(value, Element) else None
-        if z and self.detail == "products":
-            card.neuron = f"layer {self.survey.layers[z._a[0]]}, neuron {value._a[1] + 1}", z
         if z and self.detail == "neurons":
             self._as_neuron(card, value, z)
         elif value.op == DOT.name and (z or self.detail == "products"):
@@ -79,7 +77,7 @@ class ScalarView:
             name = self.survey.in_layer("p", z._a[0], total._a[1], column) if z else indexed("p", column + 1)
             value = DOT(*(link.seen for link in pair))
             term = Card("op", name, value, card.gradient, (*card.time[:2], column - 2**62), spell=partial(spell, "*"))
-            term.links, term.neuron = list(pair), card.neuron
+            term.links, term.is_product = list(pair), True
             return link_to(term, value, 1.0, card.gradient)
 
         def links() -> list[Link]:

@@ -36,6 +36,14 @@ class Sketch:
     def root(self) -> Card:
         return next(reversed(self.links))
 
+    def depths(self) -> dict[Card, int]:
+        """The length of the longest path from each card to the root."""
+        depths = dict.fromkeys(self.links, 0)
+        for card, links in reversed(self.links.items()):
+            for link in links:
+                depths[link.source] = max(depths[link.source], depths[card] + 1)
+        return depths
+
 
 def check_choice(name: str, given: Any, choices: tuple[str, ...]) -> None:
     if not isinstance(given, str) or given not in choices:
@@ -54,13 +62,11 @@ def sketch(root: Value, detail: str, max_nodes: int | None) -> Sketch:
             result = Sketch(links)
             break
     else:
-        result = Sketch(_near_root(view.root, max_nodes or limit // 3), is_cut=True)
+        result = Sketch(_near_root(view.root, max_nodes or limit // 4), is_cut=True)
     result.links = dict(sorted(result.links.items(), key=lambda item: (item[0] is view.root, item[0].time)))
     tell_apart([*result.links, *dict.fromkeys(link.source for card in result.links for link in card.weights)])
     if any(card.caption for card in result.links):
-        result.notes.append(
-            f"Folded from {survey.size():,} values. A box for many shows their range, lowest … highest."
-        )
+        result.notes.append(f"Folded from {survey.size():,} values. A box for many shows their range.")
     if result.is_cut:
         shown = sum(card.kind != "constant" for card in result.links)
         result.notes.append(

@@ -81,7 +81,8 @@ function write(step) {
   if (step.equation) working.push(make("div", "equation", step.equation));
   if (step.rows?.length) {
     const headings = ["upstream", "", "local", "", "downstream", "", "gradient"].map((text) => make("th", "", text));
-    working.push(make("table", "", make("thead", "", make("tr", "", ...headings)), make("tbody", "", ...step.rows.map(tableRow))));
+    const head = make("thead", "", make("tr", "", ...headings));
+    working.push(make("table", "", head, make("tbody", "", ...step.rows.map(tableRow))));
   }
   byId("working").replaceChildren(...working);
 }
@@ -91,6 +92,7 @@ function sizePanel() {
   const panel = byId("panel");
   const rows = (step) => step.rows?.length ?? 0;
   panel.style.height = "";
+  panel.classList.toggle("compact", steps.some((step) => rows(step) > 3));
   write(steps.reduce((tallest, step) => (rows(step) >= rows(tallest) ? step : tallest)));
   panel.style.height = `${panel.offsetHeight + 2}px`;
   write(steps[current]);

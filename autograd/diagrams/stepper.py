@@ -20,7 +20,7 @@ from autograd.diagrams.sketch import sketch
 from autograd.diagrams.steps import Narrator
 from autograd.value import Value
 
-NOTEBOOK_WIDTH, PANEL_HEIGHT = 900, 260  # pixels
+NOTEBOOK_WIDTH, PANEL_HEIGHT, ROW_HEIGHT = 900, 170, 22  # pixels
 
 
 @np.errstate(all="ignore")
@@ -47,7 +47,8 @@ class Stepper:
     def __init__(self, live: Diagram, steps: list[dict[str, Any]], still: Diagram, name: str) -> None:
         svg = live.pipe("svg", encoding="utf-8")
         width, height = map(float, re.findall(r'viewBox="\S+ \S+ (\S+) (\S+)"', svg)[0])
-        self._height = round(min(max(height * min(1.33, NOTEBOOK_WIDTH / width), 240), 560)) + PANEL_HEIGHT
+        self._height = round(min(max(height * min(1.15, NOTEBOOK_WIDTH / width), 240), 480))
+        self._height += PANEL_HEIGHT + ROW_HEIGHT * min(8, max(len(step.get("rows", ())) for step in steps))
         self._still = still
         self.html = Template(_asset("stepper.html")).substitute(
             title=html.escape(f"Backpropagation from {name}"),

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from autograd.diagrams.cards import Card, Link
-from autograd.diagrams.notation import Numbers, counted, equals, factor, number, partial
+from autograd.diagrams.notation import Numbers, Spread, counted, ends, equals, factor, number, partial
 from autograd.diagrams.picture import Picture
 
 Step = dict[str, Any]
@@ -19,8 +21,10 @@ class Narrator:
     def __init__(self, picture: Picture) -> None:
         self.picture, self.ids, self.sketch = picture, picture.ids, picture.sketch
         self.root = self.sketch.root
-        self.arrived: dict[Card, list[Numbers | None]] = {}
-        self.expected = Counter(link.source for card in self.sketch.links for link in self._flows(card))
+        self.uses = Counter(link.source for card in self.sketch.links for link in self._flows(card))
+        self.waiting = self.uses.copy()
+        self.sums: dict[Card, float] = {}
+        self.uncountable: set[Card] = set()
 
     def steps(self) -> list[Step]:
         computed = [card for card in self.sketch.links if card.spell]
@@ -35,7 +39,8 @@ class Narrator:
         }
 
     def _forward(self, card: Card) -> Step:
-        in_numbers = card.working() if not card.caption and isinstance(card.value, float) else []
+        working = card.working() if not card.caption and isinstance(card.value, float) else []
+        in_numbers = [side.replace("·", " × ") for side in working]  # 2·0.5 is hard to read
         sides = [card.name, card.formula(), *(side for side in in_numbers if side != number(card.value))]
         return {
             "phase": "forward",
@@ -60,34 +65,24 @@ class Narrator:
         return [link for link in (*self.sketch.links[card], *card.weights) if link.source.kind != "constant"]
 
     def _backward(self, card: Card) -> Step:
-        step: Step = {"phase": "backward", "node": self.ids[card], "rows": [], "gradients": [], "flows": []}
+        step: Step = {"phase": "backward", "node": self.ids[card], "rows": [], "gradients": []}
         step["title"] = f"{card.name} = {card.formula()} passes its gradient back to its operands."
         if card.gradient is None:
             step["title"] = f"No gradient reached {card.name}, so it passes nothing back."
-        step["edges"] = [self.ids[link] for link in self.sketch.links[card] if link.source.kind != "constant"]
+        edges = [link for link in self.sketch.links[card] if link.source.kind != "constant"]
+        step["edges"] = [self.ids[link] for link in edges]
+        step["flows"] = [{"id": self.ids[link], **self.picture.flow(link)} for link in edges]
         step["reveal"] = [f"{self.ids[card]}_alarm"]
         for link in self._flows(card):
-            source = link.source
-            shares = self.arrived.setdefault(source, [])
-            shares.append(link.downstream)
-            final = len(shares) == self.expected[source]
-            numbers = [share for share in shares if isinstance(share, float)]
-            countable = isinstance(source.value, float) and not link.rule
-            so_far = source.gradient if final else _running_sum(numbers) if countable else None
-            if final or countable:
-                step["gradients"] += self._show_gradient(source, so_far, final)
-            step["rows"].append(
-                self._row(card, link) | self._total(source, numbers if countable else [], so_far, final)
-            )
-            if link in self.sketch.links[card]:
-                look = self.picture.flow(link)
-                step["flows"].append({"id": self.ids[link], **look})
+            total, so_far = self._receive(link)
+            step["rows"].append(self._row(card, link) | {"total": total})
+            if so_far is not None:
+                step["gradients"] += self._show_gradient(link.source, so_far, final=not self.waiting[link.source])
         return step
 
     def _row(self, card: Card, link: Link) -> dict[str, Any]:
         """upstream × local = downstream, each as a symbol and a number."""
-        row: dict[str, Any] = {"to": link.source.name}
-        row["upstream"] = [partial(self.root.name, card.name), number(card.gradient or 0.0)]
+        row: dict[str, Any] = {"upstream": [partial(self.root.name, card.name), number(card.gradient or 0.0)]}
         if link.rule:
             return row | {"instead": f"sends {link.rule}"}
         if link.downstream is None:
@@ -100,26 +95,27 @@ class Narrator:
             "fill": self.picture.scale.fill(link.downstream),
         }
 
-    def _total(self, source: Card, shares: list[float], so_far: Numbers | None, final: bool) -> dict[str, Any]:
-        """The gradient of an operand, with the running sum if it has several uses."""
-        symbol, uses = partial(self.root.name, source.name), self.expected[source]
-        waiting = uses - len(self.arrived[source])
+    def _receive(self, link: Link) -> tuple[list[str], Numbers | None]:
+        """Add what a link sends to its operand's running sum. Gives the sum as a symbol and working, and a number."""
+        source, share = link.source, link.downstream
+        self.waiting[source] -= 1
+        waiting, uses, symbol = self.waiting[source], self.uses[source], partial(self.root.name, source.name)
+        note = f" so far, {counted(waiting, 'use')} to come" if waiting else f", the sum over {uses} uses" * (uses > 1)
+        whole = source.gradient or 0.0
+        if link.rule or isinstance(whole, Spread) or isinstance(share, Spread):
+            self.uncountable.add(source)
+        if source in self.uncountable:  # ranges do not add up
+            return [symbol + note, "…" if waiting else number(whole)], None if waiting else whole
+        before = self.sums.get(source)
+        if isinstance(share, float):
+            self.sums[source] = (before or 0.0) + share
+        so_far = self.sums.get(source, 0.0)
         if waiting:
-            symbol += f" so far, {counted(waiting, 'use')} to come"
-        elif uses > 1:
-            symbol += f", the sum over {uses} uses"
-        if not final and not isinstance(so_far, float):
-            return {"total": [symbol, "…"]}
-        total = number(so_far or 0.0)
-        if self.sketch.is_cut and final and shares and number(_running_sum(shares)) != total:
-            return {"total": [f"{partial(self.root.name, source.name)}, with the uses left out", total]}
-        if len(shares) > 1 and number(_running_sum(shares)) == total:
-            total = (
-                f"{number(_running_sum(shares[:-1]))} + {factor(shares[-1])} = {total}"
-                if self.arrived[source][-1] is not None
-                else total
-            )
-        return {"total": [symbol, total]}
+            whole = so_far
+        elif number(so_far) != number(whole) and not np.isclose(so_far, ends(whole)[0], atol=1e-9 * abs(before or 0)):
+            return [f"{symbol}, with the uses left out", number(whole)], whole
+        working = "" if before is None or share is None else f"{number(before)} + {factor(share)} = "
+        return [symbol + note, working + number(whole)], whole
 
     def _show_gradient(self, card: Card, gradient: Numbers | None, final: bool) -> Iterator[dict[str, Any]]:
         shown = {"fill": self.picture.scale.fill(gradient), "final": final}
@@ -130,10 +126,3 @@ class Narrator:
             for link in neuron.weights:
                 if link.source is card:
                     yield {"id": f"{self.ids[link]}_gradient", "text": number(gradient or 0.0, 3), **shown}
-
-
-def _running_sum(shares: list[float]) -> float:
-    total = 0.0
-    for share in shares:  # in the engine's order; the built-in sum rounds differently
-        total += share
-    return total

@@ -1,0 +1,38 @@
+"""Draw the pictures of docs/diagrams.md: `python examples/pictures.py [folder]`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import nn
+from autograd import Value, draw
+from autograd.diagrams import Diagram
+
+
+def pictures() -> dict[str, Diagram]:
+    a, b, c = Value(3, "a"), Value(1, "b"), Value(-2, "c")
+    d = 2 * b
+    e = a + d
+    L = c * e
+    d.label, e.label, L.label = "d", "e", "L"
+
+    small = nn.MLP(2, [3, 1], "tanh", seed=1)
+    model = nn.MLP(2, [16, 16, 1], seed=0)
+    rows = np.random.default_rng(0).normal(size=(100, 2))
+    return {
+        "graph": draw(L),
+        "graph-local": draw(L, local=True),
+        "graph-neuron": draw(nn.Neuron(2, "tanh", seed=4)([Value(0.5), Value(-1)])),
+        "graph-network": draw(nn.squared_error(small([0.5, -1]), 1)),
+        "graph-batch": draw(sum(nn.hinge(model(x), np.sign(x[0])) for x in rows) / 100),
+        "network": nn.draw(small, bias=True, weights=True),
+        "network-layers": nn.draw(nn.MLP(784, [1000, 500, 1], output_activation="sigmoid", seed=0)),
+    }
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else "pictures")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, diagram in pictures().items():
+        print(diagram.export(folder / f"{name}.svg"))

@@ -1,0 +1,83 @@
+"""The graphs that the diagram tests share, and ways to read a picture back."""
+
+import random
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+
+import autograd
+import nn
+from autograd import Value
+
+LABELS = ["x<0", "a->b", "w_{1}", "R&D", r"\nabla L", "a|b", 'say "hi"', "it's", "</script>", "θ₁"]
+LABELS += [r"\Theta \N \G \E \H \L", "end\\", "&amp;", "<b>bold</b>", "$steps", "<!--"]
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def named(value, label):
+    value.label = label
+    return value
+
+
+def example():
+    a, b, c = Value(3, "a"), Value(1, "b"), Value(-2, "c")
+    d = named(2 * b, "d")
+    e = named(a + d, "e")
+    return {value.label: value for value in (a, b, c, d, e, named(c * e, "L"))}
+
+
+def small_network(activation="tanh"):
+    model, x = nn.MLP(2, [3, 1], activation, seed=1), [Value(0.5, "p"), Value(-1, "q")]
+    return model, x, nn.squared_error(model(x), 1)
+
+
+def batch_loss(rows=20):
+    model = nn.MLP(2, [16, 16, 1], seed=0)
+    losses = [nn.hinge(model(x), np.sign(x[0])) for x in np.random.default_rng(0).normal(size=(rows, 2))]
+    return model, sum(losses) / rows + 0.01 * sum(w * w for w in model.parameters())
+
+
+def random_graph(seed, size=8):
+    """Labelled values, each computed from earlier ones. The last is the root."""
+    rng = random.Random(seed)
+    values = [Value(rng.uniform(-2, 2), f"i{i}") for i in range(3)]
+    ops = [
+        lambda x, y: x + y,
+        lambda x, y: x * y,
+        lambda x, y: 2 - x,
+        lambda x, y: x.tanh(),
+        lambda x, y: x**2,
+        lambda x, y: autograd.maximum(x, y),
+        lambda x, y: autograd.dot([x, y], [y, 0.5]),
+    ]
+    for i in range(size):
+        values.append(named(rng.choice(ops)(values[-1], rng.choice(values)), f"n{i}"))
+    return values
+
+
+def parts(diagram, kind):
+    tree = ElementTree.fromstring(diagram.pipe("svg"))
+    return [group for group in tree.iter(f"{SVG}g") if kind in group.get("class", "").split()]
+
+
+def lines(group):
+    return [text.text.replace("\xa0", " ") for text in group.iter(f"{SVG}text")]
+
+
+def cards(diagram):
+    """The lines of text in each node, by the name that it shows."""
+    found = {}
+    for texts in sorted(map(lines, parts(diagram, "node")), key=len):  # a card wins over a tag that stands for it
+        heading = texts[1] if re.match(r"layer |[\d,]+ \S", texts[0]) else texts[0]
+        found[heading.split(" = ")[0]] = texts
+    return found
+
+
+def all_text(diagram):
+    return " ".join(lines(parts(diagram, "graph")[0]))
+
+
+def read(text):
+    """The number that a line ends in."""
+    return float(text.split()[-1].replace("−", "-").strip("()"))
