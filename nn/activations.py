@@ -14,7 +14,7 @@ Activation = str | Callable[[Value], Any] | None
 BY_UNIT = {op.name: op for op in (ops.RELU, ops.TANH, ops.SIGMOID, ops.SOFTPLUS)}
 
 
-def _shifted(logits: Iterable[Any]) -> list[Any]:
+def shifted(logits: Iterable[Any]) -> list[Any]:
     """The logits less their maximum, which changes no probability and keeps exp from overflowing."""
     values = one_example(logits, "softmax")
     shift = autograd.stop_gradient(autograd.maximum(values))
@@ -23,16 +23,16 @@ def _shifted(logits: Iterable[Any]) -> list[Any]:
 
 def softmax(logits: Iterable[Any]) -> list[Any]:
     """The probabilities exp(zᵢ) / Σ exp(zⱼ) for one example."""
-    terms = [autograd.exp(z) for z in _shifted(logits)]
+    terms = [autograd.exp(z) for z in shifted(logits)]
     total = autograd.sum(terms)
     return [ops.SOFTMAX(term, total) for term in terms]
 
 
 def log_softmax(logits: Iterable[Any]) -> list[Any]:
     """The logarithms of `softmax(logits)`, accurate even where those round to 0."""
-    shifted = _shifted(logits)
-    log_total = autograd.logsumexp(shifted)
-    return [z - log_total for z in shifted]
+    scores = shifted(logits)
+    log_total = autograd.logsumexp(scores)
+    return [z - log_total for z in scores]
 
 
 def resolve(activation: Activation) -> Activation:

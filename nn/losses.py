@@ -6,8 +6,9 @@ import math
 from typing import Any
 
 import autograd
-from autograd import Value, equal, log, log1p, recording, require, softplus, take, where
-from nn.activations import log_softmax
+from autograd import Value, equal, log, log1p, recording, require, softplus, where
+from autograd.ops import TAKE
+from nn.activations import log_softmax, shifted
 from nn.rows import one_example
 
 
@@ -22,9 +23,10 @@ def cross_entropy(logits: Any, target: Any) -> Any:
         )
     if not hasattr(target, "__len__") or getattr(target, "ndim", 1) == 0:
         label = _one(target, "cross_entropy", "class")
-        known = autograd.maximum([equal(label, i) for i in range(classes)])
+        known = equal(TAKE(label, *map(float, range(classes))), label)
         require(known, f"cross_entropy needs a class from 0 to {classes - 1} but got the label {{}}.", label)
-        return -take(log_softmax(logits), label)
+        scores = shifted(logits)
+        return autograd.logsumexp(scores) - (TAKE(label, *scores) if isinstance(label, Value) else scores[int(label)])
     shares = _as_many(target, classes, "cross_entropy", "logits")
     for share in shares:
         require(share >= 0.0, "cross_entropy needs probabilities as its target but got the label {}.", share)

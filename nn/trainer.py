@@ -66,32 +66,38 @@ class Trainer:
         self._checkpoint[...] = memory
         for column, coefficient in enumerate(self.optimizer.coefficients(self.steps + self._step_numbers), start=1):
             self._coefficients[:, column] = coefficient
-        pauses = self.descent.epoch(order, self._coefficients)
+        first_step, pauses = self.steps, self.descent.epoch(order, self._coefficients)
         try:
             for losses, failure in pauses:
                 total += float(losses.sum(dtype=float))
                 if failure or not math.isfinite(total):
                     self._fail(order, failure)
-            if not np.isfinite(memory).all():
+            if not self._is_finite():
                 self._fail(order, None)
-        except KeyboardInterrupt:
-            if not np.isfinite(memory).all():
-                memory[...] = self._checkpoint
+            self.steps = first_step + len(self._step_numbers)
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and self._is_finite():
+                self.steps = first_step + self.descent.steps_taken
             else:
-                self.steps += self.descent.steps_taken
+                memory[...] = self._checkpoint
             raise
-        except Exception:
-            memory[...] = self._checkpoint
-            raise
-        self.steps += len(self._step_numbers)
-        penalty = 0.0 if self._decay is None else 0.5 * float((self._decay * memory[WEIGHTS] ** 2).sum(dtype=float))
-        return total / len(self.data[0]) + penalty
+        layers = slice(self.descent.offsets[1], None)
+        penalty = 0.0 if self._decay is None else (self._decay[layers] * memory[WEIGHTS, layers] ** 2).sum(dtype=float)
+        return total / len(self.data[0]) + 0.5 * float(penalty)
+
+    def _trained(self) -> list[Array]:
+        """The weights, and then the optimizer's state."""
+        return [self.recorded.pick(self.descent.memory[row]) for row in (WEIGHTS, *range(FIRST_EXTRA, self._kept))]
+
+    def _is_finite(self) -> bool:
+        # The first test is quicker, but a Value that is not trained may well hold inf.
+        return bool(np.isfinite(self.descent.memory[: self._kept]).all() or np.isfinite(self._trained()).all())
 
     def _fail(self, order: Array | None, failure: Failure | None) -> None:
         """Raise the error that best explains a failed check, or a number that is not finite."""
         # Bad data, such as a label out of range, fails under the weights that the epoch began with too.
         losses = self.recorded.losses(*self.data, self.descent.split(self._checkpoint[WEIGHTS]))
-        if failure and np.isfinite(self.descent.memory[WEIGHTS]).all():
+        if failure and self._is_finite():
             place, check, shown = failure
             raise self.recorded.recipe.checks.error(
                 check, shown, f"In row {place if order is None else order[place]}: "
@@ -104,7 +110,7 @@ class Trainer:
         raise DivergenceError("the loss or the weights became inf or NaN. Lower the learning rate, or scale the data.")
 
     def write_back(self) -> None:
-        memory, optimizer = self.descent.memory, self.optimizer
+        optimizer = self.optimizer
         if self.steps != optimizer.steps:
-            weights, *state = (self.recorded.pick(memory[row]) for row in (WEIGHTS, *range(FIRST_EXTRA, self._kept)))
+            weights, *state = self._trained()
             optimizer.params.data, optimizer.state, optimizer.steps = weights, state, self.steps

@@ -310,6 +310,12 @@ def test_divergence_goes_back_to_the_start_of_the_epoch():
     assert (optimizer.state[0] == twins.state[0]).all()
 
 
+def test_an_infinite_bound_is_not_divergence():
+    model, ceiling = nn.MLP(3, [1], seed=0), Value(np.inf)
+    history = fit(model, X, y, lambda output, y: nn.squared_error(autograd.minimum(output, ceiling), y), l2=0.1)
+    assert history.loss[-1] < history.loss[0]
+
+
 def test_ctrl_c_stops_between_steps():
     X, y = data(3000, 100)
     model, twin = nn.MLP(100, [200, 3], seed=0), nn.MLP(100, [200, 3], seed=0)

@@ -59,6 +59,8 @@ class Body:
     def _write_loop(self, f: Function, stage: Stage) -> None:
         tile, instructions = self.tile, self.tape.instructions
         lanes = self.module.lanes if tile > 1 or stage.size else 1
+        if stage.size and tile % (2 * lanes) == 0:
+            lanes *= 2  # two independent vectors hide the latency of a polynomial
         operands = (x for item in stage.work if isinstance(item, int) for x in instructions[item][2])
         if stage.size and tile > 1 and any(not instructions[x][1] and x in self.schedule.slots for x in operands):
             with f.loop(stage.size * tile, tile) as unit, f.loop(tile, lanes) as row:
