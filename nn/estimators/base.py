@@ -92,7 +92,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _labelled(self, X: Any, y: Any) -> tuple[Array, Array]:
         """The rows, and each one's place in `classes_`."""
         X, y = self._examples(X, y)
-        check_classification_targets(y)
+        if y.dtype.kind not in "biu":  # whole numbers always pass, and the check takes as long as a step of a fit
+            check_classification_targets(y)
         self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
             raise ValueError(f"{type(self).__name__} needs two classes or more, but y has only one class: {y[0]}.")
@@ -122,8 +123,9 @@ class LogitClassifier(Classifier):
         return scipy.special.softmax(_per_class(self._scores(X)), axis=1)  # type: ignore[no-any-return]
 
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithms of `predict_proba`, accurate even where that rounds to 0."""
-        return scipy.special.log_softmax(_per_class(self._scores(X)), axis=1)  # type: ignore[no-any-return]
+        """The logarithms of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
 
 class LinearClassifier(Classifier):

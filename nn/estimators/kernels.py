@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import autograd
 from autograd.functions import scalars
 from autograd.weights import Array
 from nn.estimators.base import layer_of
-from nn.estimators.solvers.algebra import blocks
+from nn.estimators.solvers.algebra import blocks, cholesky
 
 Columns = Callable[[Array], Array]
 
@@ -33,7 +33,7 @@ class Kernel:
         result = np.zeros((len(X), *coefficients.shape[1:]))
         for some in blocks(len(anchors), 128):
             columns = self.against(anchors[some])
-            for block in blocks(len(X), len(anchors[some]), least=max(16, min(X.shape[1], 256))):
+            for block in blocks(len(X), len(anchors[some]), least=128):
                 result[block] += columns(X[block]) @ coefficients[some]
         return _finite(result)
 
@@ -77,6 +77,15 @@ class _Power:
         return x**self.degree
 
 
+@cache
+def _exponential() -> autograd.Program:
+    """The engine's exp, which is vectorised on more processors than NumPy's.
+
+    Below e⁻¹⁰⁰ a kernel value counts for nothing, and its products would be subnormal numbers, which are slow.
+    """
+    return autograd.compile(lambda exponent: autograd.exp(autograd.clip(exponent, -100.0, 0.0)), 0.0)
+
+
 @dataclass(frozen=True)
 class Gaussian(Kernel):
     """exp(−gamma·‖x − y‖²). The exponent is linear in (x, ‖x‖²), so all of them are one matrix product."""
@@ -96,8 +105,7 @@ class Gaussian(Kernel):
         def columns(X: Array) -> Array:
             X = X - centre
             exponents = np.column_stack([X, np.einsum("nd,nd->n", X, X), np.ones(len(X))]) @ matrix
-            # Smaller values count for nothing, and their products would be subnormal numbers, which are slow.
-            return np.exp(exponents.clip(-100.0, 0.0, out=exponents), out=exponents)  # type: ignore[no-any-return]
+            return _exponential().map(exponents.ravel()).reshape(exponents.shape)  # type: ignore[no-any-return]
 
         return columns
 
@@ -161,6 +169,13 @@ class Custom(Kernel):
         )
 
 
+def _require_inner_products(block: Array) -> None:
+    rounding = 1e-5 * abs(block).max()  # enough for a kernel that works in float32
+    if abs(block - block.T).max() > rounding:
+        raise ValueError("A kernel must be symmetric, but K(x, y) differs from K(y, x) for some rows.")
+    cholesky(block, np.full(len(block), rounding))  # raises if there is a negative eigenvalue
+
+
 @dataclass(frozen=True)
 class Gram:
     """The kernel matrix of `X`, computed in parts as they are needed."""
@@ -170,8 +185,8 @@ class Gram:
 
     def block(self, chosen: Array) -> Array:
         block = _finite(self.kernel.against(self.X[chosen])(self.X[chosen]))
-        if isinstance(self.kernel, Custom) and abs(block - block.T).max() > 1e-5 * abs(block).max():
-            raise ValueError("A kernel must be symmetric, but K(x, y) differs from K(y, x) for some rows.")
+        if isinstance(self.kernel, Custom):
+            _require_inner_products(block[:512, :512])
         return block
 
     def times(self, chosen: Array, coefficients: Array) -> Array:

@@ -171,8 +171,8 @@ class _Network(Estimator):
 class MLPClassifier(_Network, LogitClassifier):
     """A network that minimises the cross-entropy. The settings mean what they do in scikit-learn.
 
-    `model_` is the `nn.MLP` that gives the logits: one for two classes, and else one per class. It is trained in float32
-    if `X` is.
+    `model_` is the `nn.MLP` that gives the logits: one for two classes, and else one per class. It is trained in
+    float32 if `X` is.
     """
 
     def fit(self, X: Any, y: Any) -> MLPClassifier:

@@ -35,9 +35,9 @@ def _gives_probabilities(svm: SVC) -> bool:
 class SVC(SupportVectorClassifier):
     """Minimises ½‖w‖² + C·Σ hinge in a kernel's feature space, with no penalty on the intercept.
 
-    `C=inf` is the hard margin. `kernel` is "linear", "poly", "rbf", or a function of two matrices of rows or of two rows.
-    More than two classes are fitted all against all, and vote. `probability=True` adds Platt's probabilities, from folds
-    that `random_state` shuffles. Unless the kernel is linear, it takes at most `MAX_ROWS` rows.
+    `C=inf` is the hard margin. `kernel` is "linear", "poly", "rbf", or a function of two matrices or of two rows.
+    More than two classes are fitted all against all, and vote. `probability=True` adds Platt's probabilities, from
+    folds that `random_state` shuffles. Unless the kernel is linear, it takes at most `MAX_ROWS` rows.
 
     `model_` is the `nn` model that gives one score for each pair of classes, and `margin_` is 2/‖w‖.
 

@@ -16,10 +16,10 @@ from autograd.weights import Array
 
 Solve = Callable[[Array], Array]
 
-_CACHED_NUMBERS = 2**16
+_CACHED_NUMBERS = 2**17
 
 
-def blocks(rows: int, width: int, least: int = 16) -> Iterator[slice]:
+def blocks(rows: int, width: int, least: int = 1) -> Iterator[slice]:
     """Runs of rows, each short enough for `width` numbers per row to stay in the processor's cache."""
     size = max(least, _CACHED_NUMBERS // max(width, 1))
     return (slice(start, start + size) for start in range(0, rows, size))

@@ -17,20 +17,21 @@ class Design:
     """
 
     def __init__(self, X: Array, intercept: bool, narrow: bool = True) -> None:
-        self.intercept = intercept
-        self._centre = np.ones(len(X)) @ X / len(X) if intercept else np.zeros(X.shape[1])
+        self.given, self.intercept = X, intercept
+        # Any point near the middle will do, but a constant feature must become exactly 0.
+        self.centre = X[0] + (X[:: 1 + len(X) // 256] - X[0]).mean(axis=0) if intercept else np.zeros(X.shape[1])
         self._basis: Array | None = None
         wide = narrow and X.shape[1] > len(X)
         self.rows = np.empty((len(X), (len(X) if wide else X.shape[1]) + intercept))
         self.features = self.rows[:, : self.rows.shape[1] - intercept]
         if wide:
             # With the largest features first, QR keeps the digits of the small ones.
-            centred = X - self._centre
+            centred = X - self.centre
             order = np.argsort(-abs(centred).max(axis=0))
             basis, triangle = scipy.linalg.qr(centred[:, order].T, mode="economic", check_finite=False)
             self._basis, self.features[...] = basis[np.argsort(order)], triangle.T
         else:
-            np.subtract(X, self._centre, out=self.features)
+            np.subtract(X, self.centre, out=self.features)
         self.penalised = np.ones(self.rows.shape[1])
         if intercept:
             self.rows[:, -1], self.penalised[-1] = 1.0, 0.0
@@ -47,7 +48,7 @@ class Design:
         coefficients = weights[:, : self.features.shape[1]]
         if self._basis is not None:
             coefficients = coefficients @ self._basis.T
-        return coefficients, weights[:, -1] * self.intercept - coefficients @ self._centre
+        return coefficients, weights[:, -1] * self.intercept - coefficients @ self.centre
 
     def newton(self, shares: Array, penalty: float, stride: int = 1) -> Solve:
         """What divides a gradient by the Hessian of the objective, estimated from one row in every `stride`.

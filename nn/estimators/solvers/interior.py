@@ -17,6 +17,7 @@ from autograd.weights import Array
 from nn.estimators.solvers.terms import lagrangian_gradients
 
 _MOST_STEPS = 500
+_FIRST_SLACK = 1000.0  # from above the final slacks the path is smooth; from below it meets the rows one by one
 _PATIENCE = 5  # steps without progress, once rounding is all that is left
 
 
@@ -52,8 +53,7 @@ def iterates(space: Space, labels: Array, costs: Array) -> Iterator[Iterate]:
     classes = max(2, len(scores))
     multipliers = np.tile(costs / classes, (classes, 1))
     shortfalls = lagrangian_gradients(scores, labels, multipliers)[1]
-    slacks = shortfalls.max(axis=0) - shortfalls + 1.0
-    # Each row's μ is in proportion to its cost, so that light classes are solved as well as heavy ones.
+    slacks = shortfalls.max(axis=0) - shortfalls + _FIRST_SLACK
     for steps in range(_MOST_STEPS):
         upstream, shortfalls = lagrangian_gradients(scores, labels, multipliers)
         sized = multipliers * np.maximum(space.stiffness(upstream), 1 / costs)
@@ -66,33 +66,43 @@ def iterates(space: Space, labels: Array, costs: Array) -> Iterator[Iterate]:
             return
         kept = np.where(sized >= np.minimum(slacks, sized.max(axis=0)), multipliers, 0.0)
         yield Iterate(weights, scores, kept / kept.sum(axis=0) * costs, float(error), steps)
+        if (multipliers * slacks).max() < 1e-26 * abs(upstream).max():
+            return  # μ is spent, and what is left of the error is rounding
 
-        shares = multipliers / slacks
-        solve, spread = space.newton(weights, shares), _spreader(shares)
-
-        def direction(aims: Array | float) -> tuple[Array, Array, Array]:
-            """Newton's step towards slack = `aims` at the present multipliers."""
-            unmoved = spread(shortfalls + aims)
-            move, rise = solve(lagrangian_gradients(scores, labels, multipliers + unmoved)[0])
-            more = unmoved + spread(_change_of_shortfalls(rise))
-            return move, more, aims - slacks - more / shares
-
+        direction = _linearised(space, labels, weights, scores, shortfalls, multipliers, slacks)
+        # A trial step towards μ = 0 shows how far μ can fall, and what the linear model leaves out.
         _, more, looser = direction(0.0)
         reach = min(1.0, _reach(multipliers, more), _reach(slacks, looser))
         gap = np.vdot(multipliers, slacks)
         shrink = (np.vdot(multipliers + reach * more, slacks + reach * looser) / gap) ** 3
-        mu = shrink * gap / (classes * costs.sum()) * costs
+        mu = shrink * gap / (classes * costs.sum()) * costs  # so that light classes are solved as well as heavy ones
         move, more, looser = direction((mu - reach * more * looser) / multipliers)
         reach = min(1.0, 0.995 * min(_reach(multipliers, more), _reach(slacks, looser)))
         weights, multipliers, slacks = weights + reach * move, multipliers + reach * more, slacks + reach * looser
         scores = space.scores(weights)
 
 
-def solve(space: Space, labels: Array, costs: Array, aim: float, max_steps: int = _MOST_STEPS) -> Iterate:
+def _linearised(
+    space: Space, labels: Array, weights: Array, scores: Array, shortfalls: Array, multipliers: Array, slacks: Array
+) -> Callable[[Array | float], tuple[Array, Array, Array]]:
+    """A function from μ / multipliers to Newton's step for the weights, the multipliers and the slacks."""
+    shares = multipliers / slacks
+    step, spread = space.newton(weights, shares), _spreader(shares)
+
+    def direction(aims: Array | float) -> tuple[Array, Array, Array]:
+        unmoved = spread(shortfalls + aims)  # what the multipliers would do if the weights stood still
+        move, rise = step(lagrangian_gradients(scores, labels, multipliers + unmoved)[0])
+        more = unmoved + spread(_change_of_shortfalls(rise))
+        return move, more, aims - slacks - more / shares
+
+    return direction
+
+
+def solve(space: Space, labels: Array, costs: Array, aim: float, max_steps: int) -> Iterate:
     """The first iterate whose error is at most `aim`, or else the best."""
     best = None
     for found in iterates(space, labels, costs):
-        if best is None or found.error < best.error or best.error > 1e-2:
+        if best is None or found.error < best.error or best.error > 1e-2:  # until near the end, the error may rise
             best = found
         if found.error <= aim or found.steps >= min(max_steps, best.steps + _PATIENCE):
             break

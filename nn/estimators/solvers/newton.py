@@ -59,7 +59,7 @@ def minimize_log_loss(
         step = -_two_loops(gradient, history, solve)
         gain = -np.vdot(gradient, step)  # twice what a full step should take off the objective
         # Without the Hessian, `gain` overlooks the flat directions, so it must be smaller.
-        if gain <= max(tol**2 * (1e-4 if rough else 1e-1), _ROUNDING) * here.objective:
+        if gain <= max(tol**2 * (1e-4 if rough else 1.0), _ROUNDING) * here.objective:
             here, converged = here._replace(weights=here.weights + step), True
             break
         length = 1.0

@@ -76,8 +76,10 @@ def _sufficient_cost(design: Design, labels: Array, classes: int) -> float:
     The hard margin's multipliers sum to ‖W‖², and no separating W is shorter than its own. So any separating W gives
     such a cost. Whether there is one does not depend on the coordinates, so the search uses the best: whitened ones.
     """
-    sizes = np.maximum(abs(design.features).max(axis=0), 1e-300)
-    whitened, spreads, axes = scipy.linalg.svd(design.features / sizes, full_matrices=False, check_finite=False)
+    centred = design.given - design.centre
+    sizes = abs(centred).max(axis=0)
+    sizes[sizes == 0] = 1.0
+    whitened, spreads, axes = scipy.linalg.svd(centred / sizes, full_matrices=False, check_finite=False)
     real = spreads > 1e-13 * spreads[0]
     search = Design(whitened * real, design.intercept)
     others = np.arange(classes)[:, None] != labels

@@ -1,7 +1,7 @@
 """The kernel SVM, solved for its dual coefficients, a few hundred at a time.
 
 Each round takes the rows that most breach their margin conditions, and those now on the margin, and solves for them
-exactly while the others stay fixed. The kernel matrix of all the rows is never held.
+while the others stay fixed. The kernel matrix of all the rows is never held.
 """
 
 from __future__ import annotations
@@ -16,9 +16,10 @@ from autograd.weights import Array
 from nn.estimators.solvers import interior
 from nn.estimators.solvers.algebra import cholesky
 from nn.estimators.solvers.margins import Machine, NotSeparableError, best_intercept
+from nn.estimators.solvers.pairs import move_pairs
 from nn.estimators.solvers.terms import lagrangian_gradients
 
-_FIRST_SET, _LARGEST_SET = 384, 4096  # rows
+_FIRST_SET, _LARGEST_SET = 512, 4096  # rows
 _ROUNDS_TO_HALVE = 4  # if the gap takes longer, the set grows
 _HARDEST = 1e12  # beyond this cost × kernel value, rounding swamps a margin of 1
 
@@ -71,11 +72,11 @@ class _Expansion:
 
 def fit_expansion(gram: Gram, labels: Array, costs: Array, tol: float, max_rounds: float) -> Machine:
     """Minimise ½‖w‖² + Σ cost × hinge in the kernel's feature space. Infinite costs ask for the hard margin."""
-    hard, signs, tol = np.isinf(costs).any(), 2.0 * labels - 1.0, max(tol, 1e-8)
-    low, high = np.minimum(signs * costs, 0.0), np.maximum(signs * costs, 0.0)
+    hard, signs, tol = np.isinf(costs).any(), 2.0 * labels - 1.0, min(max(tol, 1e-8), 1.0)
+    low, high = _bounds(signs * costs)
     duals, scores = np.zeros(len(labels)), np.zeros(len(labels))
-    size, rounds, best, stalls = _FIRST_SET, 0, 0.0, 0
-    mark, marked = math.inf, 0
+    size, rounds, best, least, stalls = _FIRST_SET, 0, -math.inf, math.inf, 0
+    mark, marked, easy = math.inf, 0, True
     while True:
         # The intercept that would put each row on its margin. At the optimum, no row whose coefficient can still rise
         # wants a higher one than any row whose coefficient can still fall.
@@ -88,26 +89,53 @@ def fit_expansion(gram: Gram, labels: Array, costs: Array, tol: float, max_round
         if breach < mark / 2:
             mark, marked = breach, rounds
         elif rounds - marked >= _ROUNDS_TO_HALVE + 2 * np.count_nonzero(duals) // size:
-            size, mark, marked = min(2 * size, _LARGEST_SET), breach, rounds
+            size, mark, marked, easy = min(2 * size, _LARGEST_SET), breach, rounds, True
         chosen = _working_set(rising, falling, free, size)
         block, old = gram.block(chosen), duals[chosen]
-        limits = np.full(len(chosen), _HARDEST / (block.diagonal().max() or 1.0)) if hard else costs[chosen]
-        space = _Expansion(block, scores[chosen] - block @ old, old.sum() - duals.sum())
-        found = interior.solve(space, labels[chosen], limits, max(tol / 100, 1e-9))
-        new = -lagrangian_gradients(found.scores, labels[chosen], found.multipliers)[0][0]
+        limits = _hardest_costs(block) if hard else costs[chosen]
+        new = None
+        if easy:  # while other rows are far from settled, an exact answer for these would be wasted
+            aim = tol / 4 if len(chosen) == len(labels) else max(tol / 4, breach / 10)
+            new = move_pairs(block, wanted[chosen], old, *_bounds(signs[chosen] * limits), aim)
+        if new is None:
+            space = _Expansion(block, scores[chosen] - block @ old, old.sum() - duals.sum())
+            new, easy = _solved(space, labels[chosen], limits, tol), False
         if hard and (abs(new) > limits / 2).any():
             raise NotSeparableError(
                 "No plane in the kernel's feature space separates the classes by more than rounding error, so there is "
                 "no hard margin (C=inf). Use a finite C or another kernel, or scale the features."
             )
         moved = new != old
-        scores += gram.times(chosen[moved], (new - old)[moved])
-        duals[chosen], rounds = new, rounds + 1
-        objective = duals @ (signs - scores / 2)
-        best, stalls = (objective, 0) if objective > best else (best, stalls + 1)
+        rise = gram.times(chosen[moved], (new - old)[moved])
+        duals[chosen] = new
+        objective = duals @ (signs - (scores + rise) / 2)
+        if rounds and objective < best - 1e-3 * abs(best):  # rounding has taken over
+            duals[chosen] = old
+            break
+        stalls = 0 if objective > best or breach < least else stalls + 1
+        scores, best, least, rounds = scores + rise, max(best, objective), min(least, breach), rounds + 1
     intercept = best_intercept(scores, labels, np.ones(len(labels)) if hard else costs)
     norm = math.sqrt(max(duals @ scores, 0.0))
     return Machine(np.empty((1, 0)), np.array([intercept]), duals[None], norm, rounds, breach <= tol)
+
+
+def _hardest_costs(block: Array) -> Array:
+    """What stands in for infinity. No coefficient comes near it, unless the margin is lost in rounding."""
+    squares = block.diagonal()
+    return _HARDEST / np.maximum(squares, 1e-6 * squares.max() or 1.0)  # type: ignore[no-any-return]
+
+
+def _solved(space: _Expansion, labels: Array, costs: Array, tol: float) -> Array:
+    """The working set's dual coefficients, by the interior-point method."""
+    found = interior.solve(space, labels, costs, max(tol / 100, 1e-9), max_steps=120)
+    by_multipliers = -lagrangian_gradients(found.scores, labels, found.multipliers)[0][0]
+    # The multipliers say which coefficients are at a bound. For the others, the weights have more digits.
+    by_weights = found.weights[:-1].clip(*_bounds((2.0 * labels - 1.0) * costs))
+    return np.where(found.multipliers.all(axis=0), by_weights, by_multipliers)
+
+
+def _bounds(signed_costs: Array) -> tuple[Array, Array]:
+    return np.minimum(signed_costs, 0.0), np.maximum(signed_costs, 0.0)
 
 
 def _dual_gradient(scores: Array, labels: Array) -> Array:
