@@ -164,13 +164,13 @@ def _layers(stages: list[Any]) -> Diagram:
     total = len(Parameters(stage.parameters() for stage in stages if isinstance(stage, Module)))
     summary = f"{counted(total, 'weight')} in all, biases included."
     graph = Diagram.on_paper(rankdir="LR" if len(stages) <= 6 else "TB", ranksep="0.3", label=footer("", [summary]))
-    graph.node_attr |= {"shape": "box", "style": "rounded,filled", "margin": "0.14,0.1", "penwidth": "1.6"}
+    graph.node_attr |= {"shape": "box", "style": "rounded,filled", "margin": "0.18,0.1", "penwidth": "1.6"}
     graph.edge_attr |= {"color": LINE, "penwidth": "2", "arrowsize": "0.8"}
     sizes = [_width(stage) if type(stage) in (Layer, Neuron) else None for stage in stages]
     sizes.insert(0, stages[0].nin if sizes[0] else None)
 
     def box(position: int, title: str, lines: list[str], **look: str) -> None:
-        rows = [cell(text(title, 15, bold=True)), *(cell(text(line, 13, MUTED)) for line in lines)]
+        rows = [cell(text(title, 15, bold=True)), *(cell(text(line, 14, MUTED)) for line in lines)]
         height = 0.7 + 0.5 * np.log10(sizes[position] or 1) if len(stages) <= 6 else 0.5  # a wider layer is taller
         graph.node(f"n{position}", f"<{table(rows)}>", height=f"{height:.2f}", tooltip=" ", **look)
 

@@ -135,10 +135,8 @@ class Picture:
             rows.append(cell(text(content, size), id=self._id(card, "value")))
         if self.gradients and card.kind != "constant":
             content = self.gradient_text(card, card.gradient)
-            room = 7 * len(content) + (44 if self.live else 12)  # the stepper also shows partial sums here
-            rows.append(
-                self._pill(text(content, 13, wrap=60), card.gradient, self._id(card, "gradient"), min(room, 240))
-            )
+            room = 7 * min(len(content), 60) + (52 if self.live else 16)  # the stepper also shows partial sums here
+            rows.append(self._pill(text(content, 14, wrap=60), card.gradient, self._id(card, "gradient"), room))
         if alarm := self._alarm(card):
             rows.append(cell(text(alarm, 13, ALARM, bold=True), id=self._id(card, "alarm")))
         return table(rows, cellspacing=1)
