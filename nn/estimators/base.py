@@ -112,7 +112,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """The class with the highest score, for each row."""
         best = _per_class(self._scores(X)).argmax(axis=1)
-        return self.classes_[best]
+        return np.asarray(self.classes_[best])
 
 
 class LogitClassifier(Classifier):

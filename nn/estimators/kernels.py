@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
 import autograd
@@ -86,6 +87,10 @@ def _exponential() -> autograd.Program:
     return autograd.compile(lambda exponent: autograd.exp(autograd.clip(exponent, -100.0, 0.0)), 0.0)
 
 
+def _exponentials(exponents: Array) -> Array:
+    return _exponential().map(exponents.ravel()).reshape(exponents.shape)  # type: ignore[no-any-return]
+
+
 @dataclass(frozen=True)
 class Gaussian(Kernel):
     """exp(−gamma·‖x − y‖²). The exponent is linear in (x, ‖x‖²), so all of them are one matrix product."""
@@ -100,12 +105,13 @@ class Gaussian(Kernel):
 
     def against(self, anchors: Array) -> Columns:
         centre, weight, bias = self._exponents(anchors)
+        if bias.min() < -1e6:  # so narrow a kernel that the terms would cancel even so
+            return lambda X: _exponentials(-self.gamma * cdist(X, anchors, "sqeuclidean"))
         matrix = np.vstack([weight.T, bias])
 
         def columns(X: Array) -> Array:
             X = X - centre
-            exponents = np.column_stack([X, np.einsum("nd,nd->n", X, X), np.ones(len(X))]) @ matrix
-            return _exponential().map(exponents.ravel()).reshape(exponents.shape)  # type: ignore[no-any-return]
+            return _exponentials(np.column_stack([X, np.einsum("nd,nd->n", X, X), np.ones(len(X))]) @ matrix)
 
         return columns
 

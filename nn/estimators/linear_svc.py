@@ -10,7 +10,7 @@ from autograd.arguments import count
 from nn.estimators.base import LinearClassifier, flag, layer_of, one_of, positive
 from nn.estimators.machines import SupportVectorClassifier
 from nn.estimators.solvers.algebra import one_thread
-from nn.estimators.solvers.planes import design_for, fit_planes
+from nn.estimators.solvers.planes import LinearProblem
 
 
 class LinearSVC(LinearClassifier, SupportVectorClassifier):
@@ -44,18 +44,18 @@ class LinearSVC(LinearClassifier, SupportVectorClassifier):
         limits = positive(self.tol, "tol"), count(self.max_iter, "max_iter")
         X, labels = self._labelled(X, y)
         classes, costs = len(self.classes_), C * self._class_weights(self.class_weight, labels)[labels]
+        problem = LinearProblem(X, intercept)
         with one_thread():
-            design = design_for(X, classes if joint else 2, intercept)
             if classes == 2:
                 # The joint objective has the weights ±w/2 then, whose penalty is half that of w.
-                machines = [fit_planes(design, labels, 2, 2 * costs if joint else costs, *limits)]
+                machines = [problem.fit(labels, 2, 2 * costs if joint else costs, *limits)]
             elif joint:
-                machines = [fit_planes(design, labels, classes, costs, *limits)]
+                machines = [problem.fit(labels, classes, costs, *limits)]
             else:
                 machines = []
                 for index, name in enumerate(self.classes_):
                     with self._separating(f"class {name} against the rest"):
-                        machines.append(fit_planes(design, (labels == index).astype(int), 2, costs, *limits))
+                        machines.append(problem.fit((labels == index).astype(int), 2, costs, *limits))
         duals = np.concatenate([machine.duals for machine in machines])
         self._describe(machines, np.flatnonzero(duals.any(axis=0)), X, labels)
         self.dual_coef_, self.n_iter_ = duals[:, self.support_], max(machine.steps for machine in machines)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import scipy.optimize
 from sklearn.base import RegressorMixin, is_classifier
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
@@ -19,13 +19,22 @@ from nn.estimators.base import Estimator, LogitClassifier, flag, one_of, positiv
 from nn.estimators.solvers.algebra import one_thread
 from nn.layers import MLP
 from nn.losses import binary_cross_entropy_with_logits, cross_entropy, squared_error
-from nn.objectives import minimize
+from nn.objectives import objective
 from nn.optimizers import SGD, Adam, Optimizer, setting
 from nn.recorded import Loss, RecordedLoss
 from nn.rows import examples
 from nn.trainer import DivergenceError, Trainer
 
 _ACTIVATIONS = {"relu": "relu", "tanh": "tanh", "logistic": "sigmoid", "identity": None}
+
+
+def _glorot(model: MLP, rng: np.random.Generator) -> MLP:
+    """Start from Glorot and Bengio's weights, as scikit-learn does, so that settings tuned there carry over."""
+    for layer in model.layers:
+        bound = math.sqrt((2 if model.layers[0].activation == "sigmoid" else 6) / (layer.nin + layer.nout))
+        layer.weight = rng.uniform(-bound, bound, (layer.nout, layer.nin))
+        layer.bias = rng.uniform(-bound, bound, layer.nout)
+    return model
 
 
 class _Network(Estimator):
@@ -85,7 +94,7 @@ class _Network(Estimator):
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
         # L-BFGS compares nearby values of the objective, for which float32 has too few digits.
         dtype = np.dtype(float) if solver == "lbfgs" else X.dtype
-        model = MLP(X.shape[1], [*hidden, outputs], activation, seed=rng, dtype=dtype)
+        model = _glorot(MLP(X.shape[1], [*hidden, outputs], activation, seed=0, dtype=dtype), rng)
         X, y = examples(X, y, dtype)
         self.loss_curve_: list[float] = []
         self.validation_scores_: list[float] | None = None
@@ -102,9 +111,13 @@ class _Network(Estimator):
         def note(intermediate_result: Any) -> None:  # SciPy goes by this name
             self.loss_curve_.append(float(intermediate_result.fun))
 
-        with one_thread(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "L-BFGS-B did not converge")
-            result = minimize(model, X, y, loss, l2=alpha / len(X), callback=note, maxiter=max_iter, gtol=tol)
+        fun, start = objective(model, X, y, loss, l2=alpha / len(X))
+        options = {"maxiter": max_iter, "maxfun": 25 * max_iter, "gtol": tol}
+        with one_thread():
+            result = scipy.optimize.minimize(fun, start, jac=True, method="L-BFGS-B", callback=note, options=options)
+        if not math.isfinite(result.fun):
+            raise DivergenceError(f"The objective became {result.fun}; scale the data.")
+        model.set_weights(result.x)
         self.loss_ = float(result.fun)
         return bool(result.success)
 

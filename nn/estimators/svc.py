@@ -20,7 +20,7 @@ from nn.estimators.base import flag, layer_of, one_of, positive
 from nn.estimators.machines import SupportVectorClassifier
 from nn.estimators.solvers.algebra import one_thread
 from nn.estimators.solvers.margins import Machine
-from nn.estimators.solvers.planes import design_for, fit_planes
+from nn.estimators.solvers.planes import LinearProblem
 from nn.estimators.solvers.working_sets import fit_expansion
 from nn.layers import Layer, Sequential
 from nn.optimizers import setting
@@ -165,7 +165,7 @@ class SVC(SupportVectorClassifier):
         X, weight = self._rows(X), self._last_layer.weight.T
         with one_thread():
             products = X @ weight if self._kernel is None else self._kernel.expand(X, self.support_vectors_, weight)
-        return products + self.intercept_  # type: ignore[no-any-return]
+        return products + self.intercept_
 
     def _scores(self, X: Any) -> Array:
         scores = self._pair_scores(X)
@@ -202,7 +202,7 @@ def _fit_pair(
     kernel: kernels.Kernel | None, X: Array, sides: Array, costs: Array, tol: float, max_iter: int
 ) -> Machine:
     if kernel is None:
-        return fit_planes(design_for(X, 2, True), sides, 2, costs, tol, max_iter)
+        return LinearProblem(X, intercept=True).fit(sides, 2, costs, tol, max_iter)
     try:
         return fit_expansion(kernels.Gram(kernel, X), sides, costs, tol, max_iter)
     except np.linalg.LinAlgError:

@@ -43,32 +43,20 @@ def cholesky(matrix: Array, diagonal: Array) -> Solve:
     raise np.linalg.LinAlgError("The matrix is not positive semidefinite.")
 
 
-class _OneThread:
-    """Holds BLAS to one thread for as long as any fit is running.
+_libraries: Callable[[], Any] = cache(ThreadpoolController)  # finding them takes longer than a small fit
+_limiting = threading.Lock()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold BLAS to one thread, and keep NumPy quiet: the solvers check for overflow themselves.
 
     NumPy and SciPy each bring a pool whose idle threads spin, so alternating between them on small matrices is many
     times slower than using no pool. One thread also gives the same bits here as in a worker of a parallel search.
     """
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
-        self._controller: Callable[[], Any] = cache(ThreadpoolController)
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        # The limit is global. Fits on several threads must not each restore what they found.
-        with self._lock:
-            if not self._users:
-                self._limit.enter_context(self._controller().limit(limits=1, user_api="blas"))
-            self._users += 1
-        try:
-            with np.errstate(all="ignore"):
-                yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.close()
-
-
-one_thread = _OneThread()
+    with np.errstate(all="ignore"), ExitStack() as stack:
+        # The limit is global. A fit on a second thread would find it set, and "restore" that for good.
+        if _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        yield

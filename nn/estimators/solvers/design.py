@@ -17,7 +17,7 @@ class Design:
     """
 
     def __init__(self, X: Array, intercept: bool, narrow: bool = True) -> None:
-        self.given, self.intercept = X, intercept
+        self.intercept = intercept
         # Any point near the middle will do, but a constant feature must become exactly 0.
         self.centre = X[0] + (X[:: 1 + len(X) // 256] - X[0]).mean(axis=0) if intercept else np.zeros(X.shape[1])
         self._basis: Array | None = None
@@ -25,11 +25,11 @@ class Design:
         self.rows = np.empty((len(X), (len(X) if wide else X.shape[1]) + intercept))
         self.features = self.rows[:, : self.rows.shape[1] - intercept]
         if wide:
-            # With the largest features first, QR keeps the digits of the small ones.
+            # With pivots, and the largest features first, QR keeps the digits of the small ones.
             centred = X - self.centre
             order = np.argsort(-abs(centred).max(axis=0))
-            basis, triangle = scipy.linalg.qr(centred[:, order].T, mode="economic", check_finite=False)
-            self._basis, self.features[...] = basis[np.argsort(order)], triangle.T
+            basis, triangle, rows = scipy.linalg.qr(centred[:, order].T, mode="economic", pivoting=True)
+            self._basis, self.features[rows] = basis[np.argsort(order)], triangle.T
         else:
             np.subtract(X, self.centre, out=self.features)
         self.penalised = np.ones(self.rows.shape[1])

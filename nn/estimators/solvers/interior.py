@@ -16,6 +16,8 @@ import numpy as np
 from autograd.weights import Array
 from nn.estimators.solvers.terms import lagrangian_gradients
 
+Step = Callable[[Array], tuple[Array, Array]]
+
 _MOST_STEPS = 500
 _FIRST_SLACK = 1000.0  # from above the final slacks the path is smooth; from below it meets the rows one by one
 _PATIENCE = 5  # steps without progress, once rounding is all that is left
@@ -28,7 +30,7 @@ class Space(Protocol):
 
     def scores(self, weights: Array) -> Array: ...
 
-    def newton(self, weights: Array, shares: Array) -> Callable[[Array], tuple[Array, Array]]:
+    def newton(self, weights: Array, shares: Array) -> Step:
         """A function from `upstream` to Newton's step for the weights, and the change of the scores under it."""
 
     def imbalance(self, weights: Array, upstream: Array) -> float:
@@ -69,7 +71,9 @@ def iterates(space: Space, labels: Array, costs: Array) -> Iterator[Iterate]:
         if (multipliers * slacks).max() < 1e-26 * abs(upstream).max():
             return  # μ is spent, and what is left of the error is rounding
 
-        direction = _linearised(space, labels, weights, scores, shortfalls, multipliers, slacks)
+        direction = _linearised(
+            space.newton(weights, multipliers / slacks), labels, scores, shortfalls, multipliers, slacks
+        )
         # A trial step towards μ = 0 shows how far μ can fall, and what the linear model leaves out.
         _, more, looser = direction(0.0)
         reach = min(1.0, _reach(multipliers, more), _reach(slacks, looser))
@@ -83,11 +87,11 @@ def iterates(space: Space, labels: Array, costs: Array) -> Iterator[Iterate]:
 
 
 def _linearised(
-    space: Space, labels: Array, weights: Array, scores: Array, shortfalls: Array, multipliers: Array, slacks: Array
+    step: Step, labels: Array, scores: Array, shortfalls: Array, multipliers: Array, slacks: Array
 ) -> Callable[[Array | float], tuple[Array, Array, Array]]:
     """A function from μ / multipliers to Newton's step for the weights, the multipliers and the slacks."""
     shares = multipliers / slacks
-    step, spread = space.newton(weights, shares), _spreader(shares)
+    spread = _spreader(shares)
 
     def direction(aims: Array | float) -> tuple[Array, Array, Array]:
         unmoved = spread(shortfalls + aims)  # what the multipliers would do if the weights stood still

@@ -57,7 +57,7 @@ def minimize_log_loss(
     )
     for steps in range(1, max_iter + 1):
         step = -_two_loops(gradient, history, solve)
-        gain = -np.vdot(gradient, step)  # twice what a full step should take off the objective
+        gain = -float(np.vdot(gradient, step))  # twice what a full step should take off the objective
         # Without the Hessian, `gain` overlooks the flat directions, so it must be smaller.
         if gain <= max(tol**2 * (1e-4 if rough else 1.0), _ROUNDING) * here.objective:
             here, converged = here._replace(weights=here.weights + step), True

@@ -7,7 +7,6 @@ while the others stay fixed. The kernel matrix of all the rows is never held.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -48,7 +47,7 @@ class _Expansion:
     def scores(self, weights: Array) -> Array:
         return self._rise(weights) + self._fixed_scores
 
-    def newton(self, weights: Array, shares: Array) -> Callable[[Array], tuple[Array, Array]]:
+    def newton(self, weights: Array, shares: Array) -> interior.Step:
         give = (1 / shares).sum(axis=0)
         solve = cholesky(self._gram, give)
         per_intercept = solve(np.ones(len(give)))
@@ -108,21 +107,21 @@ def fit_expansion(gram: Gram, labels: Array, costs: Array, tol: float, max_round
         moved = new != old
         rise = gram.times(chosen[moved], (new - old)[moved])
         duals[chosen] = new
-        objective = duals @ (signs - (scores + rise) / 2)
+        objective = float(duals @ (signs - (scores + rise) / 2))
         if rounds and objective < best - 1e-3 * abs(best):  # rounding has taken over
             duals[chosen] = old
             break
         stalls = 0 if objective > best or breach < least else stalls + 1
         scores, best, least, rounds = scores + rise, max(best, objective), min(least, breach), rounds + 1
     intercept = best_intercept(scores, labels, np.ones(len(labels)) if hard else costs)
-    norm = math.sqrt(max(duals @ scores, 0.0))
+    norm = math.sqrt(max(float(duals @ scores), 0.0))
     return Machine(np.empty((1, 0)), np.array([intercept]), duals[None], norm, rounds, breach <= tol)
 
 
 def _hardest_costs(block: Array) -> Array:
     """What stands in for infinity. No coefficient comes near it, unless the margin is lost in rounding."""
     squares = block.diagonal()
-    return _HARDEST / np.maximum(squares, 1e-6 * squares.max() or 1.0)  # type: ignore[no-any-return]
+    return _HARDEST / np.maximum(squares, 1e-6 * squares.max() or 1.0)
 
 
 def _solved(space: _Expansion, labels: Array, costs: Array, tol: float) -> Array:
