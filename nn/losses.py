@@ -25,8 +25,12 @@ def cross_entropy(logits: Any, target: Any) -> Any:
         label = _one(target, "cross_entropy", "class")
         known = equal(TAKE(label, *map(float, range(classes))), label)
         require(known, f"cross_entropy needs a class from 0 to {classes - 1} but got the label {{}}.", label)
+        if not isinstance(label, Value) and not recording.this_thread.recording:
+            right = logits[int(label)]
+            if abs(right) < math.inf:  # then it can serve as the shift, which leaves the smallest graph to read
+                return autograd.logsumexp(0.0 if i == label else z - right for i, z in enumerate(logits))
         scores = shifted(logits)
-        return autograd.logsumexp(scores) - (TAKE(label, *scores) if isinstance(label, Value) else scores[int(label)])
+        return autograd.logsumexp(scores) - TAKE(label, *scores)
     shares = _as_many(target, classes, "cross_entropy", "logits")
     for share in shares:
         require(share >= 0.0, "cross_entropy needs probabilities as its target but got the label {}.", share)

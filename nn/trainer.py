@@ -103,7 +103,7 @@ class Trainer:
                 check, shown, f"In row {place if order is None else order[place]}: "
             )
         bad = np.flatnonzero(~np.isfinite(losses))
-        if len(bad):
+        if len(bad) and self.steps == self.optimizer.steps:  # in the first epoch, where training is not to blame
             raise DivergenceError(
                 f"the loss of row {bad[0]} was {losses[bad[0]]} from the start. Check the loss and that row."
             )
