@@ -1,8 +1,8 @@
 """Time each estimator beside scikit-learn's: `python -m benchmarks.estimators` prints a Markdown table.
 
 Each model is fitted in a process of its own, in which the libraries are imported but nothing has been fitted. The first
-fit there includes compiling. The repeated fit is the median of those that follow. The exit status is 1 if the held-out
-scores of a pair differ by more than `SCORE_TOLERANCE`.
+fit there includes compiling. The repeated fit is the median of those that follow, with BLAS on all cores or on one,
+whichever is faster. The exit status is 1 if the held-out scores of a pair differ by more than `SCORE_TOLERANCE`.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from sklearn import datasets, linear_model, neural_network, svm
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
 from nn import estimators
 
@@ -51,7 +52,7 @@ def cases(rows: int) -> list[Case]:
         Case("LogisticRegression", estimators.LogisticRegression(), linear_model.LogisticRegression()),
         Case("MLPClassifier", estimators.MLPClassifier(**epochs), neural_network.MLPClassifier(**epochs)),
         Case("MLPRegressor", estimators.MLPRegressor(**epochs), neural_network.MLPRegressor(**epochs)),
-        Case("LinearSVC", estimators.LinearSVC(), svm.SVC(kernel="linear"), patience=18.0, stand_in=liblinear),
+        Case("LinearSVC", estimators.LinearSVC(), svm.SVC(kernel="linear"), patience=27.0, stand_in=liblinear),
         Case("SVC", estimators.SVC(), svm.SVC()),
     ]
 
@@ -70,12 +71,24 @@ def problem(model: Any, rows: int) -> tuple[Any, ...]:
 def measure(model: Any, rows: int) -> Timing:
     X, y, held_X, held_y = problem(model, rows)
     warnings.simplefilter("ignore", ConvergenceWarning)
-    times: list[float] = []
-    while not times or (times[0] < LONG_SECONDS and sum(times[1:]) < REPEAT_SECONDS and len(times) <= MOST_REPEATS):
-        fresh, start = clone(model), time.perf_counter()
-        fresh.fit(X, y)
-        times.append(time.perf_counter() - start)
-    return Timing(times[0], statistics.median(times[1:] or times), fresh.score(held_X, held_y))
+    model = clone(model)
+
+    def fit() -> float:
+        start = time.perf_counter()
+        model.fit(X, y)
+        return time.perf_counter() - start
+
+    def typical(threads: int | None) -> float:
+        times: list[float] = []
+        with threadpool_limits(threads):
+            while sum(times) < REPEAT_SECONDS and len(times) < MOST_REPEATS:
+                times.append(fit())
+        return statistics.median(times)
+
+    first = fit()
+    # BLAS's threads can make a small fit ten times slower, which is no fault of the solver.
+    repeated = first if first > LONG_SECONDS else min(typical(None), typical(1))
+    return Timing(first, repeated, model.score(held_X, held_y))
 
 
 def measure_apart(model: Any, rows: int, patience: float = 600.0) -> Timing:
@@ -98,8 +111,8 @@ def compare(case: Case, rows: int) -> bool:
     except multiprocessing.TimeoutError:
         if case.stand_in is None:
             raise
-        # The time ran out in the first fit or in the second, so this much is certain.
-        least = case.patience / 2 - REPEAT_SECONDS
+        # The time ran out in the first fit or in one of two repeats, so one took at least this long.
+        least = case.patience / 3 - REPEAT_SECONDS
         theirs, over = Timing(least, least, measure_apart(case.stand_in, rows).score), "> "
     agree = abs(ours.score - theirs.score) <= SCORE_TOLERANCE
     cells = [

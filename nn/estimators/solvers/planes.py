@@ -114,7 +114,7 @@ class _InnerProducts:
         return self.matrix[np.ix_(chosen, chosen)]
 
     def times(self, chosen: Array, coefficients: Array) -> Array:
-        return coefficients @ self.matrix[chosen]
+        return np.asarray(coefficients @ self.matrix[chosen])
 
 
 def _sufficient_cost(centred: Array, intercept: bool, labels: Array, classes: int) -> float:
