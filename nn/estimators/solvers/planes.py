@@ -111,7 +111,7 @@ class _InnerProducts:
         self.matrix: Array = centred @ centred.T
 
     def block(self, chosen: Array) -> Array:
-        return self.matrix[np.ix_(chosen, chosen)]
+        return np.asarray(self.matrix[np.ix_(chosen, chosen)])
 
     def times(self, chosen: Array, coefficients: Array) -> Array:
         return np.asarray(coefficients @ self.matrix[chosen])
