@@ -32,7 +32,7 @@ def loss_curves(history: Any, ax: Axes | None = None, *, log: bool | None = None
         log = bool(losses.size and 0 < 50 * losses.min() < losses.max())
     ax.set(xlabel="epoch", ylabel="loss", yscale="log" if log else "linear")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    return _finished(ax)
+    return style.finished(ax)
 
 
 def _loss_curve(ax: Axes, losses: Any, name: Any, index: int, linestyle: str) -> None:
@@ -69,7 +69,7 @@ def learning_curves(sizes: Any, accuracies: Mapping[Any, Any], ax: Axes | None =
         ax.set_xticks(counts, [f"{size:,.0f}" for size in counts])
         ax.xaxis.set_minor_locator(NullLocator())
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
-    return _finished(ax)
+    return style.finished(ax)
 
 
 def fitted_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
@@ -84,11 +84,4 @@ def fitted_curve(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
         dashes = ("solid", "dashed", "dashdot", "dotted")[index % 4]
         ax.plot(along, outputs(each, like(X, along)), color=style.color(index), ls=dashes, label=style.literal(name))
     style.name_axes(ax, [column_names(X)[0] if hasattr(X, "columns") else "x", "y"])
-    return _finished(ax)
-
-
-def _finished(ax: Axes) -> Axes:
-    ax.grid(color="#EBEBEB")
-    ax.set_axisbelow(True)
-    style.legend(ax)
-    return ax
+    return style.finished(ax)

@@ -54,6 +54,14 @@ def legend(ax: Axes, **placement: Any) -> None:
         ax.legend(entries.values(), entries, fontsize="small", framealpha=0.9, edgecolor="#DDDDDD", **placement)
 
 
+def finished(ax: Axes) -> Axes:
+    """Give a plot of curves its grid and its legend."""
+    ax.grid(color="#EBEBEB")
+    ax.set_axisbelow(True)
+    legend(ax)
+    return ax
+
+
 def literal(name: Any) -> str:
     """A user's name for something, such that matplotlib neither reads $…$ as mathematics nor hides a leading _."""
     text = str(name).replace("$", r"\$")

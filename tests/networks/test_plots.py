@@ -280,3 +280,23 @@ def test_a_plot_draws_on_the_axes_that_it_is_given_and_nowhere_else(draw):
 def test_bad_input_is_named(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
+
+
+def test_function_and_slope_draws_the_closed_form():
+    value, slope = plots.function_and_slope(lambda x: x.tanh(), limits=(-2, 3)).lines
+    x = value.get_xdata()
+    assert (x[0], x[-1]) == (-2, 3)
+    assert np.allclose(value.get_ydata(), np.tanh(x)) and np.allclose(slope.get_ydata(), np.cosh(x) ** -2)
+    with pytest.raises(ValueError, match="limits"):
+        plots.function_and_slope(abs, limits=(1, 1))
+
+
+def test_accuracy_bars_carry_scipys_wilson_intervals():
+    from scipy.stats import binomtest
+
+    ax = plots.accuracy_bars({"some": 0.8, "all": 1.0}, rows=50)
+    assert [bar.get_width() for bar in ax.patches] == [0.8, 1.0]
+    for whisker, right in zip(ax.collections[0].get_segments(), (40, 50), strict=True):
+        assert np.allclose(whisker[:, 0], binomtest(right, 50).proportion_ci(method="wilson"))
+    with pytest.raises(ValueError, match="percentages"):
+        plots.accuracy_bars({"some": 80})
