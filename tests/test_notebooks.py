@@ -8,6 +8,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 each_notebook = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -63,7 +64,12 @@ def test_it_runs_and_its_sliders_and_solutions_work(path, monkeypatch):
             before.extend(slider_pictures(cells))
 
     resources = {"metadata": {"path": FOLDER}}
-    NotebookClient(notebook, timeout=300, resources=resources, on_cell_execute=before_moving).execute()
+    try:
+        NotebookClient(notebook, timeout=300, resources=resources, on_cell_execute=before_moving).execute()
+    except CellExecutionError as error:
+        if error.ename == "FileNotFoundError" and "GLASSGRAD_DATA" in error.evalue:
+            pytest.skip(error.evalue)
+        raise
 
     assert not complaints(notebook.cells)
     assert all(old != new for old, new in zip(before, slider_pictures(cells), strict=True))
