@@ -78,10 +78,16 @@ def take(values: Any, index: Any) -> Any:
     if table.ndim == 0 or len(table) == 0:
         raise ValueError("take needs a sequence with at least one value.")
     index = index if isinstance(index, Value) else as_float(index)
-    positions = [float(i) for i in range(len(table))]
-    valid = ops.EQUAL(ops.TAKE(index, *positions), index)
-    require(valid, f"take needs a whole-number index from 0 to {len(table) - 1} but got {{}}.", index)
+    message = f"take needs a whole-number index from 0 to {len(table) - 1} but got {{}}."
+    require(is_index(index, len(table)), message, index)
     return elementwise(ops.TAKE, index, *table) if isinstance(index, Value) else table[int(index)]
+
+
+def is_index(number: Any, length: int) -> Any:
+    """The condition that `number` is one of 0, 1, ..., `length` - 1."""
+    if isinstance(number, Value):
+        return ops.EQUAL(ops.TAKE(number, *map(float, range(length))), number)
+    return 0 <= number < length and number == int(number)
 
 
 def require(condition: Any, message: str, shown: Any = None) -> None:

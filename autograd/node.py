@@ -75,9 +75,15 @@ def walk(nodes: list[Node], since: int = 0) -> list[Node]:
         node._upstream = seen
     for node in nodes:  # the list grows as we go
         a, b = node._a, node._b
-        if a is None or (since and node._order < since):
+        if since and node._order < since:
             continue
-        if type(a) is tuple:
+        if b is not None:
+            if type(b) is not float and b._upstream is not seen:
+                b._upstream = seen
+                nodes.append(b)
+        elif a is None:
+            continue
+        elif type(a) is tuple:
             for operand in a:
                 if isinstance(operand, Node) and operand._upstream is not seen:
                     operand._upstream = seen
@@ -86,8 +92,5 @@ def walk(nodes: list[Node], since: int = 0) -> list[Node]:
         if type(a) is not float and a._upstream is not seen:
             a._upstream = seen
             nodes.append(a)
-        if b is not None and type(b) is not float and b._upstream is not seen:
-            b._upstream = seen
-            nodes.append(b)
     nodes.sort(key=_creation_order)
     return nodes

@@ -91,7 +91,7 @@ class Selected:
 
 def only_if(condition: Any, slope: Any = 1.0) -> Any:
     """The local gradient of an operand that is selected when `condition` holds."""
-    if isinstance(condition, (Node, np.ndarray)):
+    if type(condition) is not bool and isinstance(condition, (Node, np.ndarray)):
         return Selected(condition, slope)
     return slope if condition else None
 
@@ -110,13 +110,17 @@ def _power_rule(out: Any, x: Any, y: Any) -> tuple[Any, Any]:
     return WHERE(flat, 0.0, y * lowered), out * LOG(WHERE(EQUAL(x, 0.0), 1.0, x))
 
 
+def _constant_power_rule(out: Any, x: Any, n: float) -> tuple[Any, None]:
+    return n * (x if n == 2.0 else POWER(x, n - 1.0)) if n else None, None
+
+
 ADD = define("+", operator.add, np.add, lambda out, x, y: (1.0, 1.0))
 SUB = define("-", operator.sub, np.subtract, lambda out, x, y: (1.0, -1.0))
 MUL = define("*", operator.mul, np.multiply, lambda out, x, y: (y, x))
 DIV = define("/", operator.truediv, np.divide, lambda out, x, y: (1.0 / y, -out / y))  # x / y² would overflow sooner
 POW = define("pow", math.pow, np.power, _power_rule)
 # The same with a constant exponent, which needs no logarithm.
-POWER: Op = define("**", math.pow, np.power, lambda out, x, n: (n * POWER(x, n - 1.0) if n else None, None))
+POWER: Op = define("**", math.pow, np.power, _constant_power_rule)
 NEG = define("neg", operator.neg, np.negative, lambda out, x: (-1.0,))
 ABS = define("abs", abs, np.abs, lambda out, x: (SIGN(x),))
 SIGN: Op = define("sign", lambda x: math.copysign(1.0, x) if abs(x) > 0 else x, np.sign, _flat)

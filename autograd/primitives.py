@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial, update_wrapper
 from typing import Any, NoReturn
 
@@ -46,6 +47,10 @@ class Primitive:
         self.op.owner = self
 
     def __call__(self, *arguments: Any) -> Any:
+        if this_thread.recording is not None:
+            # The body is compiled later, or not at all if only its gradient is used, but its `require` calls count now.
+            with suppress(*_FLOATS_ONLY, TraceError):
+                np.frompyfunc(self.function, len(arguments), 1)(*(np.asarray(x, dtype=object) for x in arguments))
         return elementwise(self.op, *arguments)
 
     def _number(self, result: Any) -> float:

@@ -31,7 +31,7 @@ def backward(root: Node) -> bool:
     """Set the `.grad` of each inner node and add to that of each leaf. Return whether a NaN reached a leaf."""
     with scratch_lock:
         met_nan = False
-        for leaf, gradient in _sweep(walk([root]), store=True):
+        for leaf, gradient in _sweep(walk([root]), True):
             if type(gradient) is float:
                 leaf._grad += gradient
                 met_nan = met_nan or gradient != gradient
@@ -48,7 +48,7 @@ def sweep(nodes: list[Node]) -> dict[Node, Any]:
     with scratch_lock:
         for node in nodes:
             node._upstream = None
-        return dict(_sweep(nodes, store=False))
+        return dict(_sweep(nodes, False))
 
 
 def _sweep(nodes: list[Node], store: bool) -> list[tuple[Node, Any]]:
@@ -73,16 +73,16 @@ def _sweep(nodes: list[Node], store: bool) -> list[tuple[Node, Any]]:
             found.append((node, upstream))
 
         a, b = node._a, node._b
-        if type(a) is tuple:
-            if store:
-                node._check_current()
-            _pass_back_slowly(node, upstream, others)
-            continue
         try:
-            if b is None:
+            if b is not None:
+                local_a, local_b = op.rule(node._data, node._x, node._y)
+            elif type(a) is not tuple:
                 (local_a,), local_b = op.rule(node._data, node._x), None
             else:
-                local_a, local_b = op.rule(node._data, node._x, node._y)
+                if store:
+                    node._check_current()
+                _pass_back_slowly(node, upstream, others)
+                continue
         except ZeroDivisionError:
             _pass_back_slowly(node, upstream, others)
             continue

@@ -158,10 +158,15 @@ def stack(values: Sequence[Any]) -> Vector | Array:
     return Vector(STACK, operands, numbers, np.array(numbers))
 
 
+def _times(matrix: Array, x: Array) -> Any:
+    # BLAS's threads would spin on for a tenth of a second, on the cores that the compiled code is about to need.
+    return np.einsum("ij,j", matrix, x) if recording.active and recording.this_thread.recording else matrix.dot(x)
+
+
 def dense(weights: Weights | Version, x: Any, bias: float = 1.0) -> Any:
     """W·x + bias·b. `bias` is 1, or 0 inside a gradient."""
     if isinstance(weights, Version):
-        return weights.matrix.dot(x) + weights.bias if bias else weights.matrix.dot(x)
+        return _times(weights.matrix, x) + weights.bias if bias else _times(weights.matrix, x)
     numbers = weights.version(), x._data if type(x) is Vector else x, bias
     return Vector(DENSE, (weights, x, bias), numbers, _quietly(dense, *numbers))
 
@@ -169,7 +174,7 @@ def dense(weights: Weights | Version, x: Any, bias: float = 1.0) -> Any:
 def transposed(weights: Weights | Version, x: Any) -> Any:
     """Wᵀ·x."""
     if isinstance(weights, Version):
-        return x.dot(weights.matrix)
+        return _times(weights.matrix.T, x)
     numbers = weights.version(), x._data if type(x) is Vector else x
     return Vector(TRANSPOSED, (weights, x), numbers, _quietly(transposed, *numbers))
 

@@ -33,7 +33,7 @@ def _loop(dtype, lanes):
         "ret void",
         "}",
     ]
-    return load("\n".join(lines), host(), 2)
+    return load("\n".join(lines), host())
 
 
 def flops(dtype, threads=2):

@@ -7,6 +7,7 @@ from typing import Any
 
 import autograd
 from autograd import Value, equal, log, log1p, recording, require, softplus, where
+from autograd.functions import is_index
 from autograd.ops import TAKE
 from nn.activations import log_softmax, shifted
 from nn.rows import one_example
@@ -23,8 +24,8 @@ def cross_entropy(logits: Any, target: Any) -> Any:
         )
     if not hasattr(target, "__len__") or getattr(target, "ndim", 1) == 0:
         label = _one(target, "cross_entropy", "class")
-        known = equal(TAKE(label, *map(float, range(classes))), label)
-        require(known, f"cross_entropy needs a class from 0 to {classes - 1} but got the label {{}}.", label)
+        message = f"cross_entropy needs a class from 0 to {classes - 1} but got the label {{}}."
+        require(is_index(label, classes), message, label)
         if not isinstance(label, Value) and not recording.this_thread.recording:
             right = logits[int(label)]
             if abs(right) < math.inf:  # then it can serve as the shift, which leaves the smallest graph to read

@@ -94,3 +94,14 @@ def test_bad_definitions():
         primitive(math.atan2, lambda x, y: 1.0)(k, k).backward()
     with pytest.raises(TypeError, match="as an argument"):
         primitive(lambda x: k * x, lambda x: k)(Value(1))
+
+
+def test_a_require_in_the_body_is_compiled():
+    @ag.primitive(derivative=lambda x: 0.5 / ag.sqrt(x))
+    def root(x):
+        ag.require(x >= 0, "root of {}", x)
+        return ag.sqrt(x)
+
+    for f in (root, ag.grad(root)):
+        with pytest.raises(ValueError, match="root of -4"):
+            ag.compile(f, 1.0)(-4.0)

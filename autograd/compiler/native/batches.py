@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from autograd.compiler.native.body import Body
 from autograd.compiler.native.ir import Function, Index, Module, pieces
 from autograd.compiler.native.sums import Round, strip_height, write_strip, write_update
 from autograd.compiler.native.target import Target, address, aligned, pointer, remembered
-from autograd.compiler.native.transposes import gather, scatter
+from autograd.compiler.native.transposes import copy_out, gather, scatter
 from autograd.compiler.recipe import Recipe, Sum
 from autograd.compiler.tape import Tape
 from autograd.compiler.threads import get_threads, in_parallel
@@ -40,17 +40,27 @@ class Kernel:
     scratch: int  # its length
 
 
-def _buffer_strides(tape: Tape, sums: Sequence[Sum], lanes: int) -> dict[int, int]:
-    """For each output that is summed, the length of a row of its buffer: whole vectors, with room for a bias."""
-    widths: dict[int, int] = {}
+class Buffer(NamedTuple):
+    """Where an output waits to be summed. The lanes of that sum run along the inputs, so those go row by row."""
+
+    by_unit: bool
+    lines: int
+    stride: int
+
+
+def _buffers(tape: Tape, sums: Sequence[Sum], rows: int, lanes: int) -> dict[int, Buffer]:
+    def stride(width: int) -> int:
+        whole = -(-width // lanes) * lanes
+        return whole + 2 * lanes if whole % (8 * lanes) == 0 else whole  # a power of two would crowd the cache's sets
+
+    buffers = {}
     for total in sums:
         for upstream, inputs, _ in total.products:
-            widths |= {upstream: tape.size(tape.outputs[upstream]), inputs: tape.size(tape.outputs[inputs]) + 1}
+            buffers[upstream] = Buffer(True, tape.size(tape.outputs[upstream]), stride(rows) if rows >= lanes else rows)
+            buffers[inputs] = Buffer(False, rows, stride(tape.size(tape.outputs[inputs]) + 1))  # and a bias
         if total.entries:
-            widths[total.entry_output] = max(len(total.entries), 2)
-    strides = {output: -(-width // lanes) * lanes if width > 1 else 1 for output, width in widths.items()}
-    # Rows a power of two apart would all fall into the same few sets of the cache.
-    return {output: stride + 2 * lanes if stride % (8 * lanes) == 0 else stride for output, stride in strides.items()}
+            buffers[total.entry_output] = Buffer(False, rows, stride(len(total.entries)))
+    return buffers
 
 
 def _tiling(batch_size: int, row_bytes: int, lanes: int) -> tuple[int, int]:
@@ -82,7 +92,7 @@ def build(
     whole_batch: bool,
 ) -> Kernel:
     module, (tile, tiles) = Module(target, dtype), tiling
-    body, strides = Body(module, tape, tile), _buffer_strides(tape, sums, module.lanes)
+    body, shapes = Body(module, tape, tile), _buffers(tape, sums, tile * tiles, module.lanes)
     heights = [strip_height(module, tape, total) for total in sums]
     strips = [
         (total, *piece)
@@ -100,7 +110,7 @@ def build(
 
         rounds = f.at(table(_ROUNDS), f.index(("%round", 5)), "i64")
         start, stop, step, opens, closes = (f.entry(rounds, column, "i64") for column in range(5))
-        buffers = {x: (table(_DATA + len(tape.inputs) + i), stride) for i, (x, stride) in enumerate(strides.items())}
+        buffers = {x: (table(_DATA + len(tape.inputs) + i), shapes[x].stride) for i, x in enumerate(shapes)}
         rows, first = f.value(f"sub i64 {stop}, {start}"), f.index(("%task", tile))
         with f.when(f.value(f"icmp slt i64 {first}, {rows}")):
             # The last tile may run on into the next batch. Those rows are computed, and left out of the sums.
@@ -112,11 +122,14 @@ def build(
             for output in range(verdicts):
                 scatter(f, body, tape.outputs[output], f.at(table(_VERDICTS + output), place), 1)
             for output, (buffer, stride) in buffers.items():
-                scatter(f, body, tape.outputs[output], f.at(buffer, f.index((first, stride))), stride)
+                if shapes[output].by_unit:
+                    copy_out(f, body, tape.outputs[output], f.at(buffer, first), stride)
+                else:
+                    scatter(f, body, tape.outputs[output], f.at(buffer, f.index((first, stride))), stride)
 
         coefficients = f.at(table(_COEFFICIENTS), f.index((step, len(update.inputs) - memory[0] if update else 0)))
         opens, closes = f.value(f"icmp ne i64 {opens}, 0"), f.value(f"icmp ne i64 {closes}, 0")
-        now = Round(rows, opens, closes, coefficients, table(_MEMORY), memory[1], "%scratch", buffers)
+        now = Round(rows, opens, closes, coefficients, table(_MEMORY), *memory, "%scratch", buffers)
         task = tiles
         for total, begin, end, height in strips:
             strip = f.index("%task", -task)
@@ -152,14 +165,14 @@ class NativeRounds:
         sources: list[Array],
     ) -> None:
         tape, dtype, rows, lanes = recipe.tape, memory.dtype, len(data[0]), target.host().lanes(memory.dtype)
-        strides = _buffer_strides(tape, recipe.sums, lanes)
-        tile, tiles = _tiling(batch_size, sum(strides.values()) * dtype.itemsize, lanes)
+        tile, tiles = _tiling(batch_size, sum(map(tape.size, tape.outputs)) * dtype.itemsize, lanes)
         self.most_rows = tile * tiles
         whole_batch = update is not None and batch_size <= self.most_rows
         kernel = build(tape, recipe.sums, recipe.verdicts, update, memory.shape, dtype, (tile, tiles), whole_batch)
 
         buffers = {
-            output: aligned(self.most_rows * stride, dtype).reshape(-1, stride) for output, stride in strides.items()
+            output: aligned(lines * stride, dtype).reshape(lines, stride)
+            for output, (_, lines, stride) in _buffers(tape, recipe.sums, self.most_rows, lanes).items()
         }
         for total in recipe.sums:
             for _, inputs, bias in total.products:
@@ -174,7 +187,7 @@ class NativeRounds:
         work = (tape.cost() + memory.shape[1]) * self.most_rows + 10 * memory.size
         self._kernel, self._first, self._slice = kernel, len(sources), max(1, _SLICE // work)
         threads = max(1, min(get_threads(), work // _WORTH_A_THREAD + 1, kernel.tasks // 2))
-        self._own = [(kernel.body.schedule.frame(tile, dtype), aligned(kernel.scratch, dtype)) for _ in range(threads)]
+        self._own = [(kernel.body.schedule.frame(dtype), aligned(kernel.scratch, dtype)) for _ in range(threads)]
         self._arguments = [
             tuple(map(pointer, (frame, self._table, scratch, self._queue))) for frame, scratch in self._own
         ]

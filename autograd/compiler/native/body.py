@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from autograd.compiler.native.ir import Function, Index, Module
-from autograd.compiler.native.products import Product, matrix_times_vector, multiply
+from autograd.compiler.native.products import Product, matrix_times_vector, multiply, write_product
 from autograd.compiler.native.schedule import ALONE, Copy, Schedule, Stage
 from autograd.compiler.native.spelling import Speller
 from autograd.compiler.tape import ELEMENTARY, Tape
@@ -23,7 +23,7 @@ class Body:
 
     def __init__(self, module: Module, tape: Tape, tile: int, by_row: Sequence[bool] | None = None) -> None:
         self.module, self.tape, self.tile = module, tape, tile
-        self.schedule = Schedule(tape, by_row, padding=module.lanes if tile == 1 else 1)
+        self.schedule = Schedule(tape, by_row, tile, module.lanes)
         self._inline = sum(instruction[0] in ELEMENTARY for instruction in tape.instructions) <= _MOST_INLINED
         hurry = tile == 1 and len(tape.instructions) > _MOST_OPTIMISED
         for number, stage in enumerate(self.schedule.stages):
@@ -31,7 +31,7 @@ class Body:
             with module.function(f"stage{number}", "ptr noalias %frame, ptr %sources", optimise=optimise) as f:
                 first = stage.work[0]
                 if isinstance(first, int) and tape.instructions[first][0] in ALONE:
-                    self._write_alone(f, first)
+                    self._write_alone(f, first, stage)
                 else:
                     self._write_loop(f, stage)
 
@@ -64,25 +64,37 @@ class Body:
         operands = (x for item in stage.work if isinstance(item, int) for x in instructions[item][2])
         if stage.size and tile > 1 and any(not instructions[x][1] and x in self.schedule.slots for x in operands):
             with f.loop(stage.size * tile, tile) as unit, f.loop(tile, lanes) as row:
-                self._write_work(f, stage, lanes, f.index(unit.index, row.index), row.index)
+                here, rows = f.at("%frame", f.index(unit.index, row.index)), f.at("%frame", row.index)
+                self._write_work(f, stage.work, lanes, here, rows)
         else:
             with f.loop((stage.size or 1) * tile, lanes) as loop:
-                self._write_work(f, stage, lanes, loop.index, 0 if stage.size else loop.index)
+                here = f.at("%frame", loop.index)
+                self._write_work(f, stage.work, lanes, here, "%frame" if stage.size else here)
         for item in stage.work:
             if isinstance(item, Copy) and item.units > 1:
                 f.copy(self.home(f, item.source), f.at(self.home(f, item.stack), item.unit * tile), item.units * tile)
 
-    def _write_work(self, f: Function, stage: Stage, lanes: int, offset: Index, row: Index) -> None:
+    def _write_work(
+        self,
+        f: Function,
+        work: Sequence[int | Copy],
+        lanes: int,
+        here: str,
+        rows: str,
+        known: tuple[int, str] | None = None,
+    ) -> None:
+        """`here` and `rows` point into the frame's first unit. `known` is a position that is in a register already."""
         tile, slots, instructions = self.tile, self.schedule.slots, self.tape.instructions
-        here, rows = f.at("%frame", offset), f.at("%frame", row)
 
         def fetch(position: int) -> str:
+            if known and position == known[0]:
+                return known[1]
             if instructions[position][1]:
                 return f.load(here, slots[position] * tile, lanes)
             return self.read(f, position, rows, lanes)
 
         speller = Speller(f, self.tape, lanes, fetch, self._inline)
-        for item in stage.work:
+        for item in work:
             if isinstance(item, int):
                 speller.compute(item)
                 if item in slots:
@@ -90,23 +102,32 @@ class Body:
             elif item.units == 1:
                 f.store(speller.number(item.source), here, (slots[item.stack] + item.unit) * tile, lanes)
 
-    def _write_alone(self, f: Function, position: int) -> None:
+    def _write_alone(self, f: Function, position: int, stage: Stage) -> None:
         name, size, (operand,), detail = self.tape.instructions[position]
-        tile, depth, x, out = self.tile, self.tape.size(operand), self.home(f, operand), self.home(f, position)
+        tile, depth, x = self.tile, self.tape.size(operand), self.home(f, operand)
         if name == "any":
-            self._write_any(f, x, depth, out, size)
+            self._write_any(f, x, depth, self.home(f, position), size)
             return
         matrix, shape = f.entry("%sources", detail[0]), self.tape.sources[detail[0]]
-        if name == "dense" and tile == 1:
-            matrix_times_vector(f, matrix, shape, x, out, bias=detail[1])
-        elif name == "dense":
+        if tile == 1 and name == "dense":
+            matrix_times_vector(f, matrix, shape, x, self.home(f, position), bias=detail[1])
+            return
+        if tile == 1:
             multiply(
-                f, Product(size, tile, depth, shape[1], 1, tile, tile, "bias" if detail[1] else "zero"), matrix, x, out
+                f, Product(1, size, depth, 0, 1, shape[1], 0, "zero", padded=False), x, matrix, self.home(f, position)
             )
-        elif tile == 1:
-            multiply(f, Product(1, size, depth, 0, 1, shape[1], 0, "zero", padded=False), x, matrix, out)
+            return
+        strides = (shape[1], 1) if name == "dense" else (1, shape[1])
+        product = Product(size, tile, depth, *strides, tile, tile, "bias" if name == "dense" and detail[1] else "zero")
+
+        def finish(total: str, corner: Index, offset: int, lanes: int) -> None:
+            here = f.at(f.at("%frame", corner), offset)
+            self._write_work(f, stage.work[1:], lanes, here, "%frame", (position, total))
+
+        if len(stage.work) > 1:
+            write_product(f, product, matrix, x, finish)
         else:
-            multiply(f, Product(size, tile, depth, 1, shape[1], tile, tile, "zero"), matrix, x, out)
+            multiply(f, product, matrix, x, self.home(f, position))
 
     def _write_any(self, f: Function, conditions: str, count: int, out: str, size: int) -> None:
         """A sum serves as `any`: the conditions are 0 or 1, and whatever is not 0 is true."""

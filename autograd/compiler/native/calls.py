@@ -40,7 +40,7 @@ class Call:
 
     def __init__(self, kernel: Kernel) -> None:
         tape, schedule = kernel.body.tape, kernel.body.schedule
-        frame = schedule.frame(1, kernel.body.module.dtype)
+        frame = schedule.frame(kernel.body.module.dtype)
         self.inputs = frame[: sum(size or 1 for size in tape.inputs)]
         self.scalars = frame[kernel.scalars]
         self.vectors = [frame[schedule.slots[x] :][: tape.size(x)] for x in tape.outputs if tape.size(x)]

@@ -141,9 +141,10 @@ class Function:
         )
 
     def prefetch(self, pointer: str, offset: Index) -> None:
+        """Ask for a cache line that is soon to be written."""
         self.module.declare("llvm.prefetch.p0", "void", ["ptr", "i32", "i32", "i32"])
         place = self.pure(f"getelementptr {self.module.scalar}, ptr {pointer}, i64 {offset}")  # it may be out of bounds
-        self.do(f"call void @llvm.prefetch.p0(ptr {place}, i32 0, i32 3, i32 1)")
+        self.do(f"call void @llvm.prefetch.p0(ptr {place}, i32 1, i32 3, i32 1)")
 
     # Lanes
 

@@ -94,7 +94,7 @@ def run(
 
     def take_blocks(_: int) -> None:
         frame = _pop(kernel.idle_frames)
-        frame = kernel.body.schedule.frame(tile, dtype) if frame is None else frame
+        frame = kernel.body.schedule.frame(dtype) if frame is None else frame
         try:
             while (block := _pop(blocks)) is not None:
                 kernel.main(pointer(frame), pointer(table), pointer(block))

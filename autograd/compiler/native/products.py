@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
-from functools import cache
+from functools import cache, partial
 
 from autograd.compiler.native.ir import Function, Index, pieces
+
+Span = tuple[Index, int]  # a start and a length
+Finish = Callable[[str, Index, int, int], None]  # takes finished sums, their tile's and their own place in C, and lanes
 
 
 @dataclass(frozen=True)
@@ -21,15 +25,23 @@ class Product:
     c_row: int
     start: str  # "zero"; "bias", which is A[i, depth]; or "c", to add to what is there
     padded: bool = True  # whether a whole vector can be read at the end of a row of B
+    warms: tuple[
+        int, ...
+    ] = ()  # offsets from `following` of arrays laid out like C, which are to be written soon after
 
 
-def multiply(f: Function, product: Product, a: str, b: str, c: str, depth: Index = 0) -> None:
+def multiply(f: Function, product: Product, a: str, b: str, c: str, depth: Index = 0, following: str = "null") -> None:
     """Call the function for this product, which is written on first use."""
-    module, name = f.module, "product." + ".".join(map(str, astuple(product)))
+    module, name = f.module, ".".join(map(str, ("product", *astuple(product)[:-1], *product.warms)))
     if name not in module.definitions:
-        with module.function(name, "ptr noalias %a, ptr noalias %b, ptr noalias %c, i64 %depth") as callee:
-            _write_product(callee, product)
-    f.do(f"call void @{name}(ptr {a}, ptr {b}, ptr {c}, i64 {depth})")
+        parameters = "ptr noalias %a, ptr noalias %b, ptr noalias %c, i64 %depth, ptr %following"
+        with module.function(name, parameters) as callee:
+            write_product(callee, product, "%a", "%b", partial(_store, callee))
+    f.do(f"call void @{name}(ptr {a}, ptr {b}, ptr {c}, i64 {depth}, ptr {following})")
+
+
+def _store(f: Function, total: str, corner: Index, offset: int, lanes: int) -> None:
+    f.store(total, f.at("%c", corner), offset, lanes)
 
 
 @cache
@@ -52,7 +64,8 @@ def tile_shape(rows: int, vectors: int, registers: int) -> tuple[float, int, int
     )
 
 
-def _write_product(f: Function, product: Product) -> None:
+def write_product(f: Function, product: Product, a: str, b: str, finish: Finish) -> None:
+    """Write the loops in place."""
     lanes = f.module.lanes
     _, height, width = tile_shape(product.rows, -(-product.columns // lanes), f.module.target.registers)
     down, across = pieces(product.rows, height), pieces(product.columns, width * lanes)
@@ -62,25 +75,26 @@ def _write_product(f: Function, product: Product) -> None:
         with f.loop(stop, step, start) as outer:
             for begin, end, stride in down if by_columns else across:
                 with f.loop(end, stride, begin) as inner:
-                    if by_columns:
-                        _write_tile(f, product, inner.index, stride, outer.index, step)
-                    else:
-                        _write_tile(f, product, outer.index, step, inner.index, stride)
+                    spans = (outer.index, step), (inner.index, stride)
+                    _write_tile(f, product, a, b, finish, *(spans[::-1] if by_columns else spans))
 
 
-def _write_tile(f: Function, product: Product, i: Index, height: int, j: Index, columns: int) -> None:
-    module, lanes = f.module, f.module.lanes
-    a, b = f.at("%a", f.index((i, product.a_row))), f.at("%b", j)
-    c = f.at("%c", f.index((i, product.c_row), j))
+def _write_tile(f: Function, product: Product, a: str, b: str, finish: Finish, down: Span, across: Span) -> None:
+    module, lanes, (i, height), (j, columns) = f.module, f.module.lanes, down, across
+    a, b = f.at(a, f.index((i, product.a_row))), f.at(b, j)
+    corner = f.index((i, product.c_row), j)
     cells = [(row, at, min(lanes, columns - at)) for row in range(height) for at in range(0, columns, lanes)]
 
     def first(row: int, at: int, used: int) -> str:
         if product.start == "c":
-            return f.resize(f.load(c, row * product.c_row + at, used), used, lanes)
+            return f.resize(f.load(f.at("%c", corner), row * product.c_row + at, used), used, lanes)
         if product.start == "bias":
             return f.splat(f.load(a, row * product.a_row + product.depth * product.a_depth, 1), lanes)
         return "zeroinitializer"
 
+    for row, at, _ in cells:
+        for array in product.warms if at * module.dtype.itemsize % 64 == 0 else ():
+            f.prefetch("%following", f.index(corner, array + row * product.c_row + at))
     with f.loop(product.depth or "%depth", carry=[(module.type(lanes), first(*cell)) for cell in cells]) as k:
         a_k, b_k = f.at(a, f.index((k.index, product.a_depth))), f.at(b, f.index((k.index, product.b_depth)))
         right: dict[int, str] = {}
@@ -92,7 +106,7 @@ def _write_tile(f: Function, product: Product, i: Index, height: int, j: Index, 
                 right[at] = f.resize(f.load(b_k, at, read), read, lanes)
             k.values[cell] = f.intrinsic("fmuladd", lanes, left, right[at], k.values[cell])
     for (row, at, used), total in zip(cells, k.values, strict=True):
-        f.store(f.resize(total, lanes, used), c, row * product.c_row + at, used)
+        finish(f.resize(total, lanes, used), corner, row * product.c_row + at, used)
 
 
 def matrix_times_vector(f: Function, matrix: str, shape: tuple[int, int], x: str, out: str, bias: bool) -> None:

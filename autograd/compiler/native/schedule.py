@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd.compiler.native.spelling import COMPARISONS
 from autograd.compiler.native.target import aligned
 from autograd.compiler.tape import Instruction, Tape
 from autograd.weights import Array
@@ -31,7 +34,7 @@ class Copy(NamedTuple):
 
 @dataclass
 class Stage:
-    """One loop: over the rows for scalars, or over rows and `size` units for vectors. An op in `ALONE` has its own."""
+    """One loop: over the rows for scalars, or over rows and `size` units for vectors. An op in `ALONE` starts its own."""
 
     size: int
     by_row: bool  # if not, it depends on shared inputs only and runs once
@@ -41,12 +44,13 @@ class Stage:
 class Schedule:
     """`slots` maps a position to its first unit in the frame. The inputs come first, with no gaps."""
 
-    def __init__(self, tape: Tape, by_row: Sequence[bool] | None, padding: int) -> None:
-        """`by_row` marks the inputs that vary, if anything is shared. A vector's slots are a multiple of `padding`."""
+    def __init__(self, tape: Tape, by_row: Sequence[bool] | None, tile: int, lanes: int) -> None:
+        """`by_row` marks the inputs that vary, if anything is shared."""
+        self.tile, padding = tile, lanes if tile == 1 else 1  # a single row's vectors are rounded up to whole registers
         instructions = tape.instructions
         self.stages = [
             Stage(stage.size, stage.by_row, stage.work[start : start + STAGE_LENGTH])
-            for stage in _group(tape, by_row)
+            for stage in _group(tape, by_row, _riders(tape) if tile > 1 else {})
             for start in range(0, len(stage.work), STAGE_LENGTH)
         ]
         kept = {*tape.outputs, *range(len(tape.inputs))}
@@ -77,16 +81,16 @@ class Schedule:
         self.units = start + -(-units // padding) * padding
         return start
 
-    def frame(self, tile: int, dtype: np.dtype[Any]) -> Array:
-        frame = aligned(self.units * tile, dtype)
+    def frame(self, dtype: np.dtype[Any]) -> Array:
+        frame = aligned(self.units * self.tile, dtype)
         units, numbers = self._constants
         if len(units):
             with np.errstate(over="ignore"):
-                frame.reshape(-1, tile)[units] = numbers[:, None]
+                frame.reshape(-1, self.tile)[units] = numbers[:, None]
         return frame
 
 
-def _group(tape: Tape, inputs_by_row: Sequence[bool] | None) -> list[Stage]:
+def _group(tape: Tape, inputs_by_row: Sequence[bool] | None, riders: dict[int, int]) -> list[Stage]:
     """Put each instruction in the earliest stage of its kind that is not before its operands.
 
     So an activation's local gradient joins the activation's own loop, where the two share their exponential.
@@ -114,10 +118,14 @@ def _group(tape: Tape, inputs_by_row: Sequence[bool] | None) -> list[Stage]:
         stage = max(map(ready.__getitem__, operands)) if operands else 0
         if name == "stack":
             stage = filled.get(position, 0)
-        elif name not in _NO_CODE:
-            stage = place(
-                position, [] if name in ALONE else of_kind.setdefault((size, by_row), []), stage, size, by_row
-            )
+        elif name not in _NO_CODE and (name in ALONE or position not in riders):
+            carried = [x for x in operands if riders.get(x) == position]
+            if any(instructions[x][0] in ALONE and ready[x] == stage and varies[x] == by_row for x in carried):
+                candidates = [stage]
+            else:
+                candidates = [] if name in ALONE else of_kind.setdefault((size, by_row), [])
+            for item in (*(x for x in carried if instructions[x][0] not in ALONE), position):
+                stage = place(item, candidates, stage, size, by_row)
         ready.append(stage)
         varies.append(by_row)
         if position in stacked:
@@ -125,6 +133,29 @@ def _group(tape: Tape, inputs_by_row: Sequence[bool] | None) -> list[Stage]:
                 written = place(unit, of_kind.setdefault((0, by_row), []), stage, 0, by_row)
                 filled[unit.stack] = max(written, filled.get(unit.stack, 0))
     return stages
+
+
+def _riders(tape: Tape) -> dict[int, int]:
+    """Vectors that should share a stage with their only user, so that they are never stored.
+
+    These are a comparison that feeds a `where`, and a matrix product that feeds a cheap op, such as `relu`. The latter
+    costs a copy of the product's code, so it is for tapes with few products.
+    """
+    instructions = tape.instructions
+    products = sum(instruction[0] in ALONE for instruction in instructions)
+    uses = Counter(chain(tape.outputs, *(instruction[2] for instruction in instructions))) if products else Counter()
+
+    def is_plain(position: int) -> bool:
+        return all(instructions[x][1] or instructions[x][0] == "constant" for x in instructions[position][2])
+
+    riders = {}
+    for position, (name, size, operands, _) in enumerate(instructions):
+        if size and name in ("relu", "where", "*", "+") and is_plain(position):
+            for x in operands:
+                is_product = instructions[x][0] in ("dense", "transposed") and products <= 16
+                if uses[x] == 1 and (is_product or (instructions[x][0] in COMPARISONS and is_plain(x))):
+                    riders[x] = position
+    return riders
 
 
 def _copies(tape: Tape) -> dict[int, list[Copy]]:

@@ -13,6 +13,7 @@ from autograd.compiler.recipe import Sum
 from autograd.compiler.tape import Tape
 
 _STRIP_BYTES = 48_000  # a strip's gradient is used up while it is still in the cache
+_CACHED_BYTES = 100_000  # a larger matrix comes from the shared cache or from another core, and is worth prefetching
 
 
 @dataclass
@@ -24,9 +25,10 @@ class Round:
     closes: str
     coefficients: str
     memory: str
-    stride: int  # of `memory`
+    depth: int  # the rows of `memory`
+    stride: int  # and their length
     scratch: str  # this thread's own
-    buffers: dict[int, tuple[str, int]]  # for each output of the tape, the (pointer, stride) of its rows
+    buffers: dict[int, tuple[str, int]]  # for each output of the tape, the (pointer, stride) of its buffer
 
 
 def strip_height(module: Module, tape: Tape, total: Sum) -> int:
@@ -41,19 +43,20 @@ def write_strip(
     f: Function, tape: Tape, total: Sum, first: Index, height: int, now: Round, whole_batch: bool, updates: bool
 ) -> None:
     """Sum the gradient of `height` rows of a source. If a round is a `whole_batch`, it never leaves the scratch."""
-    columns = tape.sources[total.source][1]
+    rows, columns = tape.sources[total.source]
     weights = f.at(now.memory, f.index(source_offsets(tape)[total.source], (first, columns)))
     gradient = now.scratch if whole_batch else f.at(weights, GRADIENT * now.stride)
     overwrites = whole_batch and bool(total.products)
     if not overwrites:
         with f.when(now.opens):
             f.clear(gradient, height * columns)
+    large = whole_batch and rows * columns * f.module.dtype.itemsize > _CACHED_BYTES
+    warms = tuple(row * now.stride for row in range(now.depth) if row != GRADIENT) if large else ()
     for term, (upstream, inputs, _) in enumerate(total.products):
         (a, a_stride), (b, b_stride) = now.buffers[upstream], now.buffers[inputs]
         start = "zero" if overwrites and term == 0 else "c"
-        multiply(
-            f, Product(height, columns, 0, 1, a_stride, b_stride, columns, start), f.at(a, first), b, gradient, now.rows
-        )
+        product = Product(height, columns, 0, a_stride, 1, b_stride, columns, start, warms=warms if term == 0 else ())
+        multiply(f, product, f.at(a, f.index((first, a_stride))), b, gradient, now.rows, weights)
     if total.entries:
         _add_entries(f, total, gradient, f.at(now.scratch, height * columns), now)
     if updates:

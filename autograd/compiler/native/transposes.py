@@ -49,6 +49,17 @@ def scatter(f: Function, body: Body, position: int, array: str, stride: int) -> 
                     f.store(f.resize(block[lane], lanes, width), rows, lane * stride, width)
 
 
+def copy_out(f: Function, body: Body, position: int, array: str, stride: int) -> None:
+    """Write a vector as it lies in the frame, unit by unit, with the units `stride` apart."""
+    size, tile, home = body.tape.size(position), body.tile, body.home(f, position)
+    if stride == tile:
+        f.copy(home, array, size * tile)
+        return
+    with f.loop(size) as unit:
+        source, destination = f.at(home, f.index((unit.index, tile))), f.at(array, f.index((unit.index, stride)))
+        f.store(f.load(source, 0, tile), destination, 0, tile)
+
+
 def _transposed(f: Function, block: list[str]) -> list[str]:
     """Transpose a square of vectors by swapping its off-diagonal halves, then quarters, and so on."""
     lanes, span = len(block), len(block) // 2
