@@ -98,7 +98,8 @@ def trace_error(problem: str, way_out: str, place: tuple[str, int] | None = None
         place = frame.f_code.co_filename, frame.f_lineno
     source = linecache.getline(*place).strip()
     quoted = f"\n    {source}" if source else ""
-    return TraceError(f"{problem} while recording, at {place[0]}, line {place[1]}:{quoted}\n{way_out}")
+    file = "a notebook cell" if "ipykernel" in place[0] else place[0]
+    return TraceError(f"{problem} while recording, at {file}, line {place[1]}:{quoted}\n{way_out}")
 
 
 def refuse(problem: str, way_out: str) -> None:

@@ -109,7 +109,7 @@ def _swept(widths, batch):
     guess = 2e-6 + network.flops(training=True) / network.steps / 3e10  # a step's seconds, to make runs of like length
     network = replace(network, epochs=max(1, round(0.04 / guess / network.steps)))
     title = f"{'-'.join(map(str, widths))}, batch {batch}"
-    return Row(f"sweep {title}", title, "fit", network, ("jax",), seconds=0.1)
+    return Row(f"sweep {title}", title, "fit", network, ("jax",), seconds=0.3)
 
 
 SWEEP = [

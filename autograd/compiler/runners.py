@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
@@ -12,6 +13,7 @@ import numpy as np
 from autograd.compiler.backend import has_llvm
 from autograd.compiler.interpreter import interpret
 from autograd.compiler.native import calls, maps
+from autograd.compiler.native.target import aligned
 from autograd.compiler.tape import Tape
 from autograd.weights import Array
 
@@ -46,10 +48,15 @@ def call_maker(tape: Tape, dtype: np.dtype[Any]) -> Callable[[], calls.Call | In
     return partial(calls.Call, calls.build(tape, dtype)) if has_llvm() else partial(InterpretedCall, tape, dtype)
 
 
+def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    size = math.prod(shape)
+    return aligned(size, dtype, np.empty).reshape(shape) if size > 100_000 else np.empty(shape, dtype)
+
+
 def map_rows(tape: Tape, inputs: Sequence[Array], mapped: tuple[bool, ...], sources: Sequence[Array]) -> list[Array]:
     """The outputs for many rows, in the dtype of `sources`. An input that is not `mapped` has one row."""
     dtype, rows = sources[0].dtype, len(inputs[mapped.index(True)])
-    outputs = [np.empty((rows, size) if size else rows, dtype) for size in map(tape.size, tape.outputs)]
+    outputs = [_empty((rows, size) if size else (rows,), dtype) for size in map(tape.size, tape.outputs)]
     if rows and has_llvm():
         maps.run(tape, inputs, mapped, sources, outputs, rows)
         return outputs

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -49,3 +51,20 @@ def in_parallel(work: Callable[[int], object], threads: int) -> None:
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
+
+
+class Trial:
+    """Finds by the clock how many threads are quickest. For a small job that depends on how far apart the cores are."""
+
+    def __init__(self, most: int) -> None:
+        self._seconds = dict.fromkeys(sorted({1, 2, math.isqrt(most), most}, reverse=True), 0.0)  # per unit of work
+        self._runs = 0
+
+    def run(self, job: Callable[[int], None], units: int) -> None:
+        """Call `job(threads)` with the best number so far, and now and then with the next best."""
+        self._runs += 1
+        threads = sorted(self._seconds, key=self._seconds.__getitem__)[self._runs % 12 == 0]
+        start = time.perf_counter()
+        job(threads)
+        seconds, before = (time.perf_counter() - start) / units, self._seconds[threads]
+        self._seconds[threads] = min(seconds, 1.1 * before) if before else seconds  # one slow run proves little

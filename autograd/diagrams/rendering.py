@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -19,6 +20,7 @@ from autograd.diagrams.palette import FONT, INK, PAPER
 FORMATS = ("svg", "png", "pdf", "dot")
 PIXELS_PER_POINT = 2
 LONGEST_PNG_SIDE = 8000  # pixels
+NOTEBOOK_WIDTH = 800
 
 _lock = threading.Lock()  # Graphviz keeps its state in globals
 
@@ -90,8 +92,10 @@ class Diagram(graphviz.Digraph):  # type: ignore[misc]
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None, **_: Any) -> Any:
         png, width = self.still()  # an untrusted notebook hides SVG
-        bundle = {"image/svg+xml": self.pipe("svg", encoding="utf-8"), "image/png": png}
-        return bundle, {"image/png": {"width": width}}
+        svg = self.pipe("svg", encoding="utf-8")
+        if width > NOTEBOOK_WIDTH:  # JupyterLab would cut it off; with no size of its own it fits the cell
+            svg = re.sub(r'<svg width="[^"]*" height="[^"]*"', "<svg", svg, count=1)
+        return {"image/svg+xml": svg, "image/png": png}, {"image/png": {"width": width}}
 
     def __repr__(self) -> str:
         return "<Diagram: show it in a notebook, or export() it to a file>"

@@ -91,10 +91,10 @@ function write(step) {
 function sizePanel() {
   const panel = byId("panel");
   const rows = (step) => step.rows?.length ?? 0;
-  panel.style.height = "";
+  panel.style.minHeight = "";
   panel.classList.toggle("compact", steps.some((step) => rows(step) > 3));
   write(steps.reduce((tallest, step) => (rows(step) >= rows(tallest) ? step : tallest)));
-  panel.style.height = `${panel.offsetHeight + 2}px`;
+  panel.style.minHeight = `${panel.offsetHeight + 2}px`;
   write(steps[current]);
 }
 
@@ -209,7 +209,8 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   keys[event.key]();
 });
-window.addEventListener("resize", sizePanel);
+// A notebook may load the frame while it is hidden, and showing it fires no resize event.
+new ResizeObserver(sizePanel).observe(document.body);
 
 // Each line stops short of both its arrowheads, but only one shows at a time. Lengthen it into the other's place.
 for (const edge of svg.querySelectorAll(".edge")) {

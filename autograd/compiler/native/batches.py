@@ -22,14 +22,15 @@ from autograd.compiler.native.target import Target, address, aligned, pointer, r
 from autograd.compiler.native.transposes import copy_out, gather, scatter
 from autograd.compiler.recipe import Recipe, Sum
 from autograd.compiler.tape import Tape
-from autograd.compiler.threads import get_threads, in_parallel
+from autograd.compiler.threads import Trial, get_threads, in_parallel
 from autograd.weights import Array
 
 # Entries of the table `%sources` after the captured arrays. The data follow, and then the buffers.
 _ROUNDS, _ORDER, _COEFFICIENTS, _MEMORY, _VERDICTS, _DATA = 0, 1, 2, 3, 4, 7
 
-# In multiply-adds: a round that pays for the traffic between two cores, and the time between looks for Ctrl-C.
-_WORTH_A_THREAD, _SLICE = 400_000, 1_000_000_000
+# In multiply-adds. Threads never pay for a round below the first, and always do above the second.
+_NEVER_SHARED, _ALWAYS_SHARED = 100_000, 4_000_000
+_WORTH_WAKING, _SLICE = 10_000_000, 1_000_000_000  # a thread; and the most between two looks for Ctrl-C
 
 
 @dataclass
@@ -186,12 +187,12 @@ class NativeRounds:
 
         work = (tape.cost() + memory.shape[1]) * self.most_rows + 10 * memory.size
         self._kernel, self._first, self._slice = kernel, len(sources), max(1, _SLICE // work)
-        threads = max(1, min(get_threads(), work // _WORTH_A_THREAD + 1, kernel.tasks // 2))
+        threads = max(1, min(get_threads(), work // _NEVER_SHARED + 1, kernel.tasks // 2))
         self._own = [(kernel.body.schedule.frame(dtype), aligned(kernel.scratch, dtype)) for _ in range(threads)]
         self._arguments = [
             tuple(map(pointer, (frame, self._table, scratch, self._queue))) for frame, scratch in self._own
         ]
-        self._work = work
+        self._work, self._trial = work, Trial(threads)
 
     @property
     def rounds_done(self) -> int:
@@ -208,5 +209,13 @@ class NativeRounds:
     def advance(self) -> None:
         count = min(self._slice, len(self._arrays[self._first + _ROUNDS]) - self.rounds_done)
         self._queue[tasks.END] = (self.rounds_done + count) * self._kernel.tasks
-        threads = len(self._arguments) if count * self._work > 10 * _WORTH_A_THREAD else 1
-        in_parallel(lambda thread: self._kernel.main(*self._arguments[thread]), threads)
+
+        def run(threads: int) -> None:
+            in_parallel(lambda thread: self._kernel.main(*self._arguments[thread]), threads)
+
+        if count * self._work < _WORTH_WAKING:
+            run(1)
+        elif self._work > _ALWAYS_SHARED * (len(self._arguments) - 1):
+            run(len(self._arguments))
+        else:
+            self._trial.run(run, count)

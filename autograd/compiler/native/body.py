@@ -13,6 +13,7 @@ from autograd.compiler.tape import ELEMENTARY, Tape
 _MOST_INLINED = 24  # elementary functions in a tape
 # On longer scalar code LLVM's optimising back end takes three times as long, and gains a fifth at most.
 _MOST_OPTIMISED = 5000
+_MOST_WIDENED = 300
 
 
 class Body:
@@ -25,6 +26,7 @@ class Body:
         self.module, self.tape, self.tile = module, tape, tile
         self.schedule = Schedule(tape, by_row, tile, module.lanes)
         self._inline = sum(instruction[0] in ELEMENTARY for instruction in tape.instructions) <= _MOST_INLINED
+        self._widen = by_row is not None and len(tape.sources) == 1 and tile <= 4 * module.lanes  # a formula under map
         hurry = tile == 1 and len(tape.instructions) > _MOST_OPTIMISED
         for number, stage in enumerate(self.schedule.stages):
             optimise = stage.size > 0 or not hurry
@@ -60,7 +62,9 @@ class Body:
         tile, instructions = self.tile, self.tape.instructions
         lanes = self.module.lanes if tile > 1 or stage.size else 1
         if stage.size and tile % (2 * lanes) == 0:
-            lanes *= 2  # two independent vectors hide the latency of a polynomial
+            lanes *= 2  # independent vectors hide the latency of a polynomial
+        elif not stage.size and len(instructions) < _MOST_WIDENED and self._widen:
+            lanes = tile  # and a short formula has room for more of them
         operands = (x for item in stage.work if isinstance(item, int) for x in instructions[item][2])
         if stage.size and tile > 1 and any(not instructions[x][1] and x in self.schedule.slots for x in operands):
             with f.loop(stage.size * tile, tile) as unit, f.loop(tile, lanes) as row:
@@ -117,8 +121,9 @@ class Body:
                 f, Product(1, size, depth, 0, 1, shape[1], 0, "zero", padded=False), x, matrix, self.home(f, position)
             )
             return
-        strides = (shape[1], 1) if name == "dense" else (1, shape[1])
-        product = Product(size, tile, depth, *strides, tile, tile, "bias" if name == "dense" and detail[1] else "zero")
+        a_row, a_depth = (shape[1], 1) if name == "dense" else (1, shape[1])
+        start = "bias" if name == "dense" and detail[1] else "zero"
+        product = Product(size, tile, depth, a_row, a_depth, tile, tile, start)
 
         def finish(total: str, corner: Index, offset: int, lanes: int) -> None:
             here = f.at(f.at("%frame", corner), offset)

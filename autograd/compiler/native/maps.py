@@ -37,8 +37,9 @@ def _row(f: Function, array: str, first: Index, stride: int, row: Index) -> str:
 def build(target: Target, tape: Tape, dtype: np.dtype[Any], mapped: tuple[bool, ...]) -> Kernel:
     """`%sources` holds the captured arrays, then the inputs and outputs. `%range` spans at least a tile of rows."""
     module = Module(target, dtype)
-    dense = any(name == "dense" for name, _, _, _ in tape.instructions)
-    body = Body(module, tape, module.lanes * (4 if dense else 8 if len(tape.instructions) < 1000 else 1), mapped)
+    body = Body(
+        module, tape, module.lanes * (4 if len(tape.sources) > 1 or len(tape.instructions) < 1000 else 1), mapped
+    )
     sizes = [size or 1 for size in (*tape.inputs, *map(tape.size, tape.outputs))]
     with module.function("main", "ptr %frame, ptr %sources, ptr %range") as f:
         arrays = [f.entry("%sources", len(tape.sources) + i) for i in range(len(sizes))]

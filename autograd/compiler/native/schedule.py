@@ -34,7 +34,7 @@ class Copy(NamedTuple):
 
 @dataclass
 class Stage:
-    """One loop: over the rows for scalars, or over rows and `size` units for vectors. An op in `ALONE` starts its own."""
+    """One loop: over rows for scalars, or over rows and `size` units for vectors. An op in `ALONE` starts its own."""
 
     size: int
     by_row: bool  # if not, it depends on shared inputs only and runs once

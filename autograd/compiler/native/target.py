@@ -15,6 +15,7 @@ import numpy as np
 from autograd.weights import Array
 
 T = TypeVar("T")
+_HUGE_PAGE = 2**21  # bytes
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,16 @@ class _Main(ctypes._CFuncPtr):  # type: ignore[name-defined, misc]
     _restype_ = None
 
 
-def aligned(size: int, dtype: Any) -> Array:
-    """Zeros that start on a cache line."""
+def aligned(size: int, dtype: Any, make: Callable[..., Array] = np.zeros) -> Array:
+    """An array that starts on a cache line, or on a huge page if it is large.
+
+    NumPy asks the system for huge pages, but gets them only where one fits whole. The first touch of each small page
+    at the two ends would cost more than a simple formula does.
+    """
     itemsize = np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64 // itemsize, dtype)
-    start = -address(memory) % 64 // itemsize
+    boundary = _HUGE_PAGE if size * itemsize >= _HUGE_PAGE else 64
+    memory = make(size + 2 * boundary // itemsize, dtype)
+    start = -address(memory) % boundary // itemsize
     return memory[start : start + size]
 
 
