@@ -12,7 +12,7 @@ import numpy as np
 
 from autograd.ops import Function, Op
 from autograd.recording import TraceError, this_thread
-from autograd.value import Value, as_float, elementwise
+from autograd.value import Value, as_float, broadcast, elementwise
 
 _FLOATS_ONLY = (TypeError, AttributeError)  # what math, SciPy and NumPy raise when they meet a Value
 
@@ -50,7 +50,8 @@ class Primitive:
         if this_thread.recording is not None:
             # The body is compiled later, or not at all if only its gradient is used, but its `require` calls count now.
             with suppress(*_FLOATS_ONLY, TraceError):
-                np.frompyfunc(self.function, len(arguments), 1)(*(np.asarray(x, dtype=object) for x in arguments))
+                for operands in broadcast(arguments)[1]:
+                    self.function(*operands)
         return elementwise(self.op, *arguments)
 
     def _number(self, result: Any) -> float:

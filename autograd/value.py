@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -285,11 +285,18 @@ def elementwise(op: Op, *arguments: Any) -> Any:
         out = op(*[x if isinstance(x, Value) else as_float(x) for x in arguments])
         return np.bool_(out) if type(out) is bool else out  # ~True would be -2
     arrays = [np.asarray(x) for x in arguments]
-    with np.errstate(all="ignore"):
-        if op.array is not None and all(array.dtype.kind in "biuf" for array in arrays):
+    if op.array is not None and all(array.dtype.kind in "biuf" for array in arrays):
+        with np.errstate(all="ignore"):
             return op.array(*(array.astype(float) for array in arrays))
-        out = np.asarray(np.frompyfunc(lambda *xs: elementwise(op, *xs), len(arrays), 1)(*arrays), dtype=object)
-    return (out if any(isinstance(x, Value) for x in out.flat) else np.array(out.tolist()))[()]
+    shape, places = broadcast(arrays)
+    results = [elementwise(op, *operands) for operands in places]
+    return np.array(results, dtype=object if any(isinstance(x, Value) for x in results) else None).reshape(shape)[()]
+
+
+def broadcast(arguments: Sequence[Any]) -> tuple[tuple[int, ...], Iterator[tuple[Any, ...]]]:
+    """The shape that the arguments broadcast to, and their elements at each place in it."""
+    arrays = np.broadcast_arrays(*arguments)
+    return arrays[0].shape, zip(*(array.ravel().tolist() for array in arrays), strict=True)
 
 
 _UFUNCS: dict[Any, Op] = {op.array: op for op in reversed(ops.OPS.values()) if isinstance(op.array, np.ufunc)}

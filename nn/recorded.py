@@ -118,13 +118,14 @@ class RecordedLoss:
 
     def penalised(self) -> Array:
         """For each parameter, whether the l2 penalty covers it: it does the weights of layers, but not their biases."""
-        masks = []
-        for part in self.parameters.parts:
-            if isinstance(part, Span):
-                mask = np.ones(part.weights.array.shape, dtype=bool)
-                mask[:, -1] = False
-            masks.append(part.of(mask) if isinstance(part, Span) else np.zeros(1, dtype=bool))
-        covered = np.concatenate(masks)
+        covered = np.concatenate(
+            [
+                np.arange(part.start + 1, part.stop + 1) % part.weights.array.shape[1] > 0  # a bias ends each row
+                if isinstance(part, Span)
+                else [False]
+                for part in self.parameters.parts
+            ]
+        )
         if not covered.any():
             raise ValueError(
                 "l2 penalises the weights of layers and neurons, but none is being trained. Loose Values cannot be "

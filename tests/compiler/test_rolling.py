@@ -31,6 +31,7 @@ FUNCTIONS = {
     "reversed": lambda x: sum(np.sin(x * x[::-1]) * np.cos(x)),
     "selection": lambda x: ag.mean([ag.where(v > x[3], v.log(), ag.maximum(v, -0.5)) for v in x * x - 0.5]),
     "activation": lambda x: nn.cross_entropy(WIDE(x), 3),
+    "one unit for all": lambda x: ag.dot((y := np.sin(x)) / y[-1], y * y[20]),
     "diffusion": diffusion,
     "recurrence": recurrence,
 }

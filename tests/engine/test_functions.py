@@ -64,3 +64,8 @@ def test_empty_reductions():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_take_from_a_long_table():
+    table = np.arange(300.0).reshape(100, 3)
+    assert ag.compile(lambda i: ag.take(table, i), 0)(70).tolist() == [210, 211, 212]

@@ -118,6 +118,8 @@ def _group(tape: Tape, inputs_by_row: Sequence[bool] | None, riders: dict[int, i
         stage = max(map(ready.__getitem__, operands)) if operands else 0
         if name == "stack":
             stage = filled.get(position, 0)
+        elif name == "element" and instructions[operands[0]][0] != "input":
+            stage += 1  # a loop that uses this one unit for all must wait until the whole vector is written
         elif name not in _NO_CODE and (name in ALONE or position not in riders):
             carried = [x for x in operands if riders.get(x) == position]
             if any(instructions[x][0] in ALONE and ready[x] == stage and varies[x] == by_row for x in carried):
