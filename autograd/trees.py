@@ -22,12 +22,12 @@ def argument_names(f: Callable[..., Any], count: int) -> list[str]:
     return [named[i] if i < len(named) else f"arg{i}" for i in range(count)]
 
 
-def map_tree(function: Callable[[Any], Any], tree: Any) -> Any:
+def map_tree(function: Callable[[Any], Any], tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> Any:
     """Apply `function` to whatever in `tree` is not a tuple, list or dict, and keep the structure."""
     if isinstance(tree, dict):
-        return {key: map_tree(function, branch) for key, branch in tree.items()}
-    if isinstance(tree, (tuple, list)):
-        return like(tree)(map_tree(function, branch) for branch in tree)
+        return {key: map_tree(function, branch, is_leaf) for key, branch in tree.items()}
+    if isinstance(tree, (tuple, list)) and not (is_leaf and is_leaf(tree)):
+        return like(tree)(map_tree(function, branch, is_leaf) for branch in tree)
     return function(tree)
 
 

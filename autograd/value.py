@@ -216,6 +216,9 @@ class Value(Node):
             "and so on, or x.data for the plain number."
         )
 
+    def __index__(self) -> NoReturn:
+        raise TypeError("A Value cannot serve as an integer. To index with it, write take(values, index).")
+
     def __format__(self, spec: str) -> str:
         return format(self.data, spec) if spec else repr(self)
 

@@ -27,13 +27,16 @@ def generator(seed: Any) -> np.random.Generator:
 class _Units(Module):
     """What a neuron and a layer have in common: rows of a weight matrix, and an activation."""
 
+    _activation: Activation
+
     def __init__(self, nin: int, nout: int, activation: Activation, seed: Any, dtype: Any) -> None:
-        self.nin, self.activation = count(nin, "The number of inputs"), activation
+        self.nin = count(nin, "The number of inputs")
         array = generator(seed).uniform(-1.0, 1.0, (count(nout, "The number of neurons"), self.nin + 1))
         # The variance 1/nin keeps the size of the signal from layer to layer. ReLU drops half of it, so gets 2/nin.
-        array[:, :-1] *= ((6.0 if self.activation == "relu" else 3.0) / self.nin) ** 0.5
+        array[:, :-1] *= ((6.0 if resolve(activation) == "relu" else 3.0) / self.nin) ** 0.5
         array[:, -1] *= self.nin**-0.5
         self._span = Span(Weights(array.astype(float_type(dtype), copy=False)), {}, 0, array.size)
+        self.activation = activation
 
     @property
     def activation(self) -> Activation:
@@ -41,7 +44,12 @@ class _Units(Module):
 
     @activation.setter
     def activation(self, activation: Activation) -> None:
-        self._activation = resolve(activation)
+        if isinstance(self, Neuron) and len(self._span) < self._span.weights.array.size:
+            raise ValueError("This neuron has the activation of its layer; set layer.activation.")
+        activation = resolve(activation)
+        _refuse_lone_softmax(activation, len(self._span.weights.array))
+        for unit in (self, *getattr(self, "_neurons", ())):
+            unit._activation = activation
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -88,7 +96,6 @@ class Neuron(_Units):
 
     def __init__(self, nin: int, activation: Activation = "relu", seed: Any = None, dtype: Any = "float64") -> None:
         super().__init__(nin, 1, activation, seed, dtype)
-        _refuse_lone_softmax(self.activation, 1)
 
     @property
     def w(self) -> tuple[Value, ...]:
@@ -127,19 +134,18 @@ class Layer(_Units):
     ) -> None:
         super().__init__(nin, nout, activation, seed, dtype)
         self.nout = int(nout)
-        _refuse_lone_softmax(self.activation, nout)
-        self._neurons: dict[int, Neuron] = {}
+        self._neurons: list[Neuron] = []
 
     @property
     def neurons(self) -> list[Neuron]:
         """The rows of this layer. They share its weights."""
         width = self.nin + 1
-        for row in range(self.nout):
-            if row not in self._neurons:
-                neuron = self._neurons[row] = Neuron.__new__(Neuron)
-                neuron.nin, neuron._span = self.nin, replace(self._span, start=row * width, stop=(row + 1) * width)
-            self._neurons[row]._activation = self._activation
-        return list(self._neurons.values())
+        for row in range(len(self._neurons), self.nout):
+            neuron = Neuron.__new__(Neuron)
+            neuron.nin, neuron._activation = self.nin, self._activation
+            neuron._span = replace(self._span, start=row * width, stop=(row + 1) * width)
+            self._neurons.append(neuron)
+        return list(self._neurons)
 
     @property
     def weight(self) -> Array:

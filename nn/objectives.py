@@ -29,7 +29,9 @@ def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple
     """
     l2, parameters = setting(l2, "l2"), Parameters(model.parameters())
     dtype = dtype_of(parameters)
-    X, y = examples(X, y, dtype)
+    X, y = (
+        array.copy() for array in examples(X, y, dtype)
+    )  # `fun` outlives this call, and the user's arrays may change
     recorded = RecordedLoss(model, loss, X, y, parameters)
     decay = l2 * recorded.penalised() if l2 else np.zeros(len(parameters))
     descent, lock = Descent(recorded.recipe, [X, y], batch_size=len(X)), threading.Lock()

@@ -13,7 +13,7 @@ from autograd.weights import Array
 WEIGHTS, GRADIENT, FIRST_EXTRA = 0, 1, 2
 
 # The columns of a round, which is a batch, or a part of one that is too large for the cache.
-START, STOP, STEP, OPENS, CLOSES = range(5)
+ROUND_COLUMNS = START, STOP, STEP, OPENS, CLOSES = range(5)
 
 
 def source_offsets(tape: Tape) -> list[int]:

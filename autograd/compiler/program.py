@@ -33,6 +33,17 @@ class _Output:
 
     index: int  # among the tape's outputs
     shape: Shape
+    sequence: Callable[[Any], Any] | None = None  # what rebuilds it, if it was a long list or tuple of numbers
+
+    def rows(self, outputs: Sequence[Array]) -> Any:
+        """What `map` returns in its place."""
+        array = outputs[self.index].reshape(-1, *self.shape)
+        return self.sequence(array.T.copy()) if self.sequence else array
+
+
+def _is_long_row(sequence: Sequence[Any]) -> bool:
+    """Such a result is compiled as one array, which can be rolled into loops."""
+    return len(sequence) >= 16 and all(isinstance(x, (Value, float)) for x in sequence)
 
 
 def compile(f: Callable[..., Any], *example_args: Any, dtype: Any = "float64") -> Program:
@@ -62,9 +73,9 @@ def compile(f: Callable[..., Any], *example_args: Any, dtype: Any = "float64") -
             if not array.size:
                 raise ValueError("The function's result holds an empty array; a program returns at least one number.")
             outputs.append(list(array.flat) if array.shape else array.item())
-            return _Output(len(outputs) - 1, array.shape)
+            return _Output(len(outputs) - 1, array.shape, like(leaf) if isinstance(leaf, (list, tuple)) else None)
 
-        structure = map_tree(place, result)
+        structure = map_tree(place, result, _is_long_row)
         checks, verdict = check_outputs(current.checks)
         lowering = Lowering([values if x.shape else values[0] for values, x in zip(leaves, examples, strict=True)])
         tape = lowering.tape(outputs + verdict)
@@ -180,7 +191,7 @@ class Program:
         inputs = [x.reshape((-1, size) if size else -1) for x, size in zip(arrays, self._tape.inputs, strict=True)]
         outputs = map_rows(self._tape, inputs, tuple(i in lengths for i in range(len(args))), self._sources())
         self._checks.raise_first(outputs)
-        return map_tree(lambda output: output and outputs[output.index].reshape(-1, *output.shape), self._structure)
+        return map_tree(lambda output: output and output.rows(outputs), self._structure)
 
     def _sources(self) -> list[Array]:
         if recording.active and self._captures:
@@ -237,8 +248,8 @@ def _builder(structure: Any, homes: list[Any]) -> Callable[[list[float]], Any]:
     if isinstance(structure, _Output):
         if not structure.shape:
             return itemgetter(homes[structure.index])
-        copy = homes[structure.index].reshape(structure.shape).copy
-        return lambda _: copy()
+        home, sequence = homes[structure.index].reshape(structure.shape), structure.sequence
+        return (lambda _: sequence(home.tolist())) if sequence else lambda _: home.copy()
     if isinstance(structure, dict):
         values = _builder(list(structure.values()), homes)
         return lambda results: dict(zip(structure, values(results), strict=True))

@@ -59,13 +59,13 @@ def record_recipe(loss: Callable[..., Any], examples: Sequence[Any], trained: Se
         arguments = [
             [Value(x) for x in example] if isinstance(example, list) else Value(example) for example in examples
         ]
-        since, forms = recording.tick(), []
+        since, outlines = recording.tick(), []
         for _ in range(2):
             current.checks.clear()
             root = loss(*arguments)
             checks, verdict = check_outputs(current.checks)
-            forms.append((checks, _form([*(root if isinstance(root, list) else [root]), *verdict], since)))
-        if forms[0] != forms[1]:
+            outlines.append((checks, _outline([*(root if isinstance(root, list) else [root]), *verdict], since)))
+        if outlines[0] != outlines[1]:
             return None  # `trace` may have a better explanation
         nodes = topological_order((root,) if trained else ())
         wanted = set(trained)
@@ -102,7 +102,7 @@ def record_recipe(loss: Callable[..., Any], examples: Sequence[Any], trained: Se
     return recipe
 
 
-def _form(outputs: list[Any], since: int) -> list[object]:
+def _outline(outputs: list[Any], since: int) -> list[object]:
     """What two recordings must share: their ops and constants, and the very nodes that were made before `since`."""
     nodes = topological_order(dict.fromkeys(x for x in outputs if isinstance(x, Node)), since)
     names = {node: node if node._order < since else index for index, node in enumerate(nodes)}

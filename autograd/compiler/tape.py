@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -34,10 +34,11 @@ class Tape(NamedTuple):
     def size(self, position: int) -> int:
         return self.instructions[position][1]
 
-    def cost(self) -> int:
-        """Roughly how many multiply-adds one row takes."""
+    def cost(self, positions: Iterable[int] | None = None) -> int:
+        """Roughly how many multiply-adds one row takes, in these instructions or in all."""
         total = 1
-        for name, size, _, detail in self.instructions:
+        chosen = self.instructions if positions is None else map(self.instructions.__getitem__, positions)
+        for name, size, _, detail in chosen:
             if name in ("dense", "transposed"):
                 total += self.sources[detail[0]][0] * self.sources[detail[0]][1]
             elif name not in ("constant", "element", "slice"):

@@ -55,3 +55,10 @@ def test_the_code_for_an_activation_does_not_grow_with_the_layer():
         return len(str(ag.compile(ag.grad(model), [0, 0])).splitlines())
 
     assert length(20) == length(300)
+
+
+def test_a_long_list_result_is_rolled_and_stays_a_list():
+    program, x = ag.compile(lambda x: [v * v for v in x], np.ones(100)), np.arange(100.0)
+    assert len(str(program).splitlines()) < 5
+    assert program(x) == (x * x).tolist()
+    assert [column.tolist() for column in program.map([x, 2 * x])] == [[v * v, 4 * v * v] for v in x]

@@ -83,7 +83,7 @@ ROWS = [
     condition("equal", ag.equal, operator.eq, PAIRS),
     condition("&", lambda x, y: (x > 0) & (y > 0), lambda x, y: x > 0 and y > 0, PAIRS),
     condition("|", lambda x, y: (x > 0) | (y > 0), lambda x, y: x > 0 or y > 0, PAIRS),
-    condition("~", lambda x: ~(x > 0), lambda x: not x > 0, REALS),
+    condition("~", lambda x: ~ag.equal(x > 0, 1), lambda x: not x > 0, REALS),
     Row(
         "where",
         lambda c, x, y: ag.where(c > 0, x, y),

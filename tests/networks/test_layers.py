@@ -144,6 +144,15 @@ def test_a_module_finds_what_it_holds_once():
     assert len(Nest().parameters()) == 6 + 2
 
 
+def test_a_layers_neurons_follow_its_activation():
+    layer = nn.Layer(3, 2, "tanh")
+    neuron = layer.neurons[0]
+    layer.activation = None
+    assert neuron([9, 9, 9]).data == pytest.approx(layer([9, 9, 9])[0].data)
+    with pytest.raises(ValueError, match=r"set layer\.activation"):
+        neuron.activation = "relu"
+
+
 def test_seeds():
     random.seed(3)
     first = nn.MLP(2, [3, 1]).get_weights()

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd.compiler.layout import ROUND_COLUMNS
 from autograd.compiler.native import target, tasks
 from autograd.compiler.native.body import Body
 from autograd.compiler.native.ir import Function, Index, Module, pieces
@@ -109,8 +110,8 @@ def build(
         def table(entry: int) -> str:
             return f.entry("%sources", len(tape.sources) + entry)
 
-        rounds = f.at(table(_ROUNDS), f.index(("%round", 5)), "i64")
-        start, stop, step, opens, closes = (f.entry(rounds, column, "i64") for column in range(5))
+        rounds = f.at(table(_ROUNDS), f.index(("%round", len(ROUND_COLUMNS))), "i64")
+        start, stop, step, opens, closes = (f.entry(rounds, column, "i64") for column in ROUND_COLUMNS)
         buffers = {x: (table(_DATA + len(tape.inputs) + i), shapes[x].stride) for i, x in enumerate(shapes)}
         rows, first = f.value(f"sub i64 {stop}, {start}"), f.index(("%task", tile))
         with f.when(f.value(f"icmp slt i64 {first}, {rows}")):

@@ -56,7 +56,9 @@ def build(target: Target, tape: Tape, dtype: np.dtype[Any], mapped: tuple[bool, 
             body.run(f)
             for i, output in enumerate(tape.outputs, start=len(mapped)):
                 scatter(f, body, output, _row(f, arrays[i], first, sizes[i], 0), sizes[i])
-    return Kernel(body, module.load(), tape.cost())
+    by_row_work = (x for stage in body.schedule.stages if stage.by_row for x in stage.work if isinstance(x, int))
+    moved = sum(size for size, by_row in zip(sizes, mapped, strict=False) if by_row) + sum(sizes[len(mapped) :])
+    return Kernel(body, module.load(), tape.cost(by_row_work) + moved)
 
 
 def run(
