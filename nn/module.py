@@ -55,9 +55,14 @@ class Module:
         Parameters(self.parameters()).data = weights
 
 
+def attributes_of(module: Module) -> dict[str, Any]:
+    """All that a module holds, by name, whether in its `__dict__` or in slots."""
+    slots = (name for kind in type(module).__mro__ for name in vars(kind).get("__slots__", ()))
+    return vars(module) | {name: getattr(module, name, None) for name in slots}
+
+
 def _held_by(module: Module, seen: set[int]) -> Iterator[Any]:
-    slots = [name for kind in type(module).__mro__ for name in vars(kind).get("__slots__", ())]
-    for attribute in (*vars(module).values(), *(getattr(module, name, None) for name in slots)):
+    for attribute in attributes_of(module).values():
         yield from _found_in(attribute, seen)
 
 

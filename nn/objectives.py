@@ -28,19 +28,15 @@ def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple
     `fun` leaves the model alone. Write a result back with `model.set_weights(w)`.
     """
     l2, parameters = setting(l2, "l2"), Parameters(model.parameters())
-    dtype = dtype_of(parameters)
-    X, y = (
-        array.copy() for array in examples(X, y, dtype)
-    )  # `fun` outlives this call, and the user's arrays may change
+    X, y = examples(X, y, dtype_of(parameters))
+    X, y = X.copy(), y.copy()  # `fun` outlives this call, and the user's arrays may change
     recorded = RecordedLoss(model, loss, X, y, parameters)
     decay = l2 * recorded.penalised() if l2 else np.zeros(len(parameters))
     descent, lock = Descent(recorded.recipe, [X, y], batch_size=len(X)), threading.Lock()
-    no_coefficients = np.zeros((1, 0), dtype)
+    no_coefficients = np.zeros((1, 0), X.dtype)
 
     def fun(w: Any) -> tuple[float, Array]:
-        w = float_array(w, decay.dtype, "w")
-        if w.shape != decay.shape:
-            raise ValueError(f"Expected a flat array of {len(decay)} weights but got shape {w.shape}.")
+        w = parameters.one_each(float_array(w, decay.dtype, "w"))
         with lock, np.errstate(all="ignore"):
             descent.read_captures()  # the loss may read Values that are not parameters
             recorded.put(descent.memory[WEIGHTS], w)
@@ -50,9 +46,8 @@ def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple
                     recorded.losses(X, y, descent.sources)
                 total += float(losses.sum(dtype=float))
             pull = decay * w
-            return total / len(X) + 0.5 * float((pull * w).sum()), recorded.pick(descent.memory[GRADIENT]) / len(
-                X
-            ) + pull
+            gradient = recorded.pick(descent.memory[GRADIENT]) / len(X) + pull
+            return total / len(X) + 0.5 * float((pull * w).sum()), gradient
 
     return fun, parameters.data
 

@@ -129,9 +129,7 @@ class Parameters(Sequence[Value]):
 
     @data.setter
     def data(self, numbers: Any) -> None:
-        flat = np.asarray(numbers, dtype=float)
-        if flat.shape != (len(self),):
-            raise ValueError(f"Expected a flat array of {len(self)} weights but got shape {flat.shape}.")
+        flat = self.one_each(np.asarray(numbers, dtype=float))
         for part, start in zip(self.parts, self._starts, strict=False):
             if isinstance(part, Span):
                 part.of(part.weights.numbers())[:] = flat[start : start + len(part)]
@@ -144,6 +142,12 @@ class Parameters(Sequence[Value]):
         """All the gradients, as a new float64 array."""
         recording.refuse("Gradients were read", "Use grad(f) or value_and_grad(f) inside the compiled function.")
         return _joined([part.of(part.weights.grad) if isinstance(part, Span) else [part.grad] for part in self.parts])
+
+    def one_each(self, flat: Array) -> Array:
+        """Check that an array has one number for each parameter."""
+        if flat.shape != (len(self),):
+            raise ValueError(f"Expected a flat array of {len(self)} weights but got shape {flat.shape}.")
+        return flat
 
     def zero_grad(self) -> None:
         for part in self.parts:

@@ -28,7 +28,7 @@ from autograd import Value
 from autograd.weights import Array
 from nn.activations import BY_UNIT, log_softmax, name_of, resolve, softmax
 from nn.layers import MLP, Layer, Neuron, Sequential
-from nn.module import Module
+from nn.module import Module, attributes_of
 from nn.parameters import Parameters
 
 VERSION = 1
@@ -127,7 +127,7 @@ class _Contents:
         kind = type(module)
         ours = kind in (MLP, Sequential, Layer, Neuron)
         self.architecture[name] = {"type": kind.__name__} if ours else {"type": "custom", "name": kind.__name__}
-        attributes = _attributes(module)
+        attributes = attributes_of(module)
         if isinstance(module, (Layer, Neuron)):
             attributes.pop("_neurons", None)
             self._add_units(module, name)
@@ -166,11 +166,6 @@ class _Contents:
         if name in self.tensors or name == "__metadata__":
             raise ValueError(f"Two parts of the model would both be saved as {name!r}; rename an attribute or a key.")
         self.tensors[name] = tensor
-
-
-def _attributes(module: Module) -> dict[str, Any]:
-    slots = (name for kind in type(module).__mro__ for name in vars(kind).get("__slots__", ()))
-    return vars(module) | {name: getattr(module, name, None) for name in slots}
 
 
 def _joined(name: str, key: Any) -> str:
