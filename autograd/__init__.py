@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from autograd.arrays.trees import numbers
+from autograd.core.value import Value
 from autograd.functions import (
     atan,
     clip,
@@ -31,23 +33,21 @@ from autograd.functions import (
     tanh,
     where,
 )
-from autograd.lazy import lazy_names
-from autograd.primitives import primitive
-from autograd.recording import TraceError
-from autograd.transforms import grad, hessian, jacobian, value_and_grad
-from autograd.trees import numbers
-from autograd.value import Value
+from autograd.functions.primitives import primitive
+from autograd.support.lazy import lazy_names
+from autograd.support.recording import TraceError
+from autograd.transforms.derivatives import grad, hessian, jacobian, value_and_grad
 
 if TYPE_CHECKING:
-    from autograd.checking import gradcheck
     from autograd.compiler.program import Program, compile
     from autograd.compiler.threads import get_threads, set_threads
     from autograd.diagrams import draw, explain, step_through
+    from autograd.transforms.checking import gradcheck
 else:
     __getattr__ = lazy_names(
         __name__,
         {
-            "gradcheck": "checking",
+            "gradcheck": "transforms.checking",
             "compile": "compiler.program",
             "Program": "compiler.program",
             "set_threads": "compiler.threads",

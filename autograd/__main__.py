@@ -10,12 +10,12 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from autograd.core.value import Value
 from autograd.diagrams import draw, explain, step_through
+from autograd.diagrams.formulas import evaluate
 from autograd.diagrams.notation import number, partial
 from autograd.diagrams.rendering import FORMATS, suffix_of
 from autograd.diagrams.survey import Survey
-from autograd.formulas import evaluate
-from autograd.value import Value
 
 
 class _Parser(argparse.ArgumentParser):

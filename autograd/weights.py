@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from autograd import recording
-from autograd.node import Node
-from autograd.value import Value
+from autograd.core.node import Node
+from autograd.core.value import Value
+from autograd.support import recording
 
 Array = NDArray[Any]
 
@@ -47,7 +47,9 @@ class Weights(Node):
     def __init__(self, array: Array, grad: Array | None = None, version: Version | None = None) -> None:
         self.array = np.require(array, requirements=["C", "W"])
         self._grad = grad
-        self._op = self._a = self._b = self._x = self._y = self._data = self._upstream = None
+        self._operation = self._left = self._right = self._left_data = self._right_data = self._data = (
+            self._upstream
+        ) = None
         self._order = recording.tick()
         self._version = version
         self._views: weakref.WeakValueDictionary[int, Weight] = weakref.WeakValueDictionary()
@@ -98,7 +100,7 @@ class Weight(Value):
 
     def __init__(self, weights: Weights, index: int) -> None:
         self.weights, self.index = weights, index
-        self._op = self._a = self._b = self._x = self._y = self._upstream = None
+        self._operation = self._left = self._right = self._left_data = self._right_data = self._upstream = None
         self._order = weights._order
         self.label = ""
 

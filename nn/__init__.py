@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from autograd.lazy import lazy_names
+from autograd.support.lazy import lazy_names
 from nn.activations import log_softmax, softmax
 from nn.layers import MLP, Layer, Neuron, Sequential
 from nn.losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, hinge, squared_error

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import autograd
-from autograd import Value, ops
+from autograd import Value
+from autograd.core import ops
 from nn.rows import one_example
 
 Activation = str | Callable[[Value], Any] | None

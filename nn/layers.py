@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from autograd import Value, dot
-from autograd.arguments import count, float_type
-from autograd.vectors import Vector, dense, elements, stack
+from autograd.arrays.vectors import Vector, dense, elements, stack
+from autograd.support.arguments import count, float_type
 from autograd.weights import Array, Weights
 from nn.activations import BY_UNIT, Activation, name_of, resolve, softmax
 from nn.module import Module

@@ -6,9 +6,10 @@ import math
 from typing import Any
 
 import autograd
-from autograd import Value, equal, log, log1p, recording, require, softplus, where
+from autograd import Value, equal, log, log1p, require, softplus, where
+from autograd.core.ops import TAKE
 from autograd.functions import is_index
-from autograd.ops import TAKE
+from autograd.support import recording
 from nn.activations import log_softmax, shifted
 from nn.rows import one_example
 

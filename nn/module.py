@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.value import Value
+from autograd.core.value import Value
 from autograd.weights import Array
 from nn.parameters import Parameters, Span
 

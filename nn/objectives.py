@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arguments import float_array
 from autograd.compiler.descent import Descent
 from autograd.compiler.layout import GRADIENT, WEIGHTS
+from autograd.support.arguments import float_array
 from autograd.weights import Array
 from nn.module import Module
 from nn.optimizers import setting

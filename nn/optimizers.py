@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd import Value, sqrt
-from autograd.value import as_float
+from autograd.core.value import as_float
 from autograd.weights import Array
 from nn.parameters import Parameters
 

@@ -10,8 +10,8 @@ from typing import Any, overload
 
 import numpy as np
 
-from autograd import recording
-from autograd.value import Value
+from autograd.core.value import Value
+from autograd.support import recording
 from autograd.weights import Array, Weight, Weights
 
 

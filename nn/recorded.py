@@ -8,15 +8,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from autograd import Value, recording
+from autograd import Value
+from autograd.arrays.trees import shaped
 from autograd.compiler.layout import source_offsets
 from autograd.compiler.recipe import Recipe, record_recipe
 from autograd.compiler.runners import map_rows
+from autograd.core.node import Node
+from autograd.core.ops import COPY
+from autograd.core.value import make_node
 from autograd.functions import scalars
-from autograd.node import Node
-from autograd.ops import COPY
-from autograd.trees import shaped
-from autograd.value import make_node
+from autograd.support import recording
 from autograd.weights import Array
 from nn.parameters import Parameters, Span
 from nn.rows import features, require_same_order

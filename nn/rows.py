@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arguments import float_array
 from autograd.functions import scalars
+from autograd.support.arguments import float_array
 from autograd.weights import Array
 
 

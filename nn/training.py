@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.history import History
 from nn.layers import generator

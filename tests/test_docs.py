@@ -33,7 +33,7 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path, monkeypat
         pytest.skip("its examples download data; set GLASSGRAD_DATA to run them")
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(autograd.ops, "OPS", dict(autograd.ops.OPS))  # a page may add an op
+    monkeypatch.setattr(autograd.core.ops, "OPS", dict(autograd.core.ops.OPS))  # a page may add an op
     namespace = {"__name__": "__main__"}
     for block in re.findall(r"^```python\n(.*?)^```", text, flags=re.S | re.M):
         exec(compile(block, page.name, "exec"), namespace)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.tape import Tape
-from autograd.ops import OPS
+from autograd.core.ops import OPS
 from autograd.weights import Array
 
 

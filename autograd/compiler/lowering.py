@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd import recording, vectors
+from autograd.arrays import vectors
+from autograd.arrays.vectors import Vector
 from autograd.compiler.rolling import rolled
 from autograd.compiler.tape import Captures, Tape, pruned
 from autograd.compiler.writer import Writer
-from autograd.node import Node, topological_order
-from autograd.value import Value
-from autograd.vectors import Vector
+from autograd.core.node import Node, topological_order
+from autograd.core.value import Value
+from autograd.support import recording
 from autograd.weights import Weight, Weights
 
 
@@ -67,7 +68,7 @@ class Lowering:
         for node in nodes:
             if node in positions:
                 continue
-            op, a, b = node._op, node._a, node._b
+            op, a, b = node._operation, node._left, node._right
             if type(node) is Weights:
                 self.source(node)
             elif op is None:
@@ -88,7 +89,7 @@ class Lowering:
                 positions[node] = apply(op.name, size, tuple(map(self._position, node._operands())))
 
     def _vector_op(self, node: Any) -> int:
-        op, operands = node._op, node._a
+        op, operands = node._operation, node._left
         if op is vectors.ELEMENT:
             return self.writer.element(self._positions[operands[0]], operands[1])
         if op is vectors.STACK:

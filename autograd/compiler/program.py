@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from autograd import recording
-from autograd.arguments import float_array, float_type
+from autograd.arrays.trees import argument_names, as_scalars, like, map_tree, shaped
 from autograd.compiler.lowering import Lowering
 from autograd.compiler.runners import call_maker, map_rows
 from autograd.compiler.tape import Captures, Tape, listing
 from autograd.compiler.tracing import Checks, check_outputs, trace
-from autograd.recording import Recording
-from autograd.trees import argument_names, as_scalars, like, map_tree, shaped
-from autograd.value import Value
+from autograd.core.value import Value
+from autograd.support import recording
+from autograd.support.arguments import float_array, float_type
+from autograd.support.recording import Recording
 from autograd.weights import Array
 
 Shape = tuple[int, ...]

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd import recording
 from autograd.compiler.lowering import Lowering
 from autograd.compiler.tape import Captures, Tape, pruned
 from autograd.compiler.tracing import Checks, check_outputs, trace
-from autograd.node import Node, topological_order
-from autograd.recording import Recording, TraceError
-from autograd.selection import settle
-from autograd.symbolic import dependents, symbolic_sweep
-from autograd.value import Value
+from autograd.core.node import Node, topological_order
+from autograd.core.value import Value
+from autograd.support import recording
+from autograd.support.recording import Recording, TraceError
+from autograd.support.selected import settle
+from autograd.transforms.symbolic import dependents, symbolic_sweep
 from autograd.weights import Weight, Weights
 
 
@@ -111,7 +111,7 @@ def _outline(outputs: list[Any], since: int) -> list[object]:
         return [(names[x],) if isinstance(x, Node) else np.asarray(x).tobytes() for x in operands]
 
     made = (node for node in nodes if node._order >= since)
-    return [*((node._op, named(node._operands() or (_held(node),))) for node in made), named(outputs)]
+    return [*((node._operation, named(node._operands() or (_held(node),))) for node in made), named(outputs)]
 
 
 def _held(leaf: Node) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.value import Value
+from autograd.core.value import Value
 from autograd.weights import Array, Weights
 
 # (name, size, operands, detail). The size is 0 for a scalar. Operands are positions of earlier instructions. The name

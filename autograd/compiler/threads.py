@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 
 _chosen: int | None = None
 

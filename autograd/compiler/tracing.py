@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from autograd import recording
+from autograd.core.ops import WHERE
+from autograd.core.value import Value
 from autograd.functions import fill_in
-from autograd.ops import WHERE
-from autograd.recording import Recording
-from autograd.value import Value
+from autograd.support import recording
+from autograd.support.recording import Recording
 from autograd.weights import Array
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from autograd.compiler.tape import Instruction
-from autograd.ops import CONDITIONS, OPS
+from autograd.core.ops import CONDITIONS, OPS
 
 _CONDITIONS = frozenset(op.name for op in CONDITIONS)
 

@@ -7,13 +7,13 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from autograd.core.value import Value
 from autograd.diagrams.cards import Card, tell_apart
 from autograd.diagrams.equations import Derivative, Equation, Explanation
 from autograd.diagrams.notation import counted, number
 from autograd.diagrams.paths import Paths
 from autograd.diagrams.scalars import ScalarView
 from autograd.diagrams.survey import Survey, check_value
-from autograd.value import Value
 
 MOST_PATHS = 6  # that are written out one by one
 LONGEST_PATH = 10

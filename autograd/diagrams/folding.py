@@ -10,6 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.vectors import Element, Vector
+from autograd.core.node import Node
+from autograd.core.ops import DOT
+from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Link
 from autograd.diagrams.grouping import Grouping, is_pooling, label_of, slots
 from autograd.diagrams.notation import (
@@ -24,10 +28,6 @@ from autograd.diagrams.notation import (
     summarise,
 )
 from autograd.diagrams.survey import Survey
-from autograd.node import Node
-from autograd.ops import DOT
-from autograd.value import Value
-from autograd.vectors import Element, Vector
 from autograd.weights import Weight, Weights
 
 OPS_IN_A_FORMULA = 4
@@ -60,7 +60,7 @@ class FoldedView:
         sizes: dict[int, int] = {}  # the ops in each formula that could take more
         for group, members in self.groups.members.items():
             first = members[0]
-            if type(first) is not Value or not first._op or not (self.survey.layers or len(members) > 1):
+            if type(first) is not Value or not first._operation or not (self.survey.layers or len(members) > 1):
                 continue
             op, operands, _ = self.groups.step(first)
             if is_pooling(op, len(operands)):
@@ -93,11 +93,11 @@ class FoldedView:
             elif isinstance(first, Weights):
                 name = self.survey.in_layer("W", first)
             elif isinstance(first, Vector) and (z := self.survey.weighted_sum(first)):
-                name = self.survey.in_layer("z" if z is first else "a", z._a[0])
+                name = self.survey.in_layer("z" if z is first else "a", z._left[0])
             elif first is self.survey.root:
                 name = self.survey.name(first)
             else:
-                letter = "v" if first._op else "x"
+                letter = "v" if first._operation else "x"
                 name = indexed(letter, next(serials[letter]))
             names[group] = name, bool(label)
         return names
@@ -107,8 +107,8 @@ class FoldedView:
         if group not in self._cards:
             members = self.groups.members[group]
             first, (name, labelled) = members[0], self._names[group]
-            card = self._cards[group] = Card("op" if first._op else "input", name, 0.0, labelled=labelled)
-            card.time, card.stacked = (bool(first._op), first._order), len(members) > 1
+            card = self._cards[group] = Card("op" if first._operation else "input", name, 0.0, labelled=labelled)
+            card.time, card.stacked = (bool(first._operation), first._order), len(members) > 1
             if isinstance(first, Weights):
                 self._fill_weights(card, first)
             else:
@@ -116,7 +116,7 @@ class FoldedView:
         return self._cards[group]
 
     def _fill_weights(self, card: Card, weights: Weights) -> None:
-        used = next((vector._x[0] for vector in self.survey.vectors if vector._a[0] is weights), None)
+        used = next((vector._left_data[0] for vector in self.survey.vectors if vector._left[0] is weights), None)
         gradients, (rows, width) = self.survey.gradients, weights.array.shape
         gradient = gradients[weights].total() if weights in gradients else np.zeros((rows, width))
         for node, share in gradients.items():  # such as that of a penalty on the weights
@@ -134,29 +134,31 @@ class FoldedView:
             totals = [gradients[each].total() if each in gradients else np.zeros(len(each)) for each in members]
             card.gradient = summarise(np.concatenate(totals))
             z = self.survey.weighted_sum(first)
-            size = f"layer {self.survey.layers[z._a[0]]}: {counted(len(z), 'neuron')}" if z else f"{len(first):,} units"
+            size = (
+                f"layer {self.survey.layers[z._left[0]]}: {counted(len(z), 'neuron')}" if z else f"{len(first):,} units"
+            )
         else:
-            card.value = summarise([x._data if x._op else self.survey.seen.get(x, x._data) for x in members])
+            card.value = summarise([x._data if x._operation else self.survey.seen.get(x, x._data) for x in members])
             reached = [self.survey.gradient(member) for member in members]
             card.gradient = summarise([gradient or 0.0 for gradient in reached]) if set(reached) != {None} else None
-            if first._op:
+            if first._operation:
                 op, operands, _ = self.groups.step(first)
                 terms = len(operands) // (2 if op is DOT else 1)
                 size = counted(terms, "term") if is_pooling(op, len(operands)) else ""
         card.caption = _caption(size, len(members))
-        if first._op:
+        if first._operation:
             places: Places = defaultdict(list)
             card.find_links = partial(self._links, members, places)
             card.spell = lambda parts: self._formula(first, partial(_operand_text, card, places, parts))
 
     def _formula(self, node: Any, text_at: Any, place: Place = ()) -> str:
         if isinstance(node, Element):
-            return f"{text_at((0,))}[{node._a[1]}]"
+            return f"{text_at((0,))}[{node._left[1]}]"
         op, operands, _ = self.groups.step(node)
         if isinstance(node, Vector):
             if not (z := self.survey.weighted_sum(node)):
                 return spell_call(op.name, [text_at((slot,), False) for slot in (0, 1)[: len(operands)]])
-            total = f"{text_at((0,))}·{text_at((1,))} + {self.survey.in_layer('b', z._a[0])}"
+            total = f"{text_at((0,))}·{text_at((1,))} + {self.survey.in_layer('b', z._left[0])}"
             return total if z is node else spell_call(op.name, [total])
         if is_pooling(op, len(operands)):
             return spell_call(op.name, [text_at((slot,), op is DOT) for slot in sorted(set(slots(op, len(operands))))])
@@ -216,7 +218,7 @@ class FoldedView:
         if isinstance(operand, Weight):
             return str(list(divmod(operand.index, operand.weights.array.shape[1])))
         if isinstance(operand, Element):
-            return f"[{operand._a[1]}]"
+            return f"[{operand._left[1]}]"
         return f"[{self.groups.members[self.groups.of[operand]].index(operand)}]"
 
     def _constant(self, user: Node, numbers: list[Any]) -> Link:
@@ -232,8 +234,8 @@ class FoldedView:
     def _matrix_rule(self, node: Node, source: Card) -> str:
         if not isinstance(node, Vector) or not (z := self.survey.weighted_sum(node)):
             return "upstream × local, unit by unit"
-        delta = "upstream" if z is node else f"(upstream ⊙ {node._op.name}′)"
-        return f"{delta} · inputᵀ" if source.kind == "weight" else f"{self.survey.in_layer('W', z._a[0])}ᵀ · {delta}"
+        delta = "upstream" if z is node else f"(upstream ⊙ {node._operation.name}′)"
+        return f"{delta} · inputᵀ" if source.kind == "weight" else f"{self.survey.in_layer('W', z._left[0])}ᵀ · {delta}"
 
 
 def _caption(size: str, copies: int) -> str:

@@ -12,12 +12,12 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
+from autograd.arrays.vectors import STACK, Element, Vector
+from autograd.core.node import Node
+from autograd.core.ops import ADD, DOT, SUM, WHERE, Op
+from autograd.core.value import Value
 from autograd.diagrams.notation import printable
 from autograd.diagrams.survey import Survey
-from autograd.node import Node
-from autograd.ops import ADD, DOT, SUM, WHERE, Op
-from autograd.value import Value
-from autograd.vectors import STACK, Element, Vector
 from autograd.weights import Weight, Weights
 
 FEW = 12  # up to this many inputs, or labels, are all kept apart
@@ -53,28 +53,28 @@ class Grouping:
 
     def whole(self, node: Node) -> Any:
         """The layer that a unit or a weight is part of. The root must stay a single number."""
-        if isinstance(node, Element) and (node is not self.survey.root or len(node._a[0]) == 1):
-            return node._a[0]
+        if isinstance(node, Element) and (node is not self.survey.root or len(node._left[0]) == 1):
+            return node._left[0]
         return node.weights if isinstance(node, Weight) and node is not self.survey.root else node
 
     def step(self, node: Any) -> tuple[Op, Sequence[Any], Sequence[Any]]:
         """The op, operands and numbers of a node, taken together with the nodes inside it."""
         if isinstance(node, Element):
-            return node._op, node._a[:1], (node._a[0]._data,)
-        op = node._op
+            return node._operation, node._left[:1], (node._left[0]._data,)
+        op = node._operation
         pairs: list[tuple[Any, Any]] = []
         if isinstance(node, Vector):
             z = self.survey.weighted_sum(node)
-            for operand, seen in zip(z._a[:2] if z else node._a, (z or node)._x, strict=False):
-                is_stack = isinstance(operand, Vector) and operand._op is STACK
-                pairs += zip(operand._a, operand._x, strict=True) if is_stack else [(operand, seen)]
-        elif op is ADD and node._a in self.inside:
-            op, pairs = SUM, [(node._b, node._y)]
-            while node._a in self.inside:
-                node = node._a
-                pairs.append((node._b, node._y))
-            if isinstance(node._a, Node) or node._a:  # the built-in sum starts from 0
-                pairs.append((node._a, node._x))
+            for operand, seen in zip(z._left[:2] if z else node._left, (z or node)._left_data, strict=False):
+                is_stack = isinstance(operand, Vector) and operand._operation is STACK
+                pairs += zip(operand._left, operand._left_data, strict=True) if is_stack else [(operand, seen)]
+        elif op is ADD and node._left in self.inside:
+            op, pairs = SUM, [(node._right, node._right_data)]
+            while node._left in self.inside:
+                node = node._left
+                pairs.append((node._right, node._right_data))
+            if isinstance(node._left, Node) or node._left:  # the built-in sum starts from 0
+                pairs.append((node._left, node._left_data))
             pairs.reverse()
         else:
             return op, node._operands(), node._numbers()
@@ -84,8 +84,8 @@ class Grouping:
         """Nodes that belong to their only user: a partial sum, and the W·x + b before an activation."""
         inside: dict[Node, Node] = {}
         for node in self.survey.nodes:
-            first = node._a
-            if node._op is ADD and type(first) is Value and first._op is ADD:
+            first = node._left
+            if node._operation is ADD and type(first) is Value and first._operation is ADD:
                 if self.survey.uses[first] == 1 and not label_of(first):
                     inside[first] = node
             elif isinstance(node, Vector) and (z := self.survey.weighted_sum(node)) and z is not node:
@@ -93,9 +93,9 @@ class Grouping:
         return inside
 
     def _sort(self, nodes: list[Node]) -> None:
-        nodes = [node for node in nodes if node not in self.inside and node._op is not STACK]
+        nodes = [node for node in nodes if node not in self.inside and node._operation is not STACK]
         stems = _stems(set(map(label_of, nodes)) - {""})
-        many_inputs = sum(node._op is None and not isinstance(node, (Weight, Weights)) for node in nodes) > FEW
+        many_inputs = sum(node._operation is None and not isinstance(node, (Weight, Weights)) for node in nodes) > FEW
         groups, keys = self.of, defaultdict[Any, int](count().__next__)
         first_use: dict[Node, tuple[int, int]] = {}
         for node in nodes:
@@ -103,7 +103,7 @@ class Grouping:
                 groups[node] = groups[whole]
                 continue
             stem = stems.get(label_of(node))
-            if node._op is None:
+            if node._operation is None:
                 groups[node] = keys[stem if many_inputs and isinstance(node, Value) else node]
                 continue
             op, operands, _ = self.step(node)
@@ -115,7 +115,7 @@ class Grouping:
             group = groups[node] = keys[op, type(node) is Vector, stem, frozenset(kinds) if pooled else tuple(kinds)]
             if many_inputs:
                 for slot, operand in zip(slots(op, len(operands)), operands, strict=True):
-                    if type(operand) is Value and operand._op is None:
+                    if type(operand) is Value and operand._operation is None:
                         first_use.setdefault(operand, (group, slot if isinstance(node, Value) else 0))
         for leaf, use in first_use.items():  # inputs are alike only if they are also used alike
             groups[leaf] = keys[groups[leaf], use]

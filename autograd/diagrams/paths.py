@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.vectors import ANY, DENSE, ELEMENT, STACK, TRANSPOSED, Element, Vector, element
+from autograd.core.node import Node
+from autograd.core.value import Value
 from autograd.diagrams.survey import Survey
-from autograd.node import Node
-from autograd.value import Value
-from autograd.vectors import ANY, DENSE, ELEMENT, STACK, TRANSPOSED, Element, Vector, element
 from autograd.weights import Weight
 
 _MIXING = (DENSE, TRANSPOSED, ANY)  # each of their units reads every unit of the operand
@@ -32,7 +32,7 @@ class Paths:
     def count(self, value: Value) -> float:
         """How many paths lead from `value` to the root."""
         if isinstance(value, Element):
-            vector, index = value._a
+            vector, index = value._left
             return float(self._counts[vector][index]) if vector in self._counts else 0.0
         if isinstance(value, Weight):
             return float(sum(map(self.count, self._uses(value))) or self._counts.get(value, 0.0))
@@ -44,27 +44,29 @@ class Paths:
 
     def _uses(self, value: Value) -> Iterator[Value]:
         if isinstance(value, Element):
-            yield from self._uses_of_unit(*value._a)
+            yield from self._uses_of_unit(*value._left)
         if isinstance(value, Weight):
             row, column = divmod(value.index, value.weights.array.shape[1])
             for vector, _ in reversed(self._users[value.weights]):
-                if vector._op is DENSE or column < len(vector):
-                    yield element(vector, row if vector._op is DENSE else column)
+                if vector._operation is DENSE or column < len(vector):
+                    yield element(vector, row if vector._operation is DENSE else column)
         for user, position in reversed(self._users[value]):
-            yield from self._uses_of_unit(user, position) if user._op is STACK else (user,)
+            yield from self._uses_of_unit(user, position) if user._operation is STACK else (user,)
 
     def _uses_of_unit(self, vector: Vector, index: int) -> Iterator[Value]:
         for user, _ in reversed(self._users[vector]):
-            if user._op is not ELEMENT:
-                yield from (element(user, unit) for unit in (range(len(user)) if user._op in _MIXING else (index,)))
+            if user._operation is not ELEMENT:
+                yield from (
+                    element(user, unit) for unit in (range(len(user)) if user._operation in _MIXING else (index,))
+                )
 
 
 def _share(user: Node, position: int, operand: Node, paths: Any) -> Any:
     """Those of the paths from `user` that continue a path from its operand."""
-    if user._op is STACK:
+    if user._operation is STACK:
         return float(paths[position])
-    if user._op is ELEMENT:
-        return np.where(np.arange(len(operand._data)) == user._a[1], paths, 0.0)
-    if user._op in _MIXING:
+    if user._operation is ELEMENT:
+        return np.where(np.arange(len(operand._data)) == user._left[1], paths, 0.0)
+    if user._operation in _MIXING:
         return np.full(len(operand), paths.sum()) if isinstance(operand, Vector) else 0.0
     return paths

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 
+from autograd.core.value import Value
 from autograd.diagrams import palette
 from autograd.diagrams.cards import Card, Link
 from autograd.diagrams.markup import cell, colour_key, footer, table, text
@@ -11,7 +12,6 @@ from autograd.diagrams.notation import Numbers, Spread, ends, equals, number, pa
 from autograd.diagrams.palette import ALARM, INK, LINE, MUTED, PAPER, Scale
 from autograd.diagrams.rendering import Diagram
 from autograd.diagrams.sketch import Sketch, check_choice, sketch
-from autograd.value import Value
 
 _LOOKS = {
     "op": {"style": "rounded,filled", "fillcolor": PAPER, "color": LINE, "penwidth": "1.3"},

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from autograd.arrays.vectors import Element, Vector, element
+from autograd.core.ops import DOT
+from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Kind, Link, link_to
 from autograd.diagrams.notation import factor, indexed, number, printable, spell
 from autograd.diagrams.survey import Survey
-from autograd.ops import DOT
-from autograd.value import Value
-from autograd.vectors import Element, Vector, element
 from autograd.weights import Weight
 
 WEIGHTS_IN_A_CARD = 4
@@ -38,12 +38,12 @@ class ScalarView:
         return self.cards.get(value)
 
     def _make(self, value: Value, seen: float) -> Card:
-        kind: Kind = "op" if value._op else "weight" if isinstance(value, Weight) else "input"
+        kind: Kind = "op" if value._operation else "weight" if isinstance(value, Weight) else "input"
         card = Card(kind, self.survey.name(value), seen, self.survey.gradient(value), _time(value))
         card.labelled = bool(printable(value.label))
-        if not value._op:
+        if not value._operation:
             return card
-        z = self.survey.weighted_sum(value._a[0]) if isinstance(value, Element) else None
+        z = self.survey.weighted_sum(value._left[0]) if isinstance(value, Element) else None
         if z and self.detail == "neurons":
             self._as_neuron(card, value, z)
         elif value.op == DOT.name and (z or self.detail == "products"):
@@ -69,12 +69,12 @@ class ScalarView:
             for column, (_, x) in enumerate(pairs[:-1]):
                 if x.source.kind == "constant":
                     named = Card("constant", indexed("x", column + 1), x.seen, time=(z._order, -1, column))
-                    x.source = self.cards.setdefault((id(z._a[1]), column), named)
+                    x.source = self.cards.setdefault((id(z._left[1]), column), named)
         return pairs
 
     def _as_weighted_sum(self, card: Card, total: Value, z: Vector | None) -> None:
         def product(column: int, pair: tuple[Link, Link]) -> Link:
-            name = self.survey.in_layer("p", z._a[0], total._a[1], column) if z else indexed("p", column + 1)
+            name = self.survey.in_layer("p", z._left[0], total._left[1], column) if z else indexed("p", column + 1)
             value = DOT(*(link.seen for link in pair))
             term = Card("op", name, value, card.gradient, (*card.time[:2], column - 2**62), spell=partial(spell, "*"))
             term.links, term.is_product = list(pair), True
@@ -91,10 +91,10 @@ class ScalarView:
         card.spell = partial(spell, "sum") if self.detail == "products" else _spell_weighted_sum
 
     def _as_neuron(self, card: Card, output: Value, z: Vector) -> None:
-        total = element(z, output._a[1])
+        total = element(z, output._left[1])
         slope: float | None = 1.0
         if total is not output:
-            (slope,) = output._a[0]._op.local_gradients(output._data, (total._data,))
+            (slope,) = output._left[0]._operation.local_gradients(output._data, (total._data,))
             card.total = Card("op", self.survey.name(total), total._data)
             self.cards[total] = card
 
@@ -109,8 +109,8 @@ class ScalarView:
 
         card.find_links = lambda: [through_activation(x) for _, x in self._terms(total, z)[:-1]]
         card.find_weights = weights
-        before = self.survey.weighted_sum(z._a[1]) if isinstance(z._a[1], Vector) else None
-        inputs = self.survey.in_layer("z" if before is z._a[1] else "a", before._a[0]) if before else "x"
+        before = self.survey.weighted_sum(z._left[1]) if isinstance(z._left[1], Vector) else None
+        inputs = self.survey.in_layer("z" if before is z._left[1] else "a", before._left[0]) if before else "x"
 
         def activated(argument: str) -> str:
             return argument if total is output else spell(output.op, [argument])
@@ -130,5 +130,5 @@ def _spell_weighted_sum(parts: Sequence[str]) -> str:
 
 def _time(value: Value) -> tuple[int, int, int]:
     if isinstance(value, Element):  # it is made when first asked for, which may be after the units that use it
-        return value._a[0]._order, value._a[1], 0
+        return value._left[0]._order, value._left[1], 0
     return value._order, value.index if isinstance(value, Weight) else 0, 0

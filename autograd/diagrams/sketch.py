@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Link, tell_apart
 from autograd.diagrams.folding import FoldedView
 from autograd.diagrams.notation import factor, has_nan, number, spell
 from autograd.diagrams.scalars import ScalarView
 from autograd.diagrams.survey import Survey
-from autograd.nans import nan_origin
-from autograd.value import Value
+from autograd.support.nans import nan_origin
 
 DETAILS = ("auto", "layers", "neurons", "products")
 MOST_NODES = 500  # Graphviz can take minutes on more

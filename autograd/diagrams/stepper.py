@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from autograd.core.value import Value
 from autograd.diagrams.picture import Picture
 from autograd.diagrams.rendering import Diagram, suffix_of
 from autograd.diagrams.sketch import sketch
 from autograd.diagrams.steps import Narrator
-from autograd.value import Value
 
 NOTEBOOK_WIDTH, PANEL_HEIGHT, ROW_HEIGHT = 900, 170, 22  # pixels
 

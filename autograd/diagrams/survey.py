@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd import recording
+from autograd.arrays.vectors import DENSE, STACK, VECTOR_OPS, Element, Vector, gradient_of
+from autograd.core.backward import sweep
+from autograd.core.node import Node, topological_order
+from autograd.core.value import Value
 from autograd.diagrams.notation import indexed, printable
-from autograd.node import Node, topological_order
-from autograd.selection import settle
-from autograd.sweep import sweep
-from autograd.value import Value
-from autograd.vectors import DENSE, STACK, VECTOR_OPS, Element, Vector, gradient_of
+from autograd.support import recording
+from autograd.support.selected import settle
 from autograd.weights import Weight, Weights
 
 
@@ -40,7 +40,7 @@ class Survey:
         self.nodes = topological_order([root])
         self.gradients = sweep(self.nodes)
         self.vectors = [node for node in self.nodes if isinstance(node, Vector)]
-        matrices = [vector._a[0] for vector in self.vectors if isinstance(vector._a[0], Weights)]
+        matrices = [vector._left[0] for vector in self.vectors if isinstance(vector._left[0], Weights)]
         matrices += [node.weights for node in self.nodes if isinstance(node, Weight)]
         self.layers = {weights: number for number, weights in enumerate(dict.fromkeys(matrices), 1)}
 
@@ -57,19 +57,19 @@ class Survey:
     def seen(self) -> dict[Node, float]:
         """The number that each leaf held when it was used. It may have been changed since."""
         pairs = (pair for node in self.nodes for pair in zip(node._operands(), node._numbers(), strict=False))
-        return {operand: number for operand, number in pairs if isinstance(operand, Value) and not operand._op}
+        return {operand: number for operand, number in pairs if isinstance(operand, Value) and not operand._operation}
 
     def size(self) -> int:
         """How many values the graph holds, the units and weights of its layers among them."""
         loose = sum(isinstance(node, Value) and not isinstance(node, (Element, Weight)) for node in self.nodes)
-        units = sum(len(vector) for vector in self.vectors if vector._op is not STACK)
+        units = sum(len(vector) for vector in self.vectors if vector._operation is not STACK)
         return loose + units + sum(weights.array.size for weights in self.layers)
 
     def weighted_sum(self, vector: Vector) -> Vector | None:
         """The W·x + b of the layer whose output is `vector`, if that is what it is."""
-        if vector._op not in VECTOR_OPS and len(vector._a) == 1 and self.uses[vector._a[0]] == 1:
-            vector = vector._a[0]
-        return vector if vector._op is DENSE and vector._a[2] else None
+        if vector._operation not in VECTOR_OPS and len(vector._left) == 1 and self.uses[vector._left[0]] == 1:
+            vector = vector._left[0]
+        return vector if vector._operation is DENSE and vector._left[2] else None
 
     def in_layer(self, letter: str, weights: Weights, row: int | None = None, column: int | None = None) -> str:
         """A name such as w₁₂⁽³⁾, less the indices that could only be 1."""
@@ -87,14 +87,14 @@ class Survey:
             is_bias = column == width - 1
             return self.in_layer("b" if is_bias else "w", value.weights, row, None if is_bias else column)
         if isinstance(value, Element):
-            vector, row = value._a
+            vector, row = value._left
             if z := self.weighted_sum(vector):
-                return self.in_layer("z" if z is vector else "a", z._a[0], row)
-        if value is self.root and value._op is not None:
+                return self.in_layer("z" if z is vector else "a", z._left[0], row)
+        if value is self.root and value._operation is not None:
             return self.root_name
         if isinstance(value, Element):
-            return indexed("u", self._serials.get(value._a[0], 0), value._a[1] + 1)
-        return indexed("v" if value._op else "x", self._serials[value]) if value in self._serials else "x"
+            return indexed("u", self._serials.get(value._left[0], 0), value._left[1] + 1)
+        return indexed("v" if value._operation else "x", self._serials[value]) if value in self._serials else "x"
 
     @cached_property
     def root_name(self) -> str:
@@ -107,5 +107,5 @@ class Survey:
         ops: list[Node] = []
         for node in self.nodes:
             if isinstance(node, Value) and not isinstance(node, (Element, Weight)) and not printable(node.label):
-                (ops if node._op else inputs).append(node)
+                (ops if node._operation else inputs).append(node)
         return {node: serial for group in (inputs, ops, self.vectors) for serial, node in enumerate(group, 1)}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 from autograd.weights import Array
 
 Size = int | tuple[int, int]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arguments import float_array
-from autograd.value import Value
+from autograd.core.value import Value
+from autograd.support.arguments import float_array
 from autograd.weights import Array
 
 

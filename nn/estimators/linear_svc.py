@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 from nn.estimators.base import LinearClassifier, flag, layer_of, one_of, positive
 from nn.estimators.machines import SupportVectorClassifier
 from nn.estimators.solvers.algebra import one_thread

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 from nn.estimators.base import LinearClassifier, LogitClassifier, flag, layer_of, positive
 from nn.estimators.solvers.algebra import one_thread
 from nn.estimators.solvers.newton import minimize_log_loss

@@ -13,7 +13,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.estimators.base import Estimator, LogitClassifier, flag, one_of, positive
 from nn.estimators.solvers.algebra import one_thread

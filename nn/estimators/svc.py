@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.metaestimators import available_if
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.estimators import kernels
 from nn.estimators.base import flag, layer_of, one_of, positive

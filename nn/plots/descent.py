@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap
 from matplotlib.patheffects import withStroke
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.plots import style
 from nn.plots.inputs import extent, floats, grid, of_one_row

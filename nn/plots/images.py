@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from autograd.arguments import count
+from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.plots import style
 from nn.plots.inputs import class_labels, class_name

@@ -1,0 +1,1 @@
+"""The whole idea, in three files. Read `value`, then `ops`, then `backward`."""

@@ -1,0 +1,1 @@
+"""What the rest stands on, and a reader of the core can do without."""

@@ -1,0 +1,1 @@
+"""Functions from functions: `grad` and its kin, and `gradcheck`."""
