@@ -42,11 +42,11 @@ class Parameters(Sequence[Value]):
     """Leaves to train, each listed once. The weights of a layer stay in their array until one is asked for."""
 
     def __init__(self, sources: Iterable[Any] = ()) -> None:
-        self.parts: list[Span | Value] = []
+        self._parts: list[Span | Value] = []
         self._listed: dict[Any, Any] = {}  # each loose Value, and for each matrix a mask of its listed entries
         self._add(sources)
         del self._listed
-        self._starts = list(accumulate((len(part) if type(part) is Span else 1 for part in self.parts), initial=0))
+        self._starts = list(accumulate((len(part) if type(part) is Span else 1 for part in self._parts), initial=0))
 
     def _add(self, source: Any) -> None:
         if isinstance(source, Weight):
@@ -58,9 +58,9 @@ class Parameters(Sequence[Value]):
                 raise ValueError(f"A parameter must be a leaf, but this one is the result of {source.op}.")
             if source not in self._listed:
                 self._listed[source] = True
-                self.parts.append(source)
+                self._parts.append(source)
         elif isinstance(source, Iterable) and not isinstance(source, str):
-            for each in source.parts if isinstance(source, Parameters) else source:
+            for each in source._parts if isinstance(source, Parameters) else source:
                 self._add(each)
         else:
             raise TypeError(
@@ -71,16 +71,16 @@ class Parameters(Sequence[Value]):
         if span.weights not in self._listed:
             self._listed[span.weights] = np.zeros(span.weights.array.size, dtype=bool)
         listed = span.of(self._listed[span.weights])
-        last = self.parts[-1] if self.parts else None
+        last = self._parts[-1] if self._parts else None
         if listed.any():
             edges = span.start + np.flatnonzero(np.diff(listed, prepend=True, append=True))
-            self.parts += [replace(span, start=start, stop=stop) for start, stop in edges.reshape(-1, 2).tolist()]
+            self._parts += [replace(span, start=start, stop=stop) for start, stop in edges.reshape(-1, 2).tolist()]
         elif isinstance(last, Span) and last.weights is span.weights and last.stop == span.start:
             if last.views is not span.views:
                 last.views.update(span.views)
-            self.parts[-1] = replace(last, stop=span.stop)
+            self._parts[-1] = replace(last, stop=span.stop)
         else:
-            self.parts.append(span)
+            self._parts.append(span)
         listed[:] = True
 
     def __len__(self) -> int:
@@ -97,11 +97,11 @@ class Parameters(Sequence[Value]):
             raise IndexError(f"There are {len(self)} parameters, so {index} is out of range.")
         index = range(len(self))[index]
         position = bisect_right(self._starts, index) - 1
-        part = self.parts[position]
+        part = self._parts[position]
         return part[index - self._starts[position]] if isinstance(part, Span) else part
 
     def __iter__(self) -> Iterator[Value]:
-        for part in self.parts:
+        for part in self._parts:
             yield from map(part.__getitem__, range(len(part))) if isinstance(part, Span) else (part,)
 
     def __add__(self, other: Iterable[Value]) -> Parameters:
@@ -124,13 +124,13 @@ class Parameters(Sequence[Value]):
     def data(self) -> Array:
         """All the numbers, as a new float64 array. Assign to it to change them."""
         return _joined(
-            [part.of(part.weights.numbers()) if isinstance(part, Span) else [part.data] for part in self.parts]
+            [part.of(part.weights.numbers()) if isinstance(part, Span) else [part.data] for part in self._parts]
         )
 
     @data.setter
     def data(self, numbers: Any) -> None:
         flat = self.one_each(np.asarray(numbers, dtype=float))
-        for part, start in zip(self.parts, self._starts, strict=False):
+        for part, start in zip(self._parts, self._starts, strict=False):
             if isinstance(part, Span):
                 part.of(part.weights.numbers())[:] = flat[start : start + len(part)]
                 part.weights.changed()
@@ -141,7 +141,7 @@ class Parameters(Sequence[Value]):
     def grad(self) -> Array:
         """All the gradients, as a new float64 array."""
         recording.refuse("Gradients were read", "Use grad(f) or value_and_grad(f) inside the compiled function.")
-        return _joined([part.of(part.weights.grad) if isinstance(part, Span) else [part.grad] for part in self.parts])
+        return _joined([part.of(part.weights.grad) if isinstance(part, Span) else [part.grad] for part in self._parts])
 
     def one_each(self, flat: Array) -> Array:
         """Check that an array has one number for each parameter."""
@@ -150,7 +150,7 @@ class Parameters(Sequence[Value]):
         return flat
 
     def zero_grad(self) -> None:
-        for part in self.parts:
+        for part in self._parts:
             if isinstance(part, Span):
                 part.of(part.weights.grad)[:] = 0.0
             else:

@@ -27,7 +27,7 @@ Loss = Callable[[Any, Any], Any]
 
 def dtype_of(parameters: Parameters) -> np.dtype[Any]:
     """float32 if every layer is, and else float64."""
-    types = [part.weights.array.dtype for part in parameters.parts if isinstance(part, Span)]
+    types = [part.weights.array.dtype for part in parameters._parts if isinstance(part, Span)]
     return np.result_type(*types) if types else np.dtype(float)
 
 
@@ -88,7 +88,7 @@ class RecordedLoss:
                 raise TypeError(f"The loss must return one number for one example but returned {len(results)}.")
             return make_node(COPY, (results[0],))
 
-        trained = dict.fromkeys(part.weights if isinstance(part, Span) else part for part in parameters.parts)
+        trained = dict.fromkeys(part.weights if isinstance(part, Span) else part for part in parameters._parts)
         self.parameters = parameters
         self.recipe = record_recipe(row_loss, [X[0].tolist(), y[0].tolist()], list(trained))
         if not any(total.products or total.entries for total in self.recipe.sums):
@@ -104,7 +104,7 @@ class RecordedLoss:
             slice(starts[part.weights] + part.start, starts[part.weights] + part.stop)
             if isinstance(part, Span)
             else slice(starts[part], starts[part] + 1)
-            for part in parameters.parts
+            for part in parameters._parts
         ]
         self._loss_only: Recipe | None = None
 
@@ -124,7 +124,7 @@ class RecordedLoss:
                 np.arange(part.start + 1, part.stop + 1) % part.weights.array.shape[1] > 0  # a bias ends each row
                 if isinstance(part, Span)
                 else [False]
-                for part in self.parameters.parts
+                for part in self.parameters._parts
             ]
         )
         if not covered.any():

@@ -1,9 +1,9 @@
-"""Neurons, layers of them, and stacks of layers."""
+"""Neurons, and layers of them."""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -80,7 +80,7 @@ class _Units(Module):
         return [activation(unit) for unit in units] if callable(activation) else softmax(units)
 
 
-def _unpacked(outputs: Any) -> Any:
+def unpacked(outputs: Any) -> Any:
     """A layer's outputs as the user sees them: a list of Values, or the only one."""
     values = elements(outputs) if type(outputs) is Vector else outputs
     return values[0] if len(values) == 1 else values
@@ -117,7 +117,7 @@ class Neuron(_Units):
     def __call__(self, x: Any) -> Any:
         weights, inputs = self._span.weights, self._inputs(x)
         if len(weights.array) == 1:
-            return _unpacked(self._activate(dense(weights, inputs)))
+            return unpacked(self._activate(dense(weights, inputs)))
         if self.activation == "softmax":
             raise ValueError("Softmax acts on a whole layer; call the layer and take this neuron's output from it.")
         return self._activate([dot(self.w, elements(inputs)) + self.b])[0]
@@ -169,7 +169,7 @@ class Layer(_Units):
         return self._activate(dense(self._span.weights, self._inputs(x)))
 
     def __call__(self, x: Any) -> Any:
-        return _unpacked(self._outputs(x))
+        return unpacked(self._outputs(x))
 
     def __repr__(self) -> str:
         return f"Layer({self.nin}, {self.nout}, {name_of(self.activation)})"
@@ -189,57 +189,3 @@ def _assign(target: Array, numbers: Any, weights: Weights, name: str) -> None:
         raise ValueError(f"{name} has shape {target.shape} but got {array.shape}.")
     target[...] = array
     weights.changed()
-
-
-class Sequential(Module):
-    """Modules, or plain functions, each fed the output of the one before. They are in `layers`."""
-
-    def __init__(self, *modules: Callable[[Any], Any]) -> None:
-        for module in modules:
-            if not callable(module):
-                raise TypeError(f"Sequential takes modules as separate arguments but got a {type(module).__name__}.")
-        self.layers: list[Any] = list(modules)
-
-    def __call__(self, x: Any) -> Any:
-        packed = False  # between two plain layers the outputs stay in their vector
-        for module in self.layers:
-            if type(module) is Layer:
-                x, packed = module._outputs(x), True
-            else:
-                x, packed = module(_unpacked(x) if packed else x), False
-        return _unpacked(x) if packed else x
-
-    def _form(self) -> object:
-        forms = [module._form() if isinstance(module, Module) else None for module in self.layers]
-        return forms if type(self) in (Sequential, MLP) and None not in forms else None
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.layers)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(repr, self.layers))})"
-
-
-class MLP(Sequential):
-    """Dense layers of the given `sizes`, which count the output layer but not the input.
-
-    >>> MLP(2, [16, 1])
-    MLP(Layer(2, 16, relu), Layer(16, 1, linear))
-    """
-
-    def __init__(
-        self,
-        nin: int,
-        sizes: Iterable[int],
-        activation: Activation = "relu",
-        output_activation: Activation = None,
-        seed: Any = None,
-        dtype: Any = "float64",
-    ) -> None:
-        if not isinstance(sizes, Iterable):
-            raise TypeError(f"sizes lists the width of each layer, as in MLP({nin}, [16, 1]), but is {sizes!r}.")
-        widths, rng = [nin, *sizes], generator(seed)
-        if len(widths) == 1:
-            raise ValueError("sizes is empty; list at least the width of the output layer.")
-        activations = [resolve(activation)] * (len(widths) - 2) + [output_activation]
-        super().__init__(*(Layer(widths[i], widths[i + 1], each, rng, dtype) for i, each in enumerate(activations)))

@@ -1,0 +1,64 @@
+"""Stacks of layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from nn.activations import Activation, resolve
+from nn.layers.dense import Layer, generator, unpacked
+from nn.module import Module
+
+
+class Sequential(Module):
+    """Modules, or plain functions, each fed the output of the one before. They are in `layers`."""
+
+    def __init__(self, *modules: Callable[[Any], Any]) -> None:
+        for module in modules:
+            if not callable(module):
+                raise TypeError(f"Sequential takes modules as separate arguments but got a {type(module).__name__}.")
+        self.layers: list[Any] = list(modules)
+
+    def __call__(self, x: Any) -> Any:
+        packed = False  # between two plain layers the outputs stay in their vector
+        for module in self.layers:
+            if type(module) is Layer:
+                x, packed = module._outputs(x), True
+            else:
+                x, packed = module(unpacked(x) if packed else x), False
+        return unpacked(x) if packed else x
+
+    def _form(self) -> object:
+        forms = [module._form() if isinstance(module, Module) else None for module in self.layers]
+        return forms if type(self) in (Sequential, MLP) and None not in forms else None
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.layers)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.layers))})"
+
+
+class MLP(Sequential):
+    """Dense layers of the given `sizes`, which count the output layer but not the input.
+
+    >>> MLP(2, [16, 1])
+    MLP(Layer(2, 16, relu), Layer(16, 1, linear))
+    """
+
+    def __init__(
+        self,
+        nin: int,
+        sizes: Iterable[int],
+        activation: Activation = "relu",
+        output_activation: Activation = None,
+        seed: Any = None,
+        dtype: Any = "float64",
+    ) -> None:
+        if not isinstance(sizes, Iterable):
+            raise TypeError(f"sizes lists the width of each layer, as in MLP({nin}, [16, 1]), but is {sizes!r}.")
+        widths, rng = [nin, *sizes], generator(seed)
+        if len(widths) == 1:
+            raise ValueError("sizes is empty; list at least the width of the output layer.")
+        activations = [resolve(activation)] * (len(widths) - 2) + [output_activation]
+        super().__init__(*(Layer(widths[i], widths[i + 1], each, rng, dtype) for i, each in enumerate(activations)))
