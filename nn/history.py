@@ -13,15 +13,17 @@ if TYPE_CHECKING:
 class History:
     """One number per epoch.
 
-    `loss` is the mean loss of the rows as the epoch met them, plus the l2 penalty at its end. `val_loss` is the mean
-    loss of the validation rows at its end, with no penalty; it is empty if there were none.
+    `loss` is what training minimises: the mean loss of the rows as the epoch met them, plus the l2 penalty at its end.
+    `val_loss` and `train_loss` are the pair to compare: the mean loss of the validation rows and of the training rows,
+    both at the epoch's end and with no penalty. They are empty if there were no validation rows.
     """
 
     loss: list[float] = field(default_factory=list)
     val_loss: list[float] = field(default_factory=list)
+    train_loss: list[float] = field(default_factory=list)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the loss curves."""
+        """Draw `train_loss` and `val_loss`, or `loss` if there were no validation rows."""
         from nn.plots import loss_curves
 
         return loss_curves(self, ax=ax)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class DivergenceError(FloatingPointError):
 class Trainer:
     """Trains a copy of the weights and of the optimizer's state. Nothing outside changes until `write_back`."""
 
+    @np.errstate(all="ignore")
     def __init__(
         self, recorded: RecordedLoss, optimizer: Optimizer, X: Array, y: Array, batch_size: int, l2: float
     ) -> None:
@@ -60,7 +61,30 @@ class Trainer:
         self._decay = self.descent.memory[self._kept] if l2 else None
         self._checkpoint = np.empty_like(self.descent.memory[: self._kept])
 
-    def epoch(self, order: Array | None) -> float:
+    @np.errstate(all="ignore")
+    def run(self, epochs: int, rng: np.random.Generator | None, after_epoch: Callable[[float], bool | None]) -> bool:
+        """Train, with the rows shuffled by `rng` if there is one, and write back however it ends.
+
+        `after_epoch` gets each epoch's objective and may return True to stop. The result says whether it did.
+        """
+        try:
+            for epoch in range(1, epochs + 1):
+                try:
+                    objective = self._epoch(rng.permutation(len(self.data[0])) if rng else None)
+                except DivergenceError as error:
+                    raise DivergenceError(f"Training diverged in epoch {epoch}: {error}") from None
+                if after_epoch(objective):
+                    return True
+        finally:
+            self.write_back()
+        return False
+
+    @np.errstate(all="ignore")
+    def mean_loss(self, X: Array, y: Array, prefix: str = "") -> float:
+        """Under the weights as they are now, with no penalty."""
+        return float(self.recorded.losses(X, y, self.descent.sources, prefix).mean(dtype=float))
+
+    def _epoch(self, order: Array | None) -> float:
         """Take one epoch's steps and return its objective. After an error, all is as it was at the start."""
         memory, total = self.descent.memory[: self._kept], 0.0
         self._checkpoint[...] = memory

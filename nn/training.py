@@ -6,8 +6,6 @@ import sys
 from contextlib import nullcontext
 from typing import Any
 
-import numpy as np
-
 from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.history import History
@@ -37,7 +35,8 @@ def fit(
     """Minimise the mean of `loss(model(x), y)` over the rows, plus (l2/2)·ΣW² over the layers' weights.
 
     Only the optimizer's parameters change; None is a fresh Adam for them all. `batch_size=None` is all rows.
-    `validation` is a pair `(X, y)` whose mean loss is noted after each epoch. `seed` fixes the shuffling.
+    `validation` is a pair `(X, y)` whose mean loss is noted after each epoch, beside that of the training rows.
+    `seed` fixes the shuffling.
 
     Bad input changes nothing. Divergence raises `DivergenceError` and goes back to the start of that epoch. Ctrl-C
     keeps the steps that were finished.
@@ -54,33 +53,26 @@ def fit(
     held_out = None if validation is None else _validation(validation, X, y, columns)
     rng = generator(seed) if shuffle else None
 
-    recorded = RecordedLoss(model, loss, X, y, optimizer.params)
+    trainer = Trainer(RecordedLoss(model, loss, X, y, optimizer.params), optimizer, X, y, batch_size, l2)
+    if held_out:
+        trainer.mean_loss(*held_out, "validation ")  # a bad label is found before anything changes
     history = History()
-    with np.errstate(all="ignore"):
-        trainer = Trainer(recorded, optimizer, X, y, batch_size, l2)
 
-        def validation_loss(rows: tuple[Array, Array]) -> float:
-            return float(recorded.losses(*rows, trainer.descent.sources, "validation ").mean(dtype=float))
-
+    def note(objective: float) -> None:
+        history.loss.append(objective)
         if held_out:
-            validation_loss(held_out)  # a bad label is found before anything changes
-        try:
-            with _progress_bar(epochs) if progress else nullcontext() as bar:
-                for _ in range(epochs):
-                    history.loss.append(trainer.epoch(rng.permutation(len(X)) if rng else None))
-                    if held_out:
-                        history.val_loss.append(validation_loss(held_out))
-                    if bar is not None:
-                        latest = (f"{name}={curve[-1]:.4g}" for name, curve in vars(history).items() if curve)
-                        bar.set_postfix_str(", ".join(latest), refresh=False)
-                        bar.update()
-        except DivergenceError as error:
-            raise DivergenceError(
-                f"Training diverged in epoch {len(history.loss) + 1}: {error} The weights and the optimizer are back "
-                "at the start of that epoch."
-            ) from None
-        finally:
-            trainer.write_back()
+            history.val_loss.append(trainer.mean_loss(*held_out, "validation "))
+            history.train_loss.append(trainer.mean_loss(X, y))
+        if bar is not None:
+            latest = (f"{name}={curve[-1]:.4g}" for name, curve in vars(history).items() if curve)
+            bar.set_postfix_str(", ".join(latest), refresh=False)
+            bar.update()
+
+    try:
+        with _progress_bar(epochs) if progress else nullcontext() as bar:
+            trainer.run(epochs, rng, note)
+    except DivergenceError as error:
+        raise DivergenceError(f"{error} The weights and the optimizer are back at the start of that epoch.") from None
     if columns:
         vars(model)["_columns"] = columns
     return history

@@ -155,26 +155,26 @@ class _Network(Estimator):
             self.validation_scores_ = []
         batch_size = min(len(X), 200 if self.batch_size == "auto" else count(self.batch_size, "batch_size"))
         recorded = RecordedLoss(model, loss, X, y, optimizer.params)
+        trainer = Trainer(recorded, optimizer, X, y, batch_size, alpha / batch_size)
         best, best_weights, stale = -math.inf, None, 0
-        with np.errstate(all="ignore"):
-            trainer = Trainer(recorded, optimizer, X, y, batch_size, alpha / batch_size)
-            while stale <= patience and len(self.loss_curve_) < max_iter:
-                try:
-                    self.loss_curve_.append(trainer.epoch(rng.permutation(len(X)) if shuffle else None))
-                except DivergenceError as error:
-                    raise DivergenceError(f"Training diverged in epoch {len(self.loss_curve_) + 1}: {error}") from None
-                merit = -self.loss_curve_[-1]
-                if self.validation_scores_ is not None:
-                    trainer.write_back()
-                    self.validation_scores_.append(merit := self._quality(model.predict(held_X), held_y))
-                    if merit > best:
-                        self.best_validation_score_, best_weights = merit, model.get_weights()
-                best, stale = max(best, merit), stale + 1 if merit < best + tol else 0
-        trainer.write_back()
+
+        def has_stalled(objective: float) -> bool:
+            nonlocal best, best_weights, stale
+            self.loss_curve_.append(objective)
+            merit = -objective
+            if self.validation_scores_ is not None:
+                trainer.write_back()
+                self.validation_scores_.append(merit := self._quality(model.predict(held_X), held_y))
+                if merit > best:
+                    self.best_validation_score_, best_weights = merit, model.get_weights()
+            best, stale = max(best, merit), stale + 1 if merit < best + tol else 0
+            return stale > patience
+
+        converged = trainer.run(max_iter, rng if shuffle else None, has_stalled)
         if best_weights is not None:
             model.set_weights(best_weights)
         self.loss_ = self.loss_curve_[-1]
-        return stale > patience
+        return converged
 
     def _outputs(self, X: Any) -> Array:
         X = self._rows(X)

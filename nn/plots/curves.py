@@ -22,7 +22,8 @@ def loss_curves(history: Any, ax: Axes | None = None, *, log: bool | None = None
     ax = style.axes(ax, (5.6, 3.6))
     named, taken = isinstance(history, Mapping), len({str(line.get_color()) for line in ax.lines})
     for index, (name, run) in enumerate(history.items() if named else [("training", history)], start=taken):
-        _loss_curve(ax, getattr(run, "loss", run), name, index, "solid")
+        # `loss` holds the penalty and lags behind the weights, so it cannot stand beside the validation loss.
+        _loss_curve(ax, getattr(run, "train_loss", None) or getattr(run, "loss", run), name, index, "solid")
         if len(validation := getattr(run, "val_loss", ())):
             label = f"{name}, validation" if named else "validation"
             _loss_curve(ax, validation, label, index if named else index + 1, "dashed")

@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import autograd
 import nn
@@ -185,7 +186,17 @@ def test_the_history(capsys):
     penalty = sum((layer.weight**2).sum() for layer in model.layers)
     assert history.loss == pytest.approx([np.mean(losses) + penalty] * 3)
     assert history.val_loss == pytest.approx([np.mean(losses[:9])] * 3)
+    assert history.train_loss == pytest.approx([np.mean(losses)] * 3)
     assert "3/3" in capsys.readouterr().out
+
+
+def test_the_plotted_curves_are_measured_alike():
+    """On the same rows they coincide, whatever the penalty and however fast the weights move."""
+    X, y = data()
+    model = nn.MLP(3, [4, 3], seed=0)
+    history = nn.fit(model, X, y, nn.cross_entropy, nn.SGD(model.parameters(), 0.3), 4, 8, l2=0.1, validation=(X, y))
+    training, validation = history.plot(Figure().subplots()).lines
+    assert training.get_ydata().tolist() == validation.get_ydata().tolist() == history.val_loss != history.loss
 
 
 def test_data_as_users_hold_it():
