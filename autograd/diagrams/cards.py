@@ -11,6 +11,8 @@ from autograd.diagrams.notation import Numbers, factor, number
 
 Kind = Literal["input", "weight", "constant", "op"]
 
+WEIGHTS_IN_A_CARD = 4
+
 
 @dataclass(eq=False)
 class Link:
@@ -41,6 +43,7 @@ class Card:
     total: Card | None = None  # the w·x + b of a neuron, before its activation
     work: Callable[[], list[str]] | None = None  # the formula in numbers, where that takes more than `spell`
     is_product: bool = False  # whether it is one term of an opened weighted sum
+    op: str = ""  # the name of its op or activation, if it has just one
 
     @cached_property
     def links(self) -> list[Link]:
@@ -49,8 +52,13 @@ class Card:
 
     @cached_property
     def weights(self) -> list[Link]:
-        """The weights that a neuron shows inside its card: all, or the first few and the bias."""
+        """A neuron's weights, and then its bias."""
         return self.find_weights()
+
+    def listed_weights(self) -> list[Link]:
+        """The weights that fit inside the card: all, or the first few and the bias."""
+        weights = self.weights
+        return weights if len(weights) <= WEIGHTS_IN_A_CARD + 1 else [*weights[: WEIGHTS_IN_A_CARD - 1], weights[-1]]
 
     def formula(self) -> str:
         return self.spell([link.source.name or factor(link.seen) for link in self.links]) if self.spell else ""

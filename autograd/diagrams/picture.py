@@ -57,7 +57,7 @@ class Picture:
         links = [link for links in sketch.links.values() for link in links]
         self.ids: dict[Card | Link, str] = {card: f"n{i}" for i, card in enumerate(sketch.links)}
         self.ids |= {link: f"e{i}" for i, link in enumerate(links)}
-        weights = [link for card in sketch.links for link in card.weights]
+        weights = [link for card in sketch.links for link in card.listed_weights()]
         self.ids |= {link: f"w{i}" for i, link in enumerate(weights)}
         # An edge across many ranks is hard to follow, and Graphviz takes cubic time to route it.
         depth = sketch.depths()
@@ -147,15 +147,16 @@ class Picture:
     def _weights(self, card: Card) -> str:
         """A neuron's weights as a small table, with a column for each."""
         columns = []
-        for link in card.weights:
+        for link in card.listed_weights():
             weight = link.source
             column = [cell(text(weight.name, 12, palette.WEIGHT_LINE)), cell(text(number(link.seen, 3), 12))]
             if self.gradients:
                 content = text(number(weight.gradient or 0.0, 3), 12)
                 column.append(self._pill(content, weight.gradient, self._id(link, "gradient"), 52))
             columns.append(column)
-        if len(card.weights) <= len(card.links):
-            columns.insert(-1, [cell(text("⋯", 12, MUTED))] * len(columns[0]))
+        if hidden := len(card.weights) - len(columns):
+            words = [f"{hidden:,} more", "⋯", "⋯"][: len(columns[0])]
+            columns.insert(-1, [cell(text(word, 12, MUTED)) for word in words])
         titles = ["", "value", "gradient"][: len(columns[0])]
         columns.insert(0, [cell(text(title, 11, MUTED), align="right") for title in titles])
         return table(map("".join, zip(*columns, strict=True)), bgcolor=palette.WEIGHT, cellspacing=2, cellpadding=1)
@@ -179,7 +180,7 @@ class Picture:
         if link.rule:
             look["penwidth"] = "2.2"
         elif self.local and not (self.live and self.crowded and card.weights):
-            slope = text("not selected", 11) if link.local is None else text(number(link.local), 14)
+            slope = text(number(link.local or 0.0), 14)
             rows = [cell(text(partial(card.name, source.name), 11, MUTED)), cell(slope)]
             look["label"] = f"<{table(rows, cellpadding=0, cellspacing=3)}>"
         if self.live:

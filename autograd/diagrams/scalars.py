@@ -14,8 +14,6 @@ from autograd.diagrams.notation import factor, indexed, number, printable, spell
 from autograd.diagrams.survey import Survey
 from autograd.weights import Weight
 
-WEIGHTS_IN_A_CARD = 4
-
 
 class ScalarView:
     """`detail` is "neurons", "products", or "sums", which keeps a neuron's weighted sum as one op."""
@@ -43,6 +41,7 @@ class ScalarView:
         card.labelled = bool(printable(value.label))
         if not value._operation:
             return card
+        card.op = value.op
         z = self.survey.weighted_sum(value._left[0]) if isinstance(value, Element) else None
         if z and self.detail == "neurons":
             self._as_neuron(card, value, z)
@@ -102,13 +101,8 @@ class ScalarView:
             local = None if slope is None else slope * link.local  # type: ignore[operator]
             return link_to(link.source, link.seen, local, card.gradient)  # type: ignore[arg-type]
 
-        def weights() -> list[Link]:
-            found = [w for w, _ in self._terms(total, z)]
-            shown = found if len(found) <= WEIGHTS_IN_A_CARD + 1 else [*found[: WEIGHTS_IN_A_CARD - 1], found[-1]]
-            return list(map(through_activation, shown))
-
         card.find_links = lambda: [through_activation(x) for _, x in self._terms(total, z)[:-1]]
-        card.find_weights = weights
+        card.find_weights = lambda: [through_activation(w) for w, _ in self._terms(total, z)]
         before = self.survey.weighted_sum(z._left[1]) if isinstance(z._left[1], Vector) else None
         inputs = self.survey.in_layer("z" if before is z._left[1] else "a", before._left[0]) if before else "x"
 

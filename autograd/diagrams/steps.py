@@ -123,6 +123,6 @@ class Narrator:
             text = self.picture.gradient_text(card, gradient) + ("" if final else " + …")
             yield {"id": f"{self.ids[card]}_gradient", "text": text, **shown}
         for neuron in self.sketch.links if card.kind == "weight" else ():
-            for link in neuron.weights:
+            for link in neuron.listed_weights():
                 if link.source is card:
                     yield {"id": f"{self.ids[link]}_gradient", "text": number(gradient or 0.0, 3), **shown}
