@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
-from autograd.weights import Array
 from nn.datasets.dataset import Dataset
+from nn.datasets.decoding import read_image
 from nn.datasets.pixels import Size, height_and_width, pixels, rows
 
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".webp", ".avif", ".heic", ".heif"}
@@ -39,8 +39,8 @@ def image_folder(
     for label, listed in enumerate(listing.values()):
         for file in listed:
             try:
-                images.append(_read(file, shape, "RGB" if color else "L", formats))
-            except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+                images.append(pixels(read_image(file, formats, max(shape)), shape, "RGB" if color else "L"))
+            except Exception as error:  # on a malformed file, Pillow's decoders raise errors of every kind
                 reason = "not in a format that Pillow reads" if isinstance(error, UnidentifiedImageError) else error
                 broken.append(f"\n  {file.relative_to(root)}: {reason}")
             else:
@@ -53,15 +53,6 @@ def image_folder(
             + "".join(broken[:20])
         )
     return Dataset(rows(images), np.array(labels), tuple(listing), images[0].shape, np.array(files, dtype=object))
-
-
-def _read(file: Path, shape: tuple[int, int], mode: str, formats: list[str]) -> Array:
-    # Given a path and not a stream, Pillow maps a plain TIFF into memory, and scrambles it if it is stored sideways.
-    with file.open("rb") as stream, Image.open(stream, formats=formats) as image:
-        # A JPEG decodes much faster at a fraction of its size. Eight times the result keeps the averages accurate.
-        image.draft(None, (8 * max(shape),) * 2)
-        ImageOps.exif_transpose(image, in_place=True)
-        return pixels(image, shape, mode)
 
 
 def _files_by_class(root: Path, classes: Sequence[str] | None) -> dict[str, list[Path]]:

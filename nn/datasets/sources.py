@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HOST = "https://raw.githubusercontent.com"
+RETRIES = 3  # pooch waits 1, 2 and 3 seconds before them
 
 
 class Source(NamedTuple):
@@ -85,8 +86,9 @@ def _download(folder: str, name: str, url: str, sha256: str) -> bytes:
     import pooch
 
     cache = pooch.os_cache("glassgrad") / folder
+    store = pooch.Pooch(cache, "", registry={name: f"sha256:{sha256}"}, urls={name: url}, retry_if_failed=RETRIES)
     try:
-        return Path(pooch.retrieve(url, f"sha256:{sha256}", fname=name, path=cache)).read_bytes()
+        return Path(store.fetch(name)).read_bytes()
     except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong hash, and keeps nothing
         raise OSError(
             f"Could not download {url} into {cache}: {error}\n"

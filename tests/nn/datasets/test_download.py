@@ -18,15 +18,16 @@ ADDRESS = "/cjhutto/vaderSentiment/44fc044cd877310ee8278a0eadf34bcd50d41d06/vade
 
 @pytest.fixture(autouse=True)
 def host(tmp_path, monkeypatch):
-    state = SimpleNamespace(body=BODY, status=200, asked=[], cache=tmp_path / "cache")
+    state = SimpleNamespace(body=BODY, status=200, first=[], asked=[], cache=tmp_path / "cache")
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.asked.append(self.path)
-            self.send_response(state.status)
+            status, body = state.first.pop(0) if state.first else (state.status, state.body)
+            self.send_response(status)
             self.send_header("Content-Length", str(len(BODY)))
             self.end_headers()
-            self.wfile.write(state.body)
+            self.wfile.write(body)
 
         def log_message(self, *args):
             pass
@@ -37,6 +38,7 @@ def host(tmp_path, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(sources, "HOST", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setattr(pooch, "os_cache", lambda project: state.cache)
+        monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))
         hashes = sources.SOURCES["vader-lexicon"].hashes
         monkeypatch.setitem(hashes, "vader_lexicon.txt", hashlib.sha256(BODY).hexdigest())
         yield state
@@ -52,6 +54,14 @@ def test_a_damaged_cache_is_fetched_again(host):
     datasets.lexicon()
     (host.cache / "vader-lexicon" / "vader_lexicon.txt").write_bytes(BODY[:9])
     assert datasets.lexicon() == RATINGS and len(host.asked) == 2
+
+
+@pytest.mark.parametrize(
+    "failures", [[(429, BODY)], [(200, BODY[:9])], [(503, BODY), (200, BODY.upper()), (429, BODY)]]
+)
+def test_a_passing_failure_is_retried(failures, host):
+    host.first = list(failures)
+    assert datasets.lexicon() == RATINGS and len(host.asked) == len(failures) + 1
 
 
 @pytest.mark.parametrize(("status", "body"), [(404, BODY), (200, BODY.upper()), (200, BODY[:9])])

@@ -1,0 +1,54 @@
+"""An image file as the picture that a viewer would show. Pillow leaves some of what a file says to its caller."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from PIL.ExifTags import Base as Tag
+
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_WHITE_IS_ZERO, _SIGNED = 0, 2  # a TIFF's PhotometricInterpretation and SampleFormat
+
+
+def read_image(file: Path, formats: list[str], side: int) -> Image.Image:
+    """The first frame, upright and in 8 bits, with enough detail to be shrunk to `side` pixels."""
+    # Given a path and not a stream, Pillow maps a plain TIFF into memory, and scrambles it if it is stored sideways.
+    with file.open("rb") as stream, Image.open(stream, formats=formats) as image:
+        tiff = getattr(image, "tag_v2", {})
+        if _SIGNED in tiff.get(Tag.SampleFormat, ()) or (tiff and image.mode == "I"):
+            raise ValueError("its pixels are signed or 32-bit integers, for which no value is known to mean white")
+        if "transparency" in image.info and image.tile and image.tile[0][3] == "RGB;16B":
+            raise ValueError("it marks a 16-bit colour as transparent, and Pillow keeps too few bits to find it")
+        # A JPEG decodes much faster at a fraction of its size. Eight times the result keeps the averages accurate.
+        image.draft(None, (8 * side, 8 * side))
+        image.load()
+        # Pillow's exif_transpose also writes the other tags out again, and fails on any that has the wrong type.
+        turn = _UPRIGHT.get(image.getexif().get(Tag.Orientation, 1))
+        picture = _eight_bits(image, tiff) if image.mode.startswith(("I", "F")) else image
+        return picture if turn is None else picture.transpose(turn)
+
+
+def _eight_bits(image: Image.Image, tiff: Mapping[int, Any]) -> Image.Image:
+    """Pillow's own conversion clips at 255, which turns a 16-bit picture white and a floating-point one black."""
+    levels = np.asarray(image)
+    top = 1 if image.mode == "F" else 2 ** tiff.get(Tag.BitsPerSample, (16,))[0] - 1
+    if not 0 <= levels.min() <= levels.max() <= top:
+        raise ValueError(f"its pixels should run from 0 to {top} but run from {levels.min()} to {levels.max()}")
+    shades = np.rint(levels * (255 / top)).astype(np.uint8)
+    if tiff.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        shades = 255 - shades
+    if "transparency" in image.info:
+        shades[levels == image.info["transparency"]] = 255
+    return Image.fromarray(shades)
