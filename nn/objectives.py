@@ -17,7 +17,8 @@ from nn.module import Module
 from nn.optimizers import setting
 from nn.parameters import Parameters
 from nn.recorded import Loss, RecordedLoss, dtype_of
-from nn.rows import examples
+from nn.rows import column_names, examples, remember_columns, require_same_order
+from nn.trainer import DivergenceError
 
 Objective = Callable[[Any], tuple[float, Array]]
 
@@ -25,8 +26,11 @@ Objective = Callable[[Any], tuple[float, Array]]
 def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple[Objective, Array]:
     """Return `(fun, w0)`: `fun(w)` gives the mean loss + (l2/2)·ΣW² and its gradient, and `w0` is the model's weights.
 
-    `fun` leaves the model alone. Write a result back with `model.set_weights(w)`.
+    `fun` leaves the model alone. Write a result back with `model.set_weights(w)`. As with `fit`, the model notes the
+    order of a DataFrame's columns.
     """
+    columns = column_names(X)
+    require_same_order(X, getattr(model, "_columns", []))
     l2, parameters = setting(l2, "l2"), Parameters(model.parameters())
     X, y = examples(X, y, dtype_of(parameters))
     X, y = X.copy(), y.copy()  # `fun` outlives this call, and the user's arrays may change
@@ -49,6 +53,7 @@ def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple
             gradient = recorded.pick(descent.memory[GRADIENT]) / len(X) + pull
             return total / len(X) + 0.5 * float((pull * w).sum()), gradient
 
+    remember_columns(model, columns)
     return fun, parameters.data
 
 
@@ -58,18 +63,26 @@ def minimize(model: Module, X: Any, y: Any, loss: Loss, method: str = "L-BFGS-B"
     `method` is "L-BFGS-B" or "CG". `callback` and `tol` go to `scipy.optimize.minimize`, and any other keyword, such as
     `maxiter`, among its options. A run that stops short of convergence warns.
     """
-    import scipy.optimize
-
     if str(method).upper() not in ("L-BFGS-B", "CG"):
         raise ValueError(
             f'method must be "L-BFGS-B" or "CG" but is {method!r}; hand nn.objective to any other optimizer.'
         )
+    result = solve(model, X, y, loss, method, l2, **options)
+    if not result.success:
+        warnings.warn(f"{method} did not converge: {result.message}", RuntimeWarning, stacklevel=2)
+    return result
+
+
+def solve(model: Module, X: Any, y: Any, loss: Loss, method: str, l2: float, **options: Any) -> Any:
+    """`minimize`, for a caller that reports a lack of convergence in its own way."""
+    import scipy.optimize
+
     fun, start = objective(model, X, y, loss, l2)
     direct = {name: options.pop(name, None) for name in ("callback", "tol")}
     result = scipy.optimize.minimize(fun, start, jac=True, method=method, options=options, **direct)
     if not (np.isfinite(result.fun) and np.isfinite(result.x).all()):
-        raise FloatingPointError(f"The objective became {result.fun}, so the model keeps the weights that it had.")
+        raise DivergenceError(
+            f"The objective became {result.fun}, so the model keeps the weights that it had. Scale the data."
+        )
     model.set_weights(result.x)
-    if not result.success:
-        warnings.warn(f"{method} did not converge: {result.message}", RuntimeWarning, stacklevel=2)
     return result

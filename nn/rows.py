@@ -31,6 +31,12 @@ def require_same_order(X: Any, trained_on: list[str], name: str = "X") -> None:
         raise ValueError(f"{name} has the training columns in another order; pass {name}[{trained_on}].")
 
 
+def remember_columns(model: Any, names: list[str]) -> None:
+    """Note what a model was trained on. Rows that have no names leave the earlier ones in force."""
+    if names:
+        vars(model)["_columns"] = names
+
+
 def features(X: Any, dtype: np.dtype[Any], name: str = "X") -> Array:
     """A contiguous matrix with one row per example. A flat sequence is one feature."""
     array = float_array(X, dtype, name)

@@ -14,7 +14,7 @@ from nn.module import Module
 from nn.optimizers import Adam, Optimizer, setting
 from nn.parameters import Parameters
 from nn.recorded import Loss, RecordedLoss, dtype_of
-from nn.rows import column_names, examples, require_same_order
+from nn.rows import column_names, examples, remember_columns, require_same_order
 from nn.trainer import DivergenceError, Trainer
 
 
@@ -46,17 +46,17 @@ def fit(
     epochs, l2 = count(epochs, "epochs", least=0), setting(l2, "l2")
     parameters = Parameters(model.parameters())
     optimizer = Adam(parameters) if optimizer is None else _compilable(optimizer)
-    columns = column_names(X)
+    columns, targets = column_names(X), column_names(y)
     require_same_order(X, getattr(model, "_columns", []))
     X, y = examples(X, y, dtype_of(parameters))
     batch_size = len(X) if batch_size is None else count(batch_size, "batch_size")
-    held_out = None if validation is None else _validation(validation, X, y, columns)
+    held_out = None if validation is None else _validation(validation, X, y, columns, targets)
     rng = generator(seed) if shuffle else None
 
     trainer = Trainer(RecordedLoss(model, loss, X, y, optimizer.params), optimizer, X, y, batch_size, l2)
     if held_out:
         trainer.mean_loss(*held_out, "validation ")  # a bad label is found before anything changes
-    history = History()
+    history, steps_before = History(), optimizer.steps
 
     def note(objective: float) -> None:
         history.loss.append(objective)
@@ -73,8 +73,9 @@ def fit(
             trainer.run(epochs, rng, note)
     except DivergenceError as error:
         raise DivergenceError(f"{error} The weights and the optimizer are back at the start of that epoch.") from None
-    if columns:
-        vars(model)["_columns"] = columns
+    finally:
+        if optimizer.steps != steps_before:  # also if it stopped early
+            remember_columns(model, columns)
     return history
 
 
@@ -88,10 +89,11 @@ def _compilable(optimizer: Any) -> Optimizer:
     return optimizer
 
 
-def _validation(validation: Any, X: Array, y: Array, columns: list[str]) -> tuple[Array, Array]:
+def _validation(validation: Any, X: Array, y: Array, columns: list[str], targets: list[str]) -> tuple[Array, Array]:
     if not isinstance(validation, (tuple, list)) or len(validation) != 2:
         raise TypeError(f"validation must be a pair (X, y) but is a {type(validation).__name__}.")
     require_same_order(validation[0], columns, "validation X")
+    require_same_order(validation[1], targets, "validation y")
     held_out = examples(validation[0], validation[1], X.dtype, "validation ")
     for name, theirs, ours in zip("Xy", held_out, (X, y), strict=True):
         if theirs.shape[1:] != ours.shape[1:]:

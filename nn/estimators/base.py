@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from autograd.weights import Array
 from nn.layers import Layer
+from nn.rows import remember_columns
 
 MAX_DENSE = 2**28  # the entries of a sparse matrix that may be written out: 2 GB
 
@@ -79,6 +80,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             delattr(self, name)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=list(self._dtypes), order="C", **checks)
         return _dense(X), _dense(y)
+
+    def _keep(self, model: Any) -> None:
+        """End a fit. The model can be used alone, so it gets the names of the columns too."""
+        remember_columns(model, list(getattr(self, "feature_names_in_", ())))
+        self.model_ = model
 
     def _rows(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from autograd.support.arguments import count
-from nn.estimators.base import LinearClassifier, flag, layer_of, one_of, positive
-from nn.estimators.machines import SupportVectorClassifier
+from nn.estimators.base import LinearClassifier, flag, one_of, positive
+from nn.estimators.machines import SupportVectorClassifier, layer_for
 from nn.estimators.solvers.algebra import one_thread
 from nn.estimators.solvers.planes import LinearProblem
 
@@ -59,10 +59,7 @@ class LinearSVC(LinearClassifier, SupportVectorClassifier):
         duals = np.concatenate([machine.duals for machine in machines])
         self._describe(machines, np.flatnonzero(duals.any(axis=0)), X, labels)
         self.dual_coef_, self.n_iter_ = duals[:, self.support_], max(machine.steps for machine in machines)
-        self.model_ = layer_of(
-            np.concatenate([machine.coefficients for machine in machines]),
-            np.concatenate([machine.intercepts for machine in machines]),
-        )
+        self._keep(layer_for(machines))
         if not all(machine.converged for machine in machines):
             self._warn_unconverged()
         return self

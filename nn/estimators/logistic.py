@@ -45,7 +45,8 @@ class LogisticRegression(LinearClassifier, LogitClassifier):
             weight, bias, steps, converged = minimize_log_loss(
                 X, labels, len(self.classes_), costs, 1 / C, intercept, tol, max_iter
             )
-        self.model_, self.n_iter_ = layer_of(weight, bias), np.array([steps])
+        self.n_iter_ = np.array([steps])
+        self._keep(layer_of(weight, bias))
         if not converged and math.isinf(C) and steps < max_iter:
             self._warn_unconverged("The classes are separable, so with C=inf no weights are best; use a finite C.")
         elif not converged:

@@ -8,8 +8,17 @@ from contextlib import contextmanager
 import numpy as np
 
 from autograd.weights import Array
-from nn.estimators.base import Classifier
+from nn.estimators.base import Classifier, layer_of
 from nn.estimators.solvers.margins import Machine, NotSeparableError
+from nn.layers import Layer
+
+
+def layer_for(machines: Sequence[Machine]) -> Layer:
+    """The layer that gives the scores of linear machines."""
+    return layer_of(
+        np.concatenate([machine.coefficients for machine in machines]),
+        np.concatenate([machine.intercepts for machine in machines]),
+    )
 
 
 class SupportVectorClassifier(Classifier):

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import scipy.optimize
 from sklearn.base import RegressorMixin, is_classifier
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
@@ -19,11 +18,11 @@ from nn.estimators.base import Estimator, LogitClassifier, flag, one_of, positiv
 from nn.estimators.solvers.algebra import one_thread
 from nn.layers import MLP
 from nn.losses import binary_cross_entropy_with_logits, cross_entropy, squared_error
-from nn.objectives import objective
+from nn.objectives import solve
 from nn.optimizers import SGD, Adam, Optimizer, setting
 from nn.recorded import Loss, RecordedLoss
 from nn.rows import examples
-from nn.trainer import DivergenceError, Trainer
+from nn.trainer import Trainer
 
 _ACTIVATIONS = {"relu": "relu", "tanh": "tanh", "logistic": "sigmoid", "identity": None}
 
@@ -38,6 +37,7 @@ def _glorot(model: MLP, rng: np.random.Generator) -> MLP:
 
 
 class _Network(Estimator):
+    model_: MLP
     _dtypes = (np.float64, np.float32)
 
     def __init__(
@@ -104,20 +104,16 @@ class _Network(Estimator):
         else:
             converged = self._descend(model, X, y, loss, alpha, tol, max_iter, rng)
         self.n_iter_, self.n_outputs_, self.n_layers_ = len(self.loss_curve_), outputs, len(hidden) + 2
-        self.model_ = model
+        self._keep(model)
         return converged
 
     def _minimize(self, model: MLP, X: Array, y: Array, loss: Loss, alpha: float, tol: float, max_iter: int) -> bool:
         def note(intermediate_result: Any) -> None:  # SciPy goes by this name
             self.loss_curve_.append(float(intermediate_result.fun))
 
-        fun, start = objective(model, X, y, loss, l2=alpha / len(X))
-        options = {"maxiter": max_iter, "maxfun": 25 * max_iter, "gtol": tol}
+        limits = {"maxiter": max_iter, "maxfun": 25 * max_iter, "gtol": tol}
         with one_thread():
-            result = scipy.optimize.minimize(fun, start, jac=True, method="L-BFGS-B", callback=note, options=options)
-        if not math.isfinite(result.fun):
-            raise DivergenceError(f"The objective became {result.fun}; scale the data.")
-        model.set_weights(result.x)
+            result = solve(model, X, y, loss, "L-BFGS-B", alpha / len(X), callback=note, **limits)
         self.loss_ = float(result.fun)
         return bool(result.success)
 

@@ -17,7 +17,7 @@ from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.estimators import kernels
 from nn.estimators.base import flag, layer_of, one_of, positive
-from nn.estimators.machines import SupportVectorClassifier
+from nn.estimators.machines import SupportVectorClassifier, layer_for
 from nn.estimators.solvers.algebra import one_thread
 from nn.estimators.solvers.margins import Machine
 from nn.estimators.solvers.planes import LinearProblem
@@ -91,7 +91,7 @@ class SVC(SupportVectorClassifier):
             duals[other - (other > labels[rows]), rows] = machines[-1].duals[0]
         self._describe(machines, np.flatnonzero(duals.any(axis=0)), X, labels)
         self.dual_coef_, self.n_iter_ = duals[:, self.support_], np.array([machine.steps for machine in machines])
-        self.model_ = self._model(machines)
+        self._keep(self._model(machines))
         if not all(machine.converged for machine in machines):
             self._warn_unconverged("Scale the features, lower C, or raise max_iter if it is set.")
         return self
@@ -122,9 +122,9 @@ class SVC(SupportVectorClassifier):
         return [(1, 0)] if len(self.classes_) == 2 else list(combinations(range(len(self.classes_)), 2))
 
     def _model(self, machines: list[Machine]) -> Layer | Sequential:
-        intercepts = np.concatenate([machine.intercepts for machine in machines])
         if self._kernel is None:
-            return layer_of(np.concatenate([machine.coefficients for machine in machines]), intercepts)
+            return layer_for(machines)
+        intercepts = np.concatenate([machine.intercepts for machine in machines])
         owners = np.repeat(np.arange(len(self.classes_)), self.n_support_)
         weight = np.zeros((len(machines), len(owners)))
         for row, pair in zip(weight, self._pairs(), strict=True):

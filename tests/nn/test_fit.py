@@ -222,11 +222,35 @@ def test_reordered_columns_are_refused():
     frame, model = pd.DataFrame(X, columns=["a", "b", "c"]), nn.MLP(3, [3])
     with pytest.raises(ValueError, match="validation X has the training columns in another order"):
         fit(model, frame, y, nn.cross_entropy, validation=(frame[["b", "a", "c"]], y))
-    fit(model, frame, y, nn.cross_entropy)
-    with pytest.raises(ValueError, match="another order"):
-        model.predict(frame[["b", "a", "c"]])
+    with pytest.raises(ValueError, match="validation y has the training columns in another order"):
+        fit(model, X, frame, nn.squared_error, validation=(X, frame[["b", "a", "c"]]))
     with pytest.raises(ValueError, match=r"for one example pass \[x\]"):
         model.predict(X[0])
+
+
+def fit_until_interrupted(model, X, y, loss):
+    class Interrupted(nn.SGD):
+        def coefficients(self, step):
+            if np.max(step) > 20:
+                raise KeyboardInterrupt
+            return super().coefficients(step)
+
+    with pytest.raises(KeyboardInterrupt):
+        nn.fit(model, X, y, loss, Interrupted(model.parameters(), 0.1), 30, progress=False)
+
+
+@pytest.mark.parametrize("train", [fit, fit_until_interrupted, nn.minimize, nn.objective])
+def test_every_way_to_train_notes_the_order_of_the_columns(train):
+    X, y = data()
+    frame, model = pd.DataFrame(X, columns=["a", "b", "c"]), nn.MLP(3, [3], seed=0)
+    train(model, frame, y, nn.cross_entropy)
+    weights, reordered = model.get_weights(), frame[["b", "a", "c"]]
+    with pytest.raises(ValueError, match="another order"):
+        model.predict(reordered)
+    for again in (fit, nn.minimize, nn.objective):
+        with pytest.raises(ValueError, match="another order"):
+            again(model, reordered, y, nn.cross_entropy)
+    assert (model.get_weights() == weights).all() and (model.predict(frame) == model.predict(X)).all()
 
 
 def test_predict_sees_a_changed_model():

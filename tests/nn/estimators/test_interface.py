@@ -146,6 +146,14 @@ def test_the_model_can_be_pickled_and_drawn(estimator):
 
 
 @each_estimator
+def test_the_model_alone_refuses_reordered_columns(estimator):
+    X, y = flowers(estimator)
+    model = clone(estimator).fit(X, y).model_
+    with pytest.raises(ValueError, match="another order"):
+        model.predict(X[list("dcba")])
+
+
+@each_estimator
 def test_containers_do_not_change_the_result(estimator):
     X, y = overlapping(40)
     X = np.round(X * 3)
