@@ -48,7 +48,7 @@ class Module:
 
     def get_weights(self) -> Array:
         """The numbers in `parameters()`, as a new flat array."""
-        return Parameters(self.parameters()).data
+        return np.array(Parameters(self.parameters()).data)
 
     def set_weights(self, weights: Any) -> None:
         """Write a flat array, in the order of `parameters()`, into the model."""

@@ -54,7 +54,7 @@ def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple
             return total / len(X) + 0.5 * float((pull * w).sum()), gradient
 
     remember_columns(model, columns)
-    return fun, parameters.data
+    return fun, np.array(parameters.data)
 
 
 def minimize(model: Module, X: Any, y: Any, loss: Loss, method: str = "L-BFGS-B", l2: float = 0, **options: Any) -> Any:

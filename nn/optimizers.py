@@ -53,11 +53,9 @@ class Optimizer:
 
     def step(self) -> None:
         """Move each parameter according to its `.grad`."""
-        state = self.state
+        weights, gradients = np.array(self.params.data), np.array(self.params.grad)  # `update` may edit them
         with np.errstate(all="ignore"):
-            weights, *remembered = self.update(
-                self.params.data, self.params.grad, state, self.coefficients(self.steps + 1)
-            )
+            weights, *remembered = self.update(weights, gradients, self.state, self.coefficients(self.steps + 1))
         self.params.data, self.state = weights, remembered
         self.steps += 1
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, overload
 
@@ -13,6 +14,7 @@ import numpy as np
 from autograd.core.value import Value
 from autograd.support import recording
 from autograd.weights import Array, Weight, Weights
+from nn.flat import Flat
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,13 @@ class Span:
         return array.reshape(-1)[self.start : self.stop]
 
 
-class Parameters(Sequence[Value]):
-    """Leaves to train, each listed once. The weights of a layer stay in their array until one is asked for."""
+class _Listing:
+    """Collects spans and loose Values, and leaves out what it has already."""
 
-    def __init__(self, sources: Iterable[Any] = ()) -> None:
-        self._parts: list[Span | Value] = []
+    def __init__(self, sources: Iterable[Any]) -> None:
+        self.parts: list[Span | Value] = []
         self._listed: dict[Any, Any] = {}  # each loose Value, and for each matrix a mask of its listed entries
         self._add(sources)
-        del self._listed
-        self._starts = list(accumulate((len(part) if type(part) is Span else 1 for part in self._parts), initial=0))
 
     def _add(self, source: Any) -> None:
         if isinstance(source, Weight):
@@ -58,7 +58,7 @@ class Parameters(Sequence[Value]):
                 raise ValueError(f"A parameter must be a leaf, but this one is the result of {source.op}.")
             if source not in self._listed:
                 self._listed[source] = True
-                self._parts.append(source)
+                self.parts.append(source)
         elif isinstance(source, Iterable) and not isinstance(source, str):
             for each in source._parts if isinstance(source, Parameters) else source:
                 self._add(each)
@@ -71,17 +71,54 @@ class Parameters(Sequence[Value]):
         if span.weights not in self._listed:
             self._listed[span.weights] = np.zeros(span.weights.array.size, dtype=bool)
         listed = span.of(self._listed[span.weights])
-        last = self._parts[-1] if self._parts else None
+        last = self.parts[-1] if self.parts else None
         if listed.any():
             edges = span.start + np.flatnonzero(np.diff(listed, prepend=True, append=True))
-            self._parts += [replace(span, start=start, stop=stop) for start, stop in edges.reshape(-1, 2).tolist()]
+            self.parts += [replace(span, start=start, stop=stop) for start, stop in edges.reshape(-1, 2).tolist()]
         elif isinstance(last, Span) and last.weights is span.weights and last.stop == span.start:
             if last.views is not span.views:
                 last.views.update(span.views)
-            self._parts[-1] = replace(last, stop=span.stop)
+            self.parts[-1] = replace(last, stop=span.stop)
         else:
-            self._parts.append(span)
+            self.parts.append(span)
         listed[:] = True
+
+
+class Parameters(Sequence[Value]):
+    """Leaves to train, each listed once. The weights of a layer stay in their array until one is asked for."""
+
+    def __init__(self, sources: Iterable[Any] = ()) -> None:
+        self._terms: tuple[Parameters, ...] = ()  # the two sides of a `+` that has not been worked out yet
+        self._parts = _Listing(sources).parts
+
+    @cached_property
+    def _parts(self) -> list[Span | Value]:
+        """Those of a sum. They are listed on first use, so that a long chain of `+` takes linear time."""
+        terms, waiting, seen = [], [self], set()
+        while waiting:
+            if id(term := waiting.pop()) not in seen:
+                seen.add(id(term))
+                if "_parts" in vars(term):
+                    terms.append(term)
+                else:
+                    waiting += reversed(term._terms)
+        self._parts, self._terms = _Listing(terms).parts, ()
+        return self._parts
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(part) if type(part) is Span else 1 for part in self._parts), initial=0))
+
+    @cached_property
+    def _places(self) -> dict[int, list[tuple[Any, int]]]:
+        """By the id of a loose Value or of a matrix: its parts, each with the position at which it starts."""
+        places: dict[int, list[tuple[Any, int]]] = {}
+        for part, start in zip(self._parts, self._starts, strict=False):
+            places.setdefault(id(part.weights if isinstance(part, Span) else part), []).append((part, start))
+        return places
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parameters, (), {"_parts": self._parts}
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -104,11 +141,32 @@ class Parameters(Sequence[Value]):
         for part in self._parts:
             yield from map(part.__getitem__, range(len(part))) if isinstance(part, Span) else (part,)
 
+    # `==` on Values goes by number, so the search that `Sequence` offers would find any weight of the same size.
+    def __contains__(self, value: object) -> bool:
+        return self._position(value) is not None
+
+    def count(self, value: Any) -> int:
+        return int(value in self)
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        position = self._position(value)
+        if position is None or position not in range(len(self))[start:stop]:
+            raise ValueError(f"{value!r} is not among these parameters.")
+        return position
+
+    def _position(self, value: object) -> int | None:
+        if not isinstance(value, Weight):
+            return next((start for _, start in self._places.get(id(value), ())), None)
+        for span, start in self._places.get(id(value.weights), ()):
+            if span.start <= value.index < span.stop:
+                return int(start + value.index - span.start)
+        return None
+
     def __add__(self, other: Iterable[Value]) -> Parameters:
-        return Parameters([self, other])
+        return _sum_of(self, other)
 
     def __radd__(self, other: Iterable[Value]) -> Parameters:
-        return Parameters([other, self])
+        return _sum_of(other, self)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, (Parameters, list, tuple)):
@@ -122,10 +180,9 @@ class Parameters(Sequence[Value]):
 
     @property
     def data(self) -> Array:
-        """All the numbers, as a new float64 array. Assign to it to change them."""
-        return _joined(
-            [part.of(part.weights.numbers()) if isinstance(part, Span) else [part.data] for part in self._parts]
-        )
+        """All the numbers, as a flat float64 array. Change them by assigning to it, or with `-=` and the like."""
+        numbers = [part.of(part.weights.numbers()) if isinstance(part, Span) else [part.data] for part in self._parts]
+        return Flat.of(_joined(numbers), self, "data")
 
     @data.setter
     def data(self, numbers: Any) -> None:
@@ -139,9 +196,19 @@ class Parameters(Sequence[Value]):
 
     @property
     def grad(self) -> Array:
-        """All the gradients, as a new float64 array."""
+        """All the gradients, in the same form as `data`."""
         recording.refuse("Gradients were read", "Use grad(f) or value_and_grad(f) inside the compiled function.")
-        return _joined([part.of(part.weights.grad) if isinstance(part, Span) else [part.grad] for part in self._parts])
+        numbers = [part.of(part.weights.grad) if isinstance(part, Span) else [part.grad] for part in self._parts]
+        return Flat.of(_joined(numbers), self, "grad")
+
+    @grad.setter
+    def grad(self, numbers: Any) -> None:
+        flat = self.one_each(np.asarray(numbers, dtype=float))
+        for part, start in zip(self._parts, self._starts, strict=False):
+            if isinstance(part, Span):
+                part.of(part.weights.grad)[:] = flat[start : start + len(part)]
+            else:
+                part.grad = flat[start]
 
     def one_each(self, flat: Array) -> Array:
         """Check that an array has one number for each parameter."""
@@ -155,6 +222,12 @@ class Parameters(Sequence[Value]):
                 part.of(part.weights.grad)[:] = 0.0
             else:
                 part.grad = 0.0
+
+
+def _sum_of(*terms: Iterable[Value]) -> Parameters:
+    total = Parameters.__new__(Parameters)
+    total._terms = tuple(term if isinstance(term, Parameters) else Parameters([term]) for term in terms)
+    return total
 
 
 def _joined(pieces: list[Any]) -> Array:

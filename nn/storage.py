@@ -130,6 +130,7 @@ class _Contents:
         attributes = attributes_of(module)
         if isinstance(module, (Layer, Neuron)):
             attributes.pop("_neurons", None)
+            attributes.pop("_w", None)
             self._add_units(module, name)
         elif isinstance(module, Sequential):
             place = 0

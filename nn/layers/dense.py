@@ -86,6 +86,15 @@ def unpacked(outputs: Any) -> Any:
     return values[0] if len(values) == 1 else values
 
 
+def _chosen(activation: Activation | bool, nonlin: bool | None) -> Activation:
+    """micrograd says `nonlin=True` for a ReLU and `False` for none, by name or in the place of our `activation`."""
+    if nonlin is not None and activation != "relu":
+        raise TypeError(f"Got both activation={activation!r} and nonlin={nonlin!r}; pass only the activation.")
+    if nonlin is not None or isinstance(activation, (bool, np.bool_)):
+        return "relu" if (activation if nonlin is None else nonlin) else None
+    return activation
+
+
 def _refuse_lone_softmax(activation: Activation, nout: int) -> None:
     if activation == "softmax" and nout == 1:
         raise ValueError('A softmax over one neuron is always 1; use "sigmoid", or one neuron per class.')
@@ -94,13 +103,24 @@ def _refuse_lone_softmax(activation: Activation, nout: int) -> None:
 class Neuron(_Units):
     """activation(w·x + b), as one `Value`."""
 
-    def __init__(self, nin: int, activation: Activation = "relu", seed: Any = None, dtype: Any = "float64") -> None:
-        super().__init__(nin, 1, activation, seed, dtype)
+    _w: tuple[Value, ...] = ()  # kept, or `w[i]` in a loop would take quadratic time
+
+    def __init__(
+        self,
+        nin: int,
+        activation: Activation | bool = "relu",
+        seed: Any = None,
+        dtype: Any = "float64",
+        *,
+        nonlin: bool | None = None,
+    ) -> None:
+        super().__init__(nin, 1, _chosen(activation, nonlin), seed, dtype)
 
     @property
     def w(self) -> tuple[Value, ...]:
         """The weights. Change one through its `data`, or assign numbers to them all."""
-        return tuple(self._span[i] for i in range(self.nin))
+        self._w = self._w or tuple(self._span[i] for i in range(self.nin))
+        return self._w
 
     @w.setter
     def w(self, numbers: Iterable[float]) -> None:
@@ -130,9 +150,16 @@ class Layer(_Units):
     """`nout` neurons that read the same `nin` inputs. It returns a list of Values, or a bare one if `nout` is 1."""
 
     def __init__(
-        self, nin: int, nout: int, activation: Activation = "relu", seed: Any = None, dtype: Any = "float64"
+        self,
+        nin: int,
+        nout: int,
+        activation: Activation | bool = "relu",
+        seed: Any = None,
+        dtype: Any = "float64",
+        *,
+        nonlin: bool | None = None,
     ) -> None:
-        super().__init__(nin, nout, activation, seed, dtype)
+        super().__init__(nin, nout, _chosen(activation, nonlin), seed, dtype)
         self.nout = int(nout)
         self._neurons: list[Neuron] = []
 

@@ -49,12 +49,17 @@ class MLP(Sequential):
     def __init__(
         self,
         nin: int,
-        sizes: Iterable[int],
+        sizes: Iterable[int] | None = None,
         activation: Activation = "relu",
         output_activation: Activation = None,
         seed: Any = None,
         dtype: Any = "float64",
+        *,
+        nouts: Iterable[int] | None = None,
     ) -> None:
+        if sizes is not None and nouts is not None:
+            raise TypeError("nouts is micrograd's name for sizes; pass only one of them.")
+        sizes = nouts if sizes is None else sizes
         if not isinstance(sizes, Iterable):
             raise TypeError(f"sizes lists the width of each layer, as in MLP({nin}, [16, 1]), but is {sizes!r}.")
         widths, rng = [nin, *sizes], generator(seed)

@@ -216,3 +216,19 @@ def test_a_model_and_its_graph_have_no_cycles():
 def test_errors_name_the_cause(build, error, message):
     with pytest.raises(error, match=message):
         build()
+
+
+def test_micrograds_constructors():
+    linear = [nn.Neuron(2, nonlin=False), nn.Neuron(2, False), nn.Layer(nin=2, nout=3, nonlin=False)]
+    assert [each.activation for each in linear] == [None] * 3
+    assert nn.Neuron(2, True).activation == nn.Layer(2, 3, nonlin=True).activation == "relu"
+    assert repr(nn.MLP(nin=2, nouts=[3, 1])) == repr(nn.MLP(2, [3, 1]))
+    with pytest.raises(TypeError, match="only the activation"):
+        nn.Neuron(2, "tanh", nonlin=True)
+
+
+def test_a_neuron_lists_its_weights_once():
+    neuron = nn.Neuron(3)
+    assert neuron.w is neuron.w
+    neuron.w = [1, 2, 3]
+    assert [w.data for w in copy.deepcopy(neuron).w] == [1, 2, 3]
