@@ -35,7 +35,7 @@ def _parser() -> _Parser:
     parser.add_argument(
         "-o", "--output", action="append", default=[], metavar="FILE", help="write a .svg, .png, .pdf, .dot or .html"
     )
-    parser.add_argument("--show", choices=("graph", "forward", "backward"), default="backward", help="what to draw")
+    parser.add_argument("--show", choices=("graph", "forward", "backward"), default="backward", help="how far to go")
     parser.add_argument("--local", action="store_true", help="draw each edge's local gradient")
     parser.add_argument("--explain", action="store_true", help="write out the chain rule for each gradient")
     return parser
@@ -72,7 +72,10 @@ def _run(options: argparse.Namespace) -> None:
     for warning in caught:
         print(f"warning: {warning.message}", file=sys.stderr)
     for path, suffix in zip(options.output, suffixes, strict=True):
-        (step_through(root) if suffix == "html" else draw(root, options.show, local=options.local)).export(path)
+        if suffix == "html":
+            step_through(root, options.show, local=options.local or None).export(path)
+        else:
+            draw(root, options.show, local=options.local).export(path)
 
 
 def main(arguments: Sequence[str]) -> None:

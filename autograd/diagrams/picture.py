@@ -71,6 +71,7 @@ class Picture:
         graph = Diagram.on_paper(rankdir="TB" if self.down else "LR", nodesep="0.4" if self.local else "0.3")
         graph.graph_attr |= {"ranksep": "0.3" if self.down or self.local else "0.5", "label": self._footer()}
         if self.crowded:
+            graph.graph_attr |= {"nodesep": "0.2"} if self.live else {}  # no labels stand between its neurons
             tallest = max(Counter(self.sketch.depths().values()).values())
             graph.graph_attr["ranksep"] = f"{min(0.25 * tallest, 3.0):.2f}"
             graph.graph_attr["splines"] = "line" if max(self.spans.values()) == 1 else "polyline"  # around the cards
@@ -117,6 +118,8 @@ class Picture:
         look = {**_LOOKS[card.kind], "class": card.kind, "tooltip": card.kind}
         if len(card.links) > 2 or card.weights or card.is_product:  # keep neurons and the terms of a sum in their order
             look["ordering"] = "in"
+        if card.weights:
+            look["class"] += " neuron"
         if card.stacked:
             look |= {"peripheries": "2", "penwidth": "1.3"}
         return look | {"color": ALARM, "penwidth": "3"} if self._alarm(card) else look
@@ -146,12 +149,12 @@ class Picture:
 
     def _weights(self, card: Card) -> str:
         """A neuron's weights as a small table, with a column for each."""
-        columns = []
+        columns, size = [], 14 if self.live else 12  # the stepper zooms until its smallest numbers can be read
         for link in card.listed_weights():
             weight = link.source
-            column = [cell(text(weight.name, 12, palette.WEIGHT_LINE)), cell(text(number(link.seen, 3), 12))]
+            column = [cell(text(weight.name, size, palette.WEIGHT_LINE)), cell(text(number(link.seen, 3), size))]
             if self.gradients:
-                content = text(number(weight.gradient or 0.0, 3), 12)
+                content = text(number(weight.gradient or 0.0, 3), size)
                 column.append(self._pill(content, weight.gradient, self._id(link, "gradient"), 52))
             columns.append(column)
         if hidden := len(card.weights) - len(columns):
@@ -159,7 +162,8 @@ class Picture:
             columns.insert(-1, [cell(text(word, 12, MUTED)) for word in words])
         titles = ["", "value", "gradient"][: len(columns[0])]
         columns.insert(0, [cell(text(title, 11, MUTED), align="right") for title in titles])
-        return table(map("".join, zip(*columns, strict=True)), bgcolor=palette.WEIGHT, cellspacing=2, cellpadding=1)
+        rows = map("".join, zip(*columns, strict=True))
+        return table(rows, bgcolor=palette.WEIGHT, cellspacing=4 if self.live else 2, cellpadding=1)
 
     def _edge(self, card: Card, link: Link) -> dict[str, str]:
         source = link.source

@@ -17,28 +17,40 @@ import numpy as np
 from autograd.core.value import Value
 from autograd.diagrams.picture import Picture
 from autograd.diagrams.rendering import Diagram, suffix_of
-from autograd.diagrams.sketch import sketch
+from autograd.diagrams.sketch import check_choice, sketch
 from autograd.diagrams.steps import Narrator
 
-NOTEBOOK_WIDTH, PANEL_HEIGHT, ROW_HEIGHT = 900, 170, 22  # pixels
+NOTEBOOK_WIDTH, PANEL_HEIGHT, ROW_HEIGHT = 900, 150, 40  # pixels
+NOTEBOOK_BARS, SHORTEST_FRAME = 160, 440  # what a notebook's menus and tabs take of the window; the least that works
+SCRIPTS = ("picture.js", "panel.js", "camera.js", "controls.js")
 
 
 @np.errstate(all="ignore")
 def step_through(
-    root: Value, *, detail: str = "auto", direction: str = "auto", max_nodes: int | None = None
+    root: Value,
+    show: str = "backward",
+    *,
+    local: bool | None = None,
+    detail: str = "auto",
+    direction: str = "auto",
+    max_nodes: int | None = None,
 ) -> Stepper:
     """Play the computation of `root` and of its gradients, node by node. The options are those of `draw`.
 
+    With `show="forward"` it stops after the forward pass, and with "graph" it goes through the formulas alone.
+    `local` is on if there is a backward pass, unless you say otherwise.
+
     The result shows itself in a notebook, and `export("pass.html")` writes a page that needs no Python or network.
     """
-    shown = sketch(root, detail, max_nodes)
-    live = Picture(shown, "backward", local=True, direction="right" if direction == "auto" else direction, live=True)
-    still = Picture(shown, "backward", local=True, direction=direction)
+    check_choice("show", show, ("graph", "forward", "backward"))
+    shown, local = sketch(root, detail, max_nodes), show == "backward" if local is None else local
+    live = Picture(shown, show, local, "right" if direction == "auto" else direction, live=True)
+    still = Picture(shown, show, local, direction)
     return Stepper(live.diagram(), Narrator(live).steps(), still.diagram(), shown.root.name)
 
 
 def _asset(name: str) -> str:
-    return files("autograd.diagrams").joinpath(name).read_text(encoding="utf-8")
+    return files("autograd.diagrams").joinpath("page").joinpath(name).read_text(encoding="utf-8")
 
 
 class Stepper:
@@ -47,15 +59,15 @@ class Stepper:
     def __init__(self, live: Diagram, steps: list[dict[str, Any]], still: Diagram, name: str) -> None:
         svg = live.pipe("svg", encoding="utf-8")
         width, height = map(float, re.findall(r'viewBox="\S+ \S+ (\S+) (\S+)"', svg)[0])
-        self._height = round(min(max(height * min(1.15, NOTEBOOK_WIDTH / width), 240), 480))
+        self._height = round(min(max(height * min(1.15, NOTEBOOK_WIDTH / width), 260), 480))
         self._height += PANEL_HEIGHT + ROW_HEIGHT * min(8, max(len(step.get("rows", ())) for step in steps))
         self._still = still
-        self.html = Template(_asset("stepper.html")).substitute(
+        self.html = Template(_asset("page.html")).substitute(
             title=html.escape(f"Backpropagation from {name}"),
-            style=_asset("stepper.css"),
+            style=_asset("style.css"),
             picture=svg[svg.index("<svg") :],
             steps=json.dumps(steps, ensure_ascii=False).replace("<", "\\u003c"),  # or a label could end the script
-            script=_asset("stepper.js"),
+            script="\n".join(map(_asset, SCRIPTS)),
         )
 
     def export(self, path: str | os.PathLike[str]) -> Path:
@@ -66,12 +78,14 @@ class Stepper:
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None, **_: Any) -> Any:
         png, width = self._still.still()
+        # The floor is for editors whose window is only as tall as the output, where the frame would shrink for ever.
+        height = f"min({self._height}px, max({SHORTEST_FRAME}px, 100vh - {NOTEBOOK_BARS}px))"
         # An untrusted notebook strips the frame, and then nothing hides the still picture that follows it.
         page = (
             "<div><style>iframe.glassgrad-stepper + img { display: none !important; }</style>"
             f'<iframe class="glassgrad-stepper" title="Backpropagation, step by step" sandbox="allow-scripts" '
-            f'style="width: 100%; height: {self._height}px; border: 0" srcdoc="{html.escape(self.html)}"></iframe>'
-            f'<img width="{width}" alt="The finished backward pass. Trust this notebook to step through it." '
+            f'style="width: 100%; height: {height}; border: 0" srcdoc="{html.escape(self.html)}"></iframe>'
+            f'<img width="{width}" alt="The finished pass. Trust this notebook to step through it." '
             f'src="data:image/png;base64,{base64.b64encode(png).decode()}"></div>'
         )
         return {"text/html": page, "image/png": png}, {"image/png": {"width": width}}
