@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from autograd.compiler.descent import Descent
 from autograd.compiler.layout import GRADIENT, WEIGHTS
 from autograd.support.arguments import float_array
+from autograd.support.forks import fork_safe_lock
 from autograd.weights import Array
 from nn.module import Module
 from nn.optimizers import setting
@@ -36,7 +36,7 @@ def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple
     X, y = X.copy(), y.copy()  # `fun` outlives this call, and the user's arrays may change
     recorded = RecordedLoss(model, loss, X, y, parameters)
     decay = l2 * recorded.penalised() if l2 else np.zeros(len(parameters))
-    descent, lock = Descent(recorded.recipe, [X, y], batch_size=len(X)), threading.Lock()
+    descent, lock = Descent(recorded.recipe, [X, y], batch_size=len(X)), fork_safe_lock()
     no_coefficients = np.zeros((1, 0), X.dtype)
 
     def fun(w: Any) -> tuple[float, Array]:

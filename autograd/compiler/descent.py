@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.backend import has_llvm
+from autograd.compiler.backend import NoMachineCode, has_llvm
 from autograd.compiler.interpreter import interpret
 from autograd.compiler.layout import FIRST_EXTRA, GRADIENT, STEP, STOP, WEIGHTS, plan_rounds, source_offsets
 from autograd.compiler.native.batches import NativeRounds
@@ -37,8 +37,11 @@ class Descent:
         self.memory = aligned((FIRST_EXTRA + extras) * (self.offsets[-1] | 16), dtype).reshape(FIRST_EXTRA + extras, -1)
         self.sources = self.split(self.memory[WEIGHTS])
         self.read_captures()
-        backend = NativeRounds if has_llvm() else InterpretedRounds
-        self._backend = backend(recipe, data, min(batch_size, rows), update, self.memory, self.sources)
+        arguments = recipe, data, min(batch_size, rows), update, self.memory, self.sources
+        try:
+            self._backend = (NativeRounds if has_llvm() else InterpretedRounds)(*arguments)
+        except NoMachineCode:
+            self._backend = InterpretedRounds(*arguments)
         self._rounds = plan_rounds(rows, min(batch_size, rows), self._backend.most_rows)
 
     def read_captures(self) -> None:

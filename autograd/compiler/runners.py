@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from autograd.compiler.backend import has_llvm
+from autograd.compiler.backend import NoMachineCode, has_llvm
 from autograd.compiler.interpreter import interpret
 from autograd.compiler.native import calls, maps
 from autograd.compiler.native.target import aligned
@@ -45,7 +46,10 @@ class InterpretedCall:
 
 def call_maker(tape: Tape, dtype: np.dtype[Any]) -> Callable[[], calls.Call | InterpretedCall]:
     """What makes the memory for one call at a time."""
-    return partial(calls.Call, calls.build(tape, dtype)) if has_llvm() else partial(InterpretedCall, tape, dtype)
+    if has_llvm():
+        with suppress(NoMachineCode):
+            return partial(calls.Call, calls.build(tape, dtype))
+    return partial(InterpretedCall, tape, dtype)
 
 
 def _empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -58,8 +62,9 @@ def map_rows(tape: Tape, inputs: Sequence[Array], mapped: tuple[bool, ...], sour
     dtype, rows = sources[0].dtype, len(inputs[mapped.index(True)])
     outputs = [_empty((rows, size) if size else (rows,), dtype) for size in map(tape.size, tape.outputs)]
     if rows and has_llvm():
-        maps.run(tape, inputs, mapped, sources, outputs, rows)
-        return outputs
+        with suppress(NoMachineCode):
+            maps.run(tape, inputs, mapped, sources, outputs, rows)
+            return outputs
     block = max(1, 2**24 // sum(size or 1 for _, size, _, _ in tape.instructions))  # bounds the memory
     for start in range(0, rows, block):
         chosen = [x[start : start + block] if by_row else x for x, by_row in zip(inputs, mapped, strict=True)]

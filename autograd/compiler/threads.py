@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import _thread
 import math
 import os
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from queue import SimpleQueue
 
+from autograd.support import blas, forks
 from autograd.support.arguments import count
 
 _chosen: int | None = None
@@ -21,36 +25,86 @@ def set_threads(threads: int | None) -> None:
 
 
 def get_threads() -> int:
-    """The number from `set_threads`, or else OMP_NUM_THREADS, which joblib sets in its workers, or else the cores."""
+    """The number from `set_threads`, or else the cores, but no more than OMP_NUM_THREADS or NumPy's BLAS is allowed.
+
+    joblib sets the former in its workers, and `threadpoolctl.threadpool_limits` sets the latter.
+    """
     if _chosen is not None:
         return _chosen
-    limit = os.environ.get("OMP_NUM_THREADS", "")
+    variable = os.environ.get("OMP_NUM_THREADS", "")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
+    return max(1, min(cores, int(variable) if variable.isdecimal() else cores, *blas.allowed_threads()))
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="glassgrad")
+class _Job:
+    """Work that other threads may join until it is closed."""
+
+    def __init__(self, work: Callable[[int], object]) -> None:
+        self.work: Callable[[int], object] | None = work
+        self.error: BaseException | None = None
+        self.helpers: list[threading.RLock] = []  # each holds its lock while it works
+
+    def help(self, index: int) -> None:
+        with (lock := threading.RLock()):
+            self.helpers.append(lock)
+            try:
+                if (work := self.work) is not None:
+                    work(index)
+            except BaseException as error:
+                self.error = error
+
+    def close(self) -> None:
+        self.work = None
+        for lock in self.helpers:
+            with lock:
+                pass
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
+class _Pool:
+    """Daemon threads. The standard library's pool takes no work once the main script has ended."""
+
+    def __init__(self) -> None:
+        self._offers: SimpleQueue[tuple[_Job, int]] = SimpleQueue()
+        self._size = 0
+
+    def offer(self, job: _Job, helpers: int) -> None:
+        with suppress(RuntimeError):  # the system may allow no more threads, or Python may be shutting down
+            while self._size < helpers:
+                _thread.start_new_thread(self._serve, ())  # `Thread.start` waits, in vain if Python is shutting down
+                self._size += 1
+        for index in range(1, min(helpers, self._size) + 1):
+            self._offers.put((job, index))
+
+    def _serve(self) -> None:
+        while True:
+            _Job.help(*self._offers.get())
+
+
+_pool = cache(_Pool)
+forks.in_child(_pool.cache_clear)  # a child inherits the pool but not its threads
 
 
 def in_parallel(work: Callable[[int], object], threads: int) -> None:
-    """Call `work(0)` here and `work(1)`, ... on other threads. Any one call must be able to finish the job alone."""
-    helpers = []
+    """Call `work(0)` here and, where threads can be had, `work(1)`, ... on others.
+
+    Any one call must be able to finish the job alone. None is still running when this returns or raises.
+    """
+    if threads == 1:
+        work(0)
+        return
+    job = _Job(work)
     try:
-        for index in range(1, threads):
-            helpers.append(_pool().submit(work, index))
+        _pool().offer(job, min(threads, get_threads()) - 1)
+        work(0)
     finally:
-        try:
-            work(0)
-        finally:
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
+        while True:  # not even Ctrl-C may end the wait: the caller would free memory that machine code is writing to
+            try:
+                job.close()
+                break
+            except BaseException as error:
+                job.error = error
+    if job.error is not None:
+        raise job.error
 
 
 class Trial:

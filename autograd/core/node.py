@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
+
+from autograd.support.forks import fork_safe_lock
 
 
 class Node:
@@ -55,7 +56,7 @@ def _unpack(first: Any, second: Any) -> tuple[Any, ...]:
 
 
 _creation_order = attrgetter("_order")
-scratch_lock = threading.RLock()  # threads may share nodes, and so their `_upstream` fields
+scratch_lock = fork_safe_lock()  # threads may share nodes, and so their `_upstream` fields
 latest_walk = [object()]  # its mark
 
 

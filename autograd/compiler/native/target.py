@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import threading
+import re
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from autograd.compiler.backend import require_executable_memory
+from autograd.support.forks import fork_safe_lock
 from autograd.weights import Array
 
 T = TypeVar("T")
@@ -51,11 +53,29 @@ def host() -> Target:
     return Target.describe(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
 
 
+def parse(text: str) -> Any:
+    """A module in a context of its own."""
+    import llvmlite.binding as llvm
+
+    if llvm.llvm_version_info[0] > 15:
+        return llvm.parse_assembly(text, llvm.create_context())
+    # llvmlite 0.44 knows `ptr` only in a context that asks for it, and has no `splat`.
+    context = llvm.context.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
+    return llvm.parse_assembly(re.sub(r"splat \((.*?)\)", _each_lane, text), context)
+
+
+def _each_lane(splat: re.Match[str]) -> str:
+    """The constant written out. Its type is the last vector type before it."""
+    lanes = int(re.findall(r"<(\d+) x ", splat.string[splat.string.rfind("\n", 0, splat.start()) : splat.start()])[-1])
+    return f"<{', '.join([splat[1]] * lanes)}>"
+
+
 def load(text: str, target: Target) -> Any:
     """Compile a module, and return its function `main`, which takes pointers and lets go of the GIL."""
     import llvmlite.binding as llvm
 
-    module = llvm.parse_assembly(text, llvm.create_context())
+    require_executable_memory()
+    module = parse(text)
     module.triple = target.triple
     engine = llvm.create_mcjit_compiler(module, target.machine())
     engine.finalize_object()
@@ -98,7 +118,7 @@ _KEPT_KERNELS, _KEPT_INSTRUCTIONS = 128, 500_000
 def remembered(build: Callable[..., T]) -> Callable[..., T]:
     """Cache `build(target, tape, ...)` by its arguments, and supply the target. The latest kernels are kept."""
     kernels: dict[tuple[Any, ...], T] = {}
-    lock = threading.Lock()
+    lock = fork_safe_lock()
 
     def too_many() -> bool:
         return len(kernels) > _KEPT_KERNELS or sum(len(key[1].instructions) for key in kernels) > _KEPT_INSTRUCTIONS

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import Any
+from contextlib import contextmanager
 
 import numpy as np
 from scipy.linalg import lapack
-from threadpoolctl import ThreadpoolController
 
+from autograd.support import blas
 from autograd.weights import Array
 
 Solve = Callable[[Array], Array]
@@ -43,10 +40,6 @@ def cholesky(matrix: Array, diagonal: Array) -> Solve:
     raise np.linalg.LinAlgError("The matrix is not positive semidefinite.")
 
 
-_libraries: Callable[[], Any] = cache(ThreadpoolController)  # finding them takes longer than a small fit
-_limiting = threading.Lock()
-
-
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Hold BLAS to one thread, and keep NumPy quiet: the solvers check for overflow themselves.
@@ -54,9 +47,5 @@ def one_thread() -> Iterator[None]:
     NumPy and SciPy each bring a pool whose idle threads spin, so alternating between them on small matrices is many
     times slower than using no pool. One thread also gives the same bits here as in a worker of a parallel search.
     """
-    with np.errstate(all="ignore"), ExitStack() as stack:
-        # The limit is global. A fit on a second thread would find it set, and "restore" that for good.
-        if _limiting.acquire(blocking=False):
-            stack.callback(_limiting.release)
-            stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+    with np.errstate(all="ignore"), blas.single_threaded():
         yield

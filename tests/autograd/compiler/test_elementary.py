@@ -199,7 +199,7 @@ def test_no_processor_falls_back_to_one_lane_at_a_time(description, dtype):
     processor = target.Target.describe(*description)
     on_one_float = r"\tv?(add|sub|mul|div|fn?madd\d+|ucomi|cvt\w+)s[sd]\t|\tf(add|sub|mul|div|madd|cmp)\t[sd]\d"
     for name in ELEMENTARY:
-        module = llvm.parse_assembly("\n".join(write(name, dtype, processor).definitions.values()))
+        module = target.parse("\n".join(write(name, dtype, processor).definitions.values()))
         module.triple = processor.triple
         module.verify()
         assembly = processor.machine().emit_assembly(module)

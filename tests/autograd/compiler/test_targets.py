@@ -69,7 +69,7 @@ def test_it_compiles_for(triple, cpu, features, instruction, monkeypatch):
         pytest.skip(f"this build of LLVM has no backend for {triple}")
 
     def compile_for_both(text, _):
-        module = llvm.parse_assembly(text)
+        module = target.parse(text)
         module.verify()
         assembly.append(other.machine().emit_assembly(module))
         return load(text, host)
