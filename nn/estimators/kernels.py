@@ -1,11 +1,11 @@
-"""Kernels, in two forms: on arrays, for fitting and predicting, and as a module that can be differentiated."""
+"""Kernels. Each runs on arrays, for fitting and predicting, and as modules that can be differentiated."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -45,28 +45,56 @@ def _finite(values: Array) -> Array:
     return values
 
 
+class _Neurons(NamedTuple):
+    """A kernel as a layer with one neuron per anchor: activation(weight·lift(x) + bias)."""
+
+    weight: Array
+    bias: Array
+    activation: Callable[[Any], Any]
+    lift: _WithSquaredNorm | None = None
+    bounds: tuple[float, ...] = ()  # on the activation's argument, where a kernel matrix needs them
+
+    def activate(self, sums: Array) -> Array:
+        return _compiled(self.activation, self.bounds).map(sums.ravel()).reshape(sums.shape)  # type: ignore[no-any-return]
+
+    def columns(self, X: Array) -> Array:
+        sums = (self.lift.rows(X) if self.lift else X) @ self.weight.T
+        sums += self.bias
+        return self.activate(sums)
+
+    def modules(self) -> list[Any]:
+        layer = layer_of(self.weight, self.bias, self.activation)
+        return [self.lift, layer] if self.lift else [layer]
+
+
+@cache
+def _compiled(activation: Callable[[Any], Any], bounds: tuple[float, ...]) -> autograd.Program:
+    return autograd.compile(lambda z: activation(autograd.clip(z, *bounds) if bounds else z), 0.0)
+
+
+class _Layered(Kernel):
+    """A kernel that is stated once, as neurons."""
+
+    def neurons(self, anchors: Array) -> _Neurons:
+        raise NotImplementedError
+
+    def against(self, anchors: Array) -> Columns:
+        return self.neurons(anchors).columns
+
+    def modules(self, anchors: Array) -> list[Any]:
+        return self.neurons(anchors).modules()
+
+
 @dataclass(frozen=True)
-class Polynomial(Kernel):
+class Polynomial(_Layered):
     """(gamma·x·y + coef0)^degree."""
 
     gamma: float
     coef0: float
     degree: int
 
-    def against(self, anchors: Array) -> Columns:
-        weight = self.gamma * anchors.T
-
-        def columns(X: Array) -> Array:
-            base = X @ weight + self.coef0
-            result = np.ones_like(base)
-            for _ in range(self.degree):  # many times faster than NumPy's general power
-                result *= base
-            return result
-
-        return columns
-
-    def modules(self, anchors: Array) -> list[Any]:
-        return [layer_of(self.gamma * anchors, np.full(len(anchors), self.coef0), _Power(self.degree))]
+    def neurons(self, anchors: Array) -> _Neurons:
+        return _Neurons(self.gamma * anchors, np.full(len(anchors), self.coef0), _Power(self.degree))
 
 
 @dataclass(frozen=True)
@@ -75,61 +103,46 @@ class _Power:
     name = "power"
 
     def __call__(self, x: Any) -> Any:
-        return x**self.degree
-
-
-@cache
-def _exponential() -> autograd.Program:
-    """The engine's exp, which is vectorised on more processors than NumPy's.
-
-    Below e⁻¹⁰⁰ a kernel value counts for nothing, and its products would be subnormal numbers, which are slow.
-    """
-    return autograd.compile(lambda exponent: autograd.exp(autograd.clip(exponent, -100.0, 0.0)), 0.0)
-
-
-def _exponentials(exponents: Array) -> Array:
-    return _exponential().map(exponents.ravel()).reshape(exponents.shape)  # type: ignore[no-any-return]
+        result = x ** min(self.degree, 4)  # the compiler multiplies these out; its general power is much slower
+        for _ in range(self.degree - 4):
+            result = result * x
+        return result
 
 
 @dataclass(frozen=True)
-class Gaussian(Kernel):
+class Gaussian(_Layered):
     """exp(−gamma·‖x − y‖²). The exponent is linear in (x, ‖x‖²), so all of them are one matrix product."""
 
     gamma: float
 
-    def _exponents(self, anchors: Array) -> tuple[Array, Array, Array]:
-        centre = anchors.mean(axis=0)  # far from the origin, the three terms of the square would cancel
-        anchors = anchors - centre
-        weight = self.gamma * np.column_stack([2 * anchors, np.full(len(anchors), -1.0)])
-        return centre, weight, -self.gamma * np.einsum("nd,nd->n", anchors, anchors)
+    def neurons(self, anchors: Array) -> _Neurons:
+        lift = _WithSquaredNorm(anchors.mean(axis=0))  # far from the origin, the terms of the square would cancel
+        lifted = lift.rows(anchors)
+        weight = self.gamma * np.column_stack([2 * lifted[:, :-1], np.full(len(anchors), -1.0)])
+        # Below e⁻¹⁰⁰ a kernel value counts for nothing, and its products would be subnormal numbers, which are slow.
+        return _Neurons(weight, -self.gamma * lifted[:, -1], autograd.exp, lift, (-100.0, 0.0))
 
     def against(self, anchors: Array) -> Columns:
-        centre, weight, bias = self._exponents(anchors)
-        if bias.min() < -1e6:  # so narrow a kernel that the terms would cancel even so
-            return lambda X: _exponentials(-self.gamma * cdist(X, anchors, "sqeuclidean"))
-        matrix = np.vstack([weight.T, bias])
-
-        def columns(X: Array) -> Array:
-            X = X - centre
-            return _exponentials(np.column_stack([X, np.einsum("nd,nd->n", X, X), np.ones(len(X))]) @ matrix)
-
-        return columns
-
-    def modules(self, anchors: Array) -> list[Any]:
-        centre, weight, bias = self._exponents(anchors)
-        return [_WithSquaredNorm(centre), layer_of(weight, bias, autograd.exp)]
+        neurons = self.neurons(anchors)
+        if neurons.bias.min() < -1e6:  # so narrow a kernel that the terms would cancel even so
+            return lambda X: neurons.activate(-self.gamma * cdist(X, anchors, "sqeuclidean"))
+        return neurons.columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _WithSquaredNorm:
     centre: Array
 
+    def rows(self, X: Array) -> Array:
+        """For rows of numbers or of Values."""
+        centred = X - self.centre
+        return np.column_stack([centred, np.einsum("nd,nd->n", centred, centred)])
+
     def __call__(self, x: Any) -> list[Any]:
         values = scalars(x)
         if len(values) != len(self.centre):
             raise ValueError(f"The model takes {len(self.centre)} inputs but got {len(values)}.")
-        centred = [value - middle for value, middle in zip(values, self.centre.tolist(), strict=True)]
-        return [*centred, autograd.dot(centred, centred)]
+        return list(self.rows(np.array([values]))[0])
 
     def __repr__(self) -> str:
         return "with_squared_norm"
