@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from autograd.weights import Array
 from nn.layers import Layer
+from nn.optimizers import setting
 from nn.rows import remember_columns
 
 MAX_DENSE = 2**28  # the entries of a sparse matrix that may be written out: 2 GB
@@ -46,6 +47,11 @@ def layer_of(weight: Array, bias: Array, activation: Any = None) -> Layer:
     layer = Layer(weight.shape[1], len(weight), activation, seed=0)
     layer.weight, layer.bias = weight, bias
     return layer
+
+
+def counted(weights: Array) -> Array | slice:
+    """The rows whose weight is above 0. If that is all of them, indexing by it copies nothing."""
+    return slice(None) if weights.all() else np.flatnonzero(weights)
 
 
 def _per_class(scores: Array) -> Array:
@@ -109,7 +115,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if class_weight is None:
             return np.ones(len(self.classes_))
         weights = compute_class_weight(class_weight, classes=self.classes_, y=self.classes_[labels])
-        return np.array([positive(weight, "Each class_weight") for weight in weights.tolist()])
+        weights = np.array([setting(weight, "Each class_weight") for weight in weights.tolist()])
+        if not weights.any():
+            raise ValueError("class_weight is 0 for every class; give one a weight above 0.")
+        return weights
 
     def _scores(self, X: Any) -> Array:
         """One column per class, or for two classes a flat array that is positive for the second."""

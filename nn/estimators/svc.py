@@ -76,17 +76,22 @@ class SVC(SupportVectorClassifier):
         self._refuse_too_many(X)
         X, labels = self._labelled(X, y)
         weights = self._class_weights(self.class_weight, labels)
+        if np.count_nonzero(weights) < 2:
+            raise ValueError("SVC needs two classes whose class_weight is above 0, or it has no support vectors.")
         if flag(self.probability, "probability"):
             self.calibrated_ = self._calibrated(X, labels, weights)
         self._kernel = kernel = self._kernel_for(X)
 
-        machines, costs = [], C * weights[labels]
+        machines = []
         duals = np.zeros((len(self.classes_) - 1, len(X)))  # a row has one for each other class
         for first, second in self._pairs():
+            if not (weights[first] and weights[second]):
+                machines.append(_walkover(np.sign(weights[first] - weights[second]), X.shape[1]))
+                continue
             rows = np.flatnonzero((labels == first) | (labels == second))
             sides = (labels[rows] == first).astype(int)
             with one_thread(), self._separating(f"class {self.classes_[first]} against {self.classes_[second]}"):
-                machines.append(_fit_pair(kernel, X[rows], sides, costs[rows], tol, max_iter))
+                machines.append(_fit_pair(kernel, X[rows], sides, C * weights[labels[rows]], tol, max_iter))
             other = np.where(sides, second, first)
             duals[other - (other > labels[rows]), rows] = machines[-1].duals[0]
         self._describe(machines, np.flatnonzero(duals.any(axis=0)), X, labels)
@@ -196,6 +201,11 @@ class SVC(SupportVectorClassifier):
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithms of `predict_proba`."""
         return np.log(self.predict_proba(X))  # type: ignore[no-any-return]
+
+
+def _walkover(score: float, features: int) -> Machine:
+    """The machine for a pair in which a class has no weight: it gives one score everywhere."""
+    return Machine(np.zeros((1, features)), np.array([score]), np.empty((1, 0)), 0.0, 0, True)
 
 
 def _fit_pair(

@@ -36,6 +36,7 @@ def minimize_log_loss(
     """Minimise Σ cost·loss + (penalty/2)·‖W‖². Return coefficients, intercepts, steps and whether it converged."""
     design = Design(X, intercept, narrow=len(X) <= 500)
     labels, decay = labels.astype(float), penalty * design.penalised
+    lone = intercept and not np.ptp(labels)  # only one class has rows, so the intercepts alone separate it
 
     def visit(weights: Array) -> _Point:
         losses, upstream, chances = log_loss_terms(design.scores(weights), labels)
@@ -71,7 +72,8 @@ def minimize_log_loss(
         if np.vdot(step, change) > 0:
             history.append((length * step, change))
         here, gradient, age = there, following, age + 1
-        if not penalty and here.objective < 1e-6 * costs.min():
+        if (lone or not penalty) and here.objective < 1e-6 * costs.min():
+            converged = lone
             break  # the classes are separated, and the weights would grow for ever
         if stride > 1 and (length < 1 or steps >= 12):  # the sample has missed something, such as a rare feature
             stride, period = 1, period * stride if size > 200 else 1

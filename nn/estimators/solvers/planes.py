@@ -17,6 +17,7 @@ from nn.estimators.solvers.working_sets import fit_expansion
 MAX_WEIGHTS = 10_000  # a step factors a square matrix of this side, which takes 0.8 GB
 _MANY_FEATURES = 256
 _THINNEST = 1e-10  # a margin that is thinner, relative to the spread of the data, counts as none
+_OUT_OF_REACH = 1e9  # a score that no plane comes near
 
 
 class _Planes:
@@ -66,6 +67,9 @@ class LinearProblem:
 
     def fit(self, labels: Array, classes: int, costs: Array, tol: float, max_steps: int) -> Machine:
         """Minimise ½‖W‖² + Σ cost × loss. Infinite costs ask for the hard margin."""
+        present = np.flatnonzero(np.bincount(labels))
+        if self._intercept and len(present) < classes:
+            return self._among(present, labels, classes, costs, tol, max_steps)
         (rows, features), hard = self._X.shape, np.isinf(costs).any()
         wide = features > _MANY_FEATURES and rows <= min(4 * features, MAX_WEIGHTS)
         if wide and classes == 2 and self._intercept and not hard:
@@ -89,6 +93,21 @@ class LinearProblem:
         coefficients, intercepts = design.planes(weights)
         norm = float(np.linalg.norm(coefficients))
         return Machine(coefficients, intercepts, duals, norm, found.steps, found.error <= max(tol, 1e-6))
+
+    def _among(self, present: Array, labels: Array, classes: int, costs: Array, tol: float, max_steps: int) -> Machine:
+        """Fit the classes that have rows. For the others, any intercept that is low enough is best, with no weights."""
+        coefficients, duals = np.zeros((classes, self._X.shape[1])), np.zeros((classes, len(labels)))
+        intercepts, steps, converged = np.full(classes, -_OUT_OF_REACH), 0, True
+        if len(present) == 1:
+            intercepts[present] = _OUT_OF_REACH
+        else:
+            # Two classes have one score, and the joint objective gives each of them half of it, at half the penalty.
+            shares, scale = (np.array([[-0.5], [0.5]]), 2) if len(present) == 2 else (np.eye(len(present)), 1)
+            part = self.fit(np.searchsorted(present, labels), len(present), scale * costs, tol, max_steps)
+            coefficients[present], duals[present] = shares @ part.coefficients, shares @ part.duals
+            intercepts[present], steps, converged = shares @ part.intercepts, part.steps, part.converged
+        scores, norm = slice(1 if classes == 2 else 0, None), float(np.linalg.norm(coefficients))
+        return Machine(coefficients[scores], intercepts[scores], duals[scores], norm, steps, converged)
 
     def _by_dual(self, labels: Array, costs: Array, tol: float, max_rounds: int) -> Machine | None:
         """Many features are quicker as a kernel, unless some are so large that inner products lose the others."""
