@@ -17,6 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from autograd.weights import Array
+from nn.estimators.states import attributes_from, state_of
 from nn.layers import Layer
 from nn.optimizers import setting
 from nn.rows import remember_columns
@@ -40,13 +41,6 @@ def one_of(choice: Any, name: str, *choices: Any) -> Any:
 
 def flag(choice: Any, name: str) -> bool:
     return bool(one_of(choice, name, True, False))
-
-
-def layer_of(weight: Array, bias: Array, activation: Any = None) -> Layer:
-    """A layer with these weights."""
-    layer = Layer(weight.shape[1], len(weight), activation, seed=0)
-    layer.weight, layer.bias = weight, bias
-    return layer
 
 
 def counted(weights: Array) -> Array | slice:
@@ -80,6 +74,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return state_of(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(attributes_from(state, type(self)))
+        if self.__sklearn_is_fitted__():
+            self._keep(self.model_)
+
     def _examples(self, X: Any, y: Any, **checks: Any) -> tuple[Array, Array]:
         """Begin a fit. The last one is forgotten, so that a failure cannot leave parts of both."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
@@ -88,7 +90,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return _dense(X), _dense(y)
 
     def _keep(self, model: Any) -> None:
-        """End a fit. The model can be used alone, so it gets the names of the columns too."""
+        """Take the fitted model. It can be used alone, so it gets the names of the columns too."""
         remember_columns(model, list(getattr(self, "feature_names_in_", ())))
         self.model_ = model
 

@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 import autograd
 from autograd.functions import scalars
 from autograd.weights import Array
-from nn.estimators.base import layer_of
+from nn.estimators.layers import layer_of
 from nn.estimators.solvers.algebra import blocks, cholesky
 
 Columns = Callable[[Array], Array]
@@ -186,6 +186,16 @@ class Custom(Kernel):
         return scalars(
             self.function(row[None], anchors) if self.of_matrices else [self.function(row, y) for y in anchors]
         )
+
+
+# Stored estimators hold these names, each followed by its class's fields in order.
+STORED: dict[str, type] = {
+    "polynomial": Polynomial,
+    "gaussian": Gaussian,
+    "custom": Custom,
+    "power": _Power,
+    "with squared norm": _WithSquaredNorm,
+}
 
 
 def _require_inner_products(block: Array) -> None:

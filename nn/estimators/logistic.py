@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from autograd.support.arguments import count
-from nn.estimators.base import LinearClassifier, LogitClassifier, counted, flag, layer_of, positive
+from nn.estimators.base import LinearClassifier, LogitClassifier, counted, flag, positive
+from nn.estimators.layers import layer_of
 from nn.estimators.solvers.algebra import one_thread
 from nn.estimators.solvers.newton import minimize_log_loss
 from nn.optimizers import setting

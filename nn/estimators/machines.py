@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from autograd.weights import Array
-from nn.estimators.base import Classifier, layer_of
+from nn.estimators.base import Classifier
+from nn.estimators.layers import layer_of
 from nn.estimators.solvers.margins import Machine, NotSeparableError
 from nn.layers import Layer
 

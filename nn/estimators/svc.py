@@ -16,7 +16,8 @@ from sklearn.utils.metaestimators import available_if
 from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.estimators import kernels
-from nn.estimators.base import flag, layer_of, one_of, positive
+from nn.estimators.base import flag, one_of, positive
+from nn.estimators.layers import layer_of
 from nn.estimators.machines import SupportVectorClassifier, layer_for
 from nn.estimators.solvers.algebra import one_thread
 from nn.estimators.solvers.margins import Machine
