@@ -1,9 +1,13 @@
-"""The examples in the README, the manual and examples/ run, and the manual covers the public names."""
+"""The examples in the README, the manual and examples/ print what they show, and the manual covers the public names."""
 
+import doctest
+import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib
@@ -23,8 +27,42 @@ def run_python(*arguments, cwd):
     return done
 
 
+def run_examples(text, capsys):
+    """Run a page's blocks in order. A text or JSON block after an example that prints is what it prints."""
+    namespace, printed = {"__name__": "__main__"}, ""
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", text, flags=re.S | re.M):
+        if language == "python":
+            exec(compile(block, "<example>", "exec"), namespace)
+        elif language == "text" and printed:
+            assert printed == block
+        elif language == "json" and printed:
+            assert json.loads(printed) == json.loads(block)
+        elif language == "console":
+            for command, output in re.findall(r"^\$ python (.*)\n((?:[^$].*\n)*)", block, flags=re.M):
+                assert run_python(*shlex.split(command), cwd=".").stdout == output
+        elif language == "pycon" and ("torch" not in block or find_spec("torch")):
+            session = doctest.DocTestParser().get_doctest(block, namespace, "example", None, 0)
+            assert not doctest.DocTestRunner(verbose=False).run(session).failed
+        printed = capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "```python\nprint(1)\n```\nIt prints:\n```text\n{}\n```",
+        "```python\nprint([1])\n```\n```json\n[ {} ]\n```",
+        "```console\n$ python -c 'print(1)'\n{}\n```",
+        "```pycon\n>>> 1\n{}\n```",
+    ],
+)
+def test_wrong_output_is_noticed(page, capsys):
+    run_examples(page.format(1), capsys)
+    with pytest.raises(AssertionError):
+        run_examples(page.format(2), capsys)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path, monkeypatch, capsys):
     text = page.read_text(encoding="utf-8")
     prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.S)
     for link in re.findall(r"\]\((?!http|#)([^)#]+)", prose):
@@ -34,9 +72,7 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, tmp_path, monkeypat
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(autograd.core.ops, "OPS", dict(autograd.core.ops.OPS))  # a page may add an op
-    namespace = {"__name__": "__main__"}
-    for block in re.findall(r"^```python\n(.*?)^```", text, flags=re.S | re.M):
-        exec(compile(block, page.name, "exec"), namespace)
+    run_examples(text, capsys)
 
 
 def test_the_api_page_names_everything():

@@ -269,12 +269,9 @@ def test_edited_before_backward(product):
 def test_inner_node_edited_before_backward():
     x = Value(0)
     y = x.exp()
-    try:
-        y.data = 100
-        y.backward()
-    except (AttributeError, RuntimeError, ValueError):
-        return  # a clear error will do
-    assert x.grad == 1
+    y.data = 100
+    y.backward()
+    assert (y.data, x.grad) == (100, 1)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ TIMES, MATRIX = rng.uniform(0, 3, 40).round(1), rng.normal(size=(30, 40))
 WIDE = nn.MLP(40, [50, 20], lambda z: z * z.sigmoid(), seed=0)
 
 
-def diffusion(x):
-    for _ in range(4):
+def diffusion(x, steps=1):
+    for _ in range(steps):
         x = np.concatenate([x[:1], x[1:-1] + 0.1 * (x[2:] - 2 * x[1:-1] + x[:-2]) ** 3, x[-1:]])
     return ag.dot(x, x)
 
@@ -24,29 +24,50 @@ def recurrence(x):
     return total
 
 
+def many_recurrences(x):
+    state = x
+    for step in range(3):
+        state = np.tanh(state * x + step)
+    return sum(state)
+
+
 FUNCTIONS = {
     "rosenbrock": lambda x: ag.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2),
     "curve": lambda x: np.sum((x[0] * np.exp(-x[1] * TIMES) - TIMES) ** 2),
     "matrix": lambda x: ag.logsumexp(MATRIX @ x),
-    "reversed": lambda x: sum(np.sin(x * x[::-1]) * np.cos(x)),
+    "reversed": lambda x: sum(np.sin(x[:20] * x[:19:-1]) * np.cos(x[:20])),
     "selection": lambda x: ag.mean([ag.where(v > x[3], v.log(), ag.maximum(v, -0.5)) for v in x * x - 0.5]),
     "activation": lambda x: nn.cross_entropy(WIDE(x), 3),
     "one unit for all": lambda x: ag.dot((y := np.sin(x)) / y[-1], y * y[20]),
     "diffusion": diffusion,
-    "recurrence": recurrence,
+    "recurrences": many_recurrences,
 }
+# These look like columns, but overlap or depend on each other.
+LOOKALIKES = [lambda x: sum(np.sin(x * x[::-1]) * np.cos(x)), lambda x: diffusion(x, 4), recurrence]
+X = np.random.default_rng(1).uniform(0.75, 1.5, size=(5, 40))
+
+
+def assert_same_as_eager(program, f):
+    for got, expected in zip(program(X[0]), ag.numbers(f(X[0])), strict=True):
+        assert got == pytest.approx(expected, rel=1e-11, abs=1e-13)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_rolling_changes_no_bit(name, monkeypatch):
-    X = np.random.default_rng(1).uniform(0.75, 1.5, size=(5, 40))
     both = ag.value_and_grad(FUNCTIONS[name])
     rolled = ag.compile(both, X[0])
     monkeypatch.setattr(lowering, "rolled", lambda tape: tape)
-    for got, expected in zip(rolled.map(X), ag.compile(both, X[0]).map(X), strict=True):
+    unrolled = ag.compile(both, X[0])
+    assert str(rolled) != str(unrolled)
+    for got, expected in zip(rolled.map(X), unrolled.map(X), strict=True):
         np.testing.assert_array_equal(got, expected)
-    for got, expected in zip(rolled(X[0]), ag.numbers(both(X[0])), strict=True):
-        assert got == pytest.approx(expected, rel=1e-11, abs=1e-13)
+    assert_same_as_eager(rolled, both)
+
+
+@pytest.mark.parametrize("f", LOOKALIKES)
+def test_code_that_only_looks_like_a_loop(f):
+    both = ag.value_and_grad(f)
+    assert_same_as_eager(ag.compile(both, X[0]), both)
 
 
 def test_the_code_for_an_activation_does_not_grow_with_the_layer():
