@@ -48,7 +48,7 @@ function bringIn(box, { centred = false } = {}) {
 function readableScale(node) {
   const scale = Math.max(12, 0.8 * parseFloat(getComputedStyle(document.body).fontSize)) / NUMBER_SIZE;
   const { width } = byId(node).getBBox();
-  return Math.min(scale, Math.max((room().width - 2) / width, 0.7 * scale));
+  return Math.min(scale, Math.max((room().width - MARGIN) / width, 0.7 * scale));
 }
 
 function follow({ node, operands = [] }) {
