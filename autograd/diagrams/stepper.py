@@ -20,8 +20,8 @@ from autograd.diagrams.rendering import Diagram, suffix_of
 from autograd.diagrams.sketch import check_choice, sketch
 from autograd.diagrams.steps import Narrator
 
-NOTEBOOK_WIDTH, PANEL_HEIGHT, ROW_HEIGHT = 900, 150, 40  # pixels
-NOTEBOOK_BARS, SHORTEST_FRAME = 160, 440  # what a notebook's menus and tabs take of the window; the least that works
+NOTEBOOK_WIDTH, PANEL_HEIGHT, ROW_HEIGHT = 900, 170, 40  # pixels
+NOTEBOOK_BARS, SHORTEST_FRAME = 140, 440  # what a notebook's menus and tabs take of the window; the least that works
 SCRIPTS = ("picture.js", "panel.js", "camera.js", "controls.js")
 
 

@@ -10,8 +10,9 @@ function make(tag, className, ...children) {
   return element;
 }
 
-// A browser would break a line inside 1e-05.
-const unbroken = (text) => text.split(/( )/).map((word) => (word === " " ? word : make("data", "", word)));
+// Each number gets an element that does not wrap, or a browser would break a line inside 1e-05.
+const NUMBER = /(−?\d[\d.]{0,20}(?:e[-+]\d+)?)/;
+const unbroken = (text) => text.split(NUMBER).map((piece, i) => (i % 2 ? make("data", "", piece) : piece));
 
 function tableRow(row) {
   const quantity = (role) => {
@@ -64,8 +65,10 @@ function chooseLayout(phase) {
   const longest = steps.filter((step) => step.phase === phase).sort((a, b) => length(b) - length(a));
   const { clientWidth: width, clientHeight: height } = document.body;
   const below = width < 540 ? ["narrow", "narrow tall", "narrow tall terse"] : ["", "tall", "tall terse"];
-  const beside = width >= 540 && width > height ? ["beside narrow", "beside narrow terse"] : [];
-  const choices = width >= 900 && beside.length ? ["", ...beside] : [...below, ...beside];
+  const beside = ["beside narrow", "beside narrow terse"];
+  const isLarge = width >= 900 && width > height;
+  const isLow = width >= 540 && width > 1.5 * height; // such as a phone on its side
+  const choices = isLarge ? ["", ...beside] : isLow ? [...below, ...beside] : below;
   for (const name of choices) {
     layouts[phase] = { name, height: 0 };
     const needs = measure(longest.slice(0, 6));

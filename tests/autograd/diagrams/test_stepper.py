@@ -261,14 +261,14 @@ def test_every_step_can_be_read_on_a_phone_and_a_projector(page, network, long_l
         assert page.evaluate(FAULTS, {"scrolls": width < 1000, "smallest": smallest}) == []
 
 
-@pytest.mark.parametrize("width", [640, 900])  # JupyterLab with its file browser, and without
+@pytest.mark.parametrize("width", [572, 860])  # JupyterLab with its file browser, and without
 def test_a_notebook_shows_graph_and_table_together(page, network, width):
     page.set_viewport_size({"width": 1024, "height": 640})
     page.set_content(f'<div hidden style="width: {width}px">{network._repr_mimebundle_()[0]["text/html"]}</div>')
     page.evaluate("document.querySelector('div').hidden = false")  # as when its tab is brought to the front
     frame = page.frames[1]
     frame.wait_for_function("parseFloat(document.getElementById('panel').style.minHeight) > 0")
-    assert page.locator("iframe").bounding_box()["height"] <= 480
+    assert page.locator("iframe").bounding_box()["height"] <= 500
     assert frame.evaluate(FAULTS, {"scrolls": False, "smallest": 12}) == []
 
 
