@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from autograd.arrays import ufuncs as _ufuncs  # noqa: F401
 from autograd.arrays.trees import numbers
 from autograd.core.value import Value
 from autograd.functions import (
@@ -34,8 +35,10 @@ from autograd.functions import (
     where,
 )
 from autograd.functions.primitives import primitive
+from autograd.support import protocols as _protocols  # noqa: F401
 from autograd.support.lazy import lazy_names
 from autograd.support.recording import TraceError
+from autograd.transforms import nans as _nans  # noqa: F401
 from autograd.transforms.derivatives import grad, hessian, jacobian, value_and_grad
 
 if TYPE_CHECKING:

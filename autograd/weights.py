@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import threading
 import weakref
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from autograd.core.node import Node
+from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.support import recording
 
@@ -24,16 +25,36 @@ class Version:
     bias: Array
 
 
-@dataclass(slots=True)
 class Products:
-    """The gradient of a weight matrix, as outer products `upstream ⊗ (*inputs, bias)` that are yet to be summed."""
+    """The gradient of a weight matrix, as outer products `upstream ⊗ (*inputs, bias)` that are yet to be summed.
 
-    terms: list[tuple[Any, Any, float]] = field(default_factory=list)
+    It does all that `backward()` does with the gradient of a leaf, and one matrix product sums the lot.
+    """
 
+    __array_priority__ = 1.0  # so `array += products` comes here
+    _adding = threading.Lock()  # NumPy lets other threads run in the middle of an addition
+
+    def __init__(self, terms: list[tuple[Any, Any, float]]) -> None:
+        self.terms = terms
+
+    def __iadd__(self, other: Products) -> Products:
+        self.terms += other.terms
+        return self
+
+    @np.errstate(all="ignore")
     def total(self) -> Array:
         upstream, inputs, bias = map(np.array, zip(*self.terms, strict=True))
-        with np.errstate(all="ignore"):
-            return np.asarray(upstream.T @ np.column_stack([inputs, bias]))
+        return np.asarray(upstream.T @ np.column_stack([inputs, bias]))
+
+    def __radd__(self, grad: Array) -> Array:
+        total = self.total()
+        self._has_nan = bool(np.isnan(total).any())
+        with self._adding, np.errstate(all="ignore"):
+            return np.add(grad, total, out=grad)
+
+    def __ne__(self, other: object) -> bool:
+        """Like a float, it differs from itself if it brought a NaN."""
+        return other is not self or self._has_nan
 
 
 class Weights(Node):
@@ -42,23 +63,19 @@ class Weights(Node):
     Whoever writes to `array` calls `changed()`.
     """
 
-    __slots__ = ("_version", "_views", "array")
+    __slots__ = ("_grad", "_order", "_version", "_views", "array")
+    _operation = _left = _right = _left_data = _right_data = _data = None
 
     def __init__(self, array: Array, grad: Array | None = None, version: Version | None = None) -> None:
         self.array = np.require(array, requirements=["C", "W"])
-        self._grad = grad
-        self._operation = self._left = self._right = self._left_data = self._right_data = self._data = (
-            self._upstream
-        ) = None
-        self._order = recording.tick()
+        self._grad = np.zeros(self.array.shape) if grad is None else np.require(grad, requirements=["C", "W"])
+        self._order = recording.now()
         self._version = version
         self._views: weakref.WeakValueDictionary[int, Weight] = weakref.WeakValueDictionary()
 
     @property
     def grad(self) -> Array:
         """The gradients, in float64 and shaped like `array`."""
-        if self._grad is None:
-            self._grad = np.zeros(self.array.shape)
         return self._grad  # type: ignore[no-any-return]
 
     def numbers(self) -> Array:
@@ -82,44 +99,37 @@ class Weights(Node):
             weight = self._views[index] = Weight(self, index)
         return weight
 
-    def _accumulate(self, gradient: Products) -> bool:
-        """Add to the gradients, and say whether a NaN arrived."""
-        total = gradient.total()
-        with np.errstate(all="ignore"):
-            self._grad = total if self._grad is None else self._grad + total
-        return bool(np.isnan(total).any())
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Weights, (self.array, self._grad, self._version)
+        return Weights, (self.array, self._grad if self._grad.any() else None, self._version)
 
 
 class Weight(Value):
     """One entry of `Weights`. Its `data` and `grad` live in their arrays."""
 
-    __slots__ = ("__weakref__", "index", "weights")
+    __slots__ = ("__weakref__", "_index", "weights")
 
     def __init__(self, weights: Weights, index: int) -> None:
-        self.weights, self.index = weights, index
-        self._operation = self._left = self._right = self._left_data = self._right_data = self._upstream = None
+        self.weights, self._index = weights, index
+        self._operation = self._left = self._right = self._left_data = self._right_data = None
         self._order = weights._order
         self.label = ""
 
     @property
     def _data(self) -> float:
-        return self.weights.array.item(self.index)  # type: ignore[no-any-return]
+        return self.weights.array.item(self._index)  # type: ignore[no-any-return]
 
     @_data.setter
     def _data(self, number: float) -> None:
-        self.weights.array.flat[self.index] = number
+        self.weights.array.flat[self._index] = number
         self.weights.changed()
 
     @property
     def _grad(self) -> float:
-        return self.weights.grad.item(self.index)  # type: ignore[no-any-return]
+        return self.weights.grad.item(self._index)  # type: ignore[no-any-return]
 
     @_grad.setter
     def _grad(self, number: float) -> None:
-        self.weights.grad.flat[self.index] = number
+        self.weights.grad.flat[self._index] = number
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Weights.view, (self.weights, self.index), (None, {"label": self.label})
+        return Weights.view, (self.weights, self._index), (None, {"label": self.label})

@@ -8,11 +8,13 @@ from typing import Any
 import autograd
 from autograd import Value
 from autograd.core import ops
+from autograd.functions.elementary import SIGMOID, SOFTPLUS
+from autograd.functions.reductions import SOFTMAX
 from nn.rows import one_example
 
 Activation = str | Callable[[Value], Any] | None
 
-BY_UNIT = {op.name: op for op in (ops.RELU, ops.TANH, ops.SIGMOID, ops.SOFTPLUS)}
+BY_UNIT = {op.name: op for op in (ops.RELU, ops.TANH, SIGMOID, SOFTPLUS)}
 
 
 def shifted(logits: Iterable[Any]) -> list[Any]:
@@ -26,7 +28,7 @@ def softmax(logits: Iterable[Any]) -> list[Any]:
     """The probabilities exp(zᵢ) / Σ exp(zⱼ) for one example."""
     terms = [autograd.exp(z) for z in shifted(logits)]
     total = autograd.sum(terms)
-    return [ops.SOFTMAX(term, total) for term in terms]
+    return [SOFTMAX(term, total) for term in terms]
 
 
 def log_softmax(logits: Iterable[Any]) -> list[Any]:

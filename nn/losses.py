@@ -7,8 +7,7 @@ from typing import Any
 
 import autograd
 from autograd import Value, equal, log, log1p, require, softplus, where
-from autograd.core.ops import TAKE
-from autograd.functions import is_index
+from autograd.functions.selection import TAKE, is_index
 from autograd.support import recording
 from nn.activations import log_softmax, shifted
 from nn.rows import one_example

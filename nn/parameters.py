@@ -50,7 +50,7 @@ class _Listing:
 
     def _add(self, source: Any) -> None:
         if isinstance(source, Weight):
-            self._add_span(Span(source.weights, {source.index: source}, source.index, source.index + 1))
+            self._add_span(Span(source.weights, {source._index: source}, source._index, source._index + 1))
         elif isinstance(source, Span):
             self._add_span(source)
         elif isinstance(source, Value):

@@ -13,10 +13,10 @@ from autograd.arrays.trees import shaped
 from autograd.compiler.layout import source_offsets
 from autograd.compiler.recipe import Recipe, record_recipe
 from autograd.compiler.runners import map_rows
-from autograd.core.node import Node
+from autograd.core.backward import Node
 from autograd.core.ops import COPY
 from autograd.core.value import make_node
-from autograd.functions import scalars
+from autograd.functions.elementwise import scalars
 from autograd.support import recording
 from autograd.weights import Array
 from nn.parameters import Parameters, Span

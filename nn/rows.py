@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.functions import scalars
+from autograd.functions.elementwise import scalars
 from autograd.support.arguments import float_array
 from autograd.weights import Array
 

@@ -9,18 +9,23 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from autograd.core import ops
-from autograd.core.node import Node
+from autograd.core import ops, value
+from autograd.core.backward import Edges, Node
 from autograd.core.ops import Op, Selected
 from autograd.core.value import Value
+from autograd.functions.reductions import DOT, MAXIMUM
 from autograd.support import recording
 from autograd.support.copying import reduce_node
 from autograd.support.selected import add, chain, settle
 from autograd.weights import Array, Products, Version, Weight, Weights
+
+_is_node = partial(type.__instancecheck__, Node)
 
 
 def _operator(op: Op, reflected: bool = False) -> Callable[..., Any]:
@@ -30,14 +35,14 @@ def _operator(op: Op, reflected: bool = False) -> Callable[..., Any]:
 class Vector(Node):
     """A node whose data is a one-dimensional array. Its operators work unit by unit."""
 
-    __slots__ = ("_elements",)
+    __slots__ = ("_data", "_elements", "_grad", "_left", "_left_data", "_operation", "_order")
+    _right = _right_data = None
     __array_ufunc__ = None
 
     def __init__(self, op: Op, operands: tuple[Any, ...], numbers: tuple[Any, ...], data: Array) -> None:
         self._operation, self._left, self._left_data = op, operands, numbers
-        self._right = self._right_data = self._upstream = None
         self._grad = 0.0  # or the `Arrivals` of the latest backward()
-        self._data, self._order = data, recording.tick()
+        self._data, self._order = data, next(value.clock)
         self._elements: dict[int, weakref.ref[Element]] = {}  # weak, or the graph would have cycles
 
     def __len__(self) -> int:
@@ -54,10 +59,24 @@ class Vector(Node):
         numbers = tuple([x._data if type(x) is Vector else x for x in operands])
         return Vector(op, operands, numbers, np.asarray(_quietly(op.array, *numbers), dtype=float))
 
-    def _pass_back(self, gradients: dict[Node, Any]) -> None:
-        _quietly(pass_back, self, self._data, self._left_data, gradients)
+    def _operands(self) -> tuple[Any, ...]:
+        """Those that are nodes. The constants among `_left` may be arrays."""
+        return tuple(filter(_is_node, self._left))
 
-    def _check_current(self) -> None:
+    def _edges(self) -> Edges:
+        self.check_current()
+        return self.edges(self._data, self._left_data)
+
+    def edges(self, out: Any, inputs: Sequence[Any], wrap: Callable[[Any], Any] | None = None) -> Edges:
+        """The local gradients, from numbers or from nodes. `wrap` is put round each gradient that goes to a scalar."""
+        op = self._operation
+        slopes = op.rule(out, *inputs) if op in VECTOR_OPS else _quietly(op.rule, out, *inputs)
+        if wrap and op is STACK:
+            slopes = [partial(_wrapped, wrap, slope) for slope in slopes]
+        return list(compress(zip(self._left, slopes, strict=True), map(_is_node, self._left)))
+
+    def check_current(self) -> None:
+        """Raise if this node was computed from weights that have changed since."""
         if type(self._left[0]) is Weights and self._left[0]._version is not self._left_data[0]:
             raise RuntimeError(
                 "A layer's weights changed after this graph was computed, so its gradient is out of date. "
@@ -80,8 +99,8 @@ class Element(Value):
 
     def __init__(self, vector: Vector, index: int) -> None:
         self._operation, self._left, self._left_data = ELEMENT, (vector, index), ()
-        self._right = self._right_data = self._upstream = None
-        self._data, self._order, self.label = vector._data.item(index), recording.tick(), ""
+        self._right = self._right_data = None
+        self._data, self._order, self.label = vector._data.item(index), next(value.clock), ""
 
     @property
     def _grad(self) -> float:
@@ -104,29 +123,52 @@ class Element(Value):
         op = self._left[0]._operation
         return str(_AS_SCALARS.get(op, op).name)
 
-    def _step(self) -> tuple[Op | None, tuple[Any, ...], tuple[float, ...]]:
-        vector, i = self._left
-        if vector._operation is ANY:
-            return ops.MAXIMUM, tuple(elements(vector._left[0])), tuple(vector._left_data[0].tolist())
-        if vector._operation not in (DENSE, TRANSPOSED):
-            return (
-                vector._operation,
-                tuple(element(x, i) for x in vector._left),
-                tuple(element(x, i) for x in vector._left_data),
-            )
-        (weights, x, *bias), (version, numbers, *_) = vector._left, vector._left_data
-        width = weights.array.shape[1]
-        if vector._operation is DENSE:  # the bias is a weight on a constant input
-            indices, used = range(i * width, (i + 1) * width), [*version.matrix[i].tolist(), version.bias.item(i)]
-        else:
-            indices, used = range(i, weights.array.size, width), version.matrix[:, i].tolist()
-        return ops.DOT, (*map(weights.view, indices), *elements(x), *bias), (*used, *numbers.tolist(), *bias)
+    @property
+    def operands(self) -> tuple[Value | float, ...]:
+        return scalar_step(self)[1]
 
-    def _pass_back(self, gradients: dict[Node, Any]) -> None:
-        pass_back(self, None, (), gradients)
+    def _operands(self) -> tuple[Any, ...]:
+        return self._left[:1]  # type: ignore[no-any-return]
+
+    def _edges(self) -> Edges:
+        return ((self._left[0], _IntoUnit(self._left)),)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return element, self._left, (None, {"_data": self._data, "label": self.label})
+
+
+class _IntoUnit(tuple[Vector, int]):
+    """The local gradient of an element: 1 for its own unit of the vector, and nothing for the others."""
+
+    def __call__(self, upstream: Any) -> Arrivals:
+        vector, index = self
+        return Arrivals(len(vector._data), units={index: upstream})
+
+    __rmul__ = __call__  # type: ignore[assignment]
+
+
+def operands_of(node: Node) -> tuple[Any, ...]:
+    """All the operands of any node, with the constants of a vector and the index of an element."""
+    return node._left if isinstance(node, (Vector, Element)) else node._operands()
+
+
+def scalar_step(node: Any) -> tuple[Op | None, tuple[Any, ...], tuple[float, ...]]:
+    """The op of a `Value`, its operands and their numbers, all as scalars even inside a dense layer."""
+    if type(node) is not Element:
+        return node._operation, node._operands(), node._numbers()
+    vector, i = node._left
+    op, operands, numbers = vector._operation, vector._left, vector._left_data
+    if op is ANY:
+        return MAXIMUM, tuple(elements(operands[0])), tuple(numbers[0].tolist())
+    if op not in (DENSE, TRANSPOSED):
+        return op, tuple(element(x, i) for x in operands), tuple(element(x, i) for x in numbers)
+    (weights, x, *bias), (version, inputs, *_) = operands, numbers
+    width = weights.array.shape[1]
+    if op is DENSE:  # the bias is a weight on a constant input
+        indices, used = range(i * width, (i + 1) * width), [*version.matrix[i].tolist(), version.bias.item(i)]
+    else:
+        indices, used = range(i, weights.array.size, width), version.matrix[:, i].tolist()
+    return DOT, (*map(weights.view, indices), *elements(x), *bias), (*used, *inputs.tolist(), *bias)
 
 
 def element(vector: Any, index: int) -> Any:
@@ -184,35 +226,39 @@ def transposed(weights: Weights | Version, x: Any) -> Any:
     return Vector(TRANSPOSED, (weights, x), numbers, _quietly(transposed, *numbers))
 
 
-def _under_any(upstream: Any, downstream: Any) -> Any:
+def _across(multiply: Callable[[Any], Any], upstream: Any) -> Arrivals | None:
     """A gradient that has crossed a matrix counts if that of any unit did."""
-    if type(upstream) is not Selected:
-        return downstream
-    units = upstream.condition
-    if type(units) is not Vector:
-        return downstream if np.count_nonzero(units) else None
+    units = upstream.condition if type(upstream) is Selected else True
+    if type(units) is np.ndarray and not np.count_nonzero(units):
+        return None
+    downstream = multiply(settle(upstream))
     size = len(downstream)
-    condition = Vector(ANY, (units, size), (units._data, size), np.full(size, float(units._data.any())))
-    return Selected(condition, downstream, zeroed=True)
+    if type(units) is Vector:
+        condition = Vector(ANY, (units, size), (units._data, size), np.full(size, float(units._data.any())))
+        downstream = Selected(condition, downstream, zeroed=True)
+    return Arrivals(size, downstream)
 
 
-def _dense_rule(upstream: Any, weights: Any, x: Any, bias: float) -> tuple[Any, Callable[[], Any]]:
-    return (upstream, x, bias), lambda: transposed(weights, upstream)
+def _dense_rule(out: Any, weights: Any, x: Any, bias: float) -> tuple[Any, ...]:
+    return (
+        lambda upstream: Products([(settle(upstream), x, bias)]),
+        partial(_across, partial(transposed, weights)),
+        None,
+    )
 
 
-def _transposed_rule(upstream: Any, weights: Any, x: Any) -> tuple[Any, Callable[[], Any]]:
-    return (x, upstream, 0.0), lambda: dense(weights, upstream, 0.0)
+def _transposed_rule(out: Any, weights: Any, x: Any) -> tuple[Any, ...]:
+    return lambda upstream: Products([(x, settle(upstream), 0.0)]), partial(_across, partial(dense, weights, bias=0.0))
 
 
-# The local gradients of these ops are matrices, so their rules take the upstream gradient. The two with weights return
-# a term of `Products` and the gradient of x, put off until it is known to be needed.
+# The local gradients of these ops are matrices. Each is given as a function from upstream to downstream.
 DENSE = ops.define("dense", dense, None, _dense_rule)
 TRANSPOSED = ops.define("transposed", transposed, None, _transposed_rule)
-STACK = ops.define("stack", stack, None, lambda upstream, *xs: [_unit(upstream, i) for i in range(len(xs))])
-ELEMENT = ops.define("element", element, None, lambda upstream, vector, index: (upstream,))
-ANY = ops.define("any", np.any, None, lambda upstream, units, size: (None, None))
+STACK = ops.define("stack", stack, None, lambda out, *xs: [partial(_unit, index=i) for i in range(len(xs))])
+ELEMENT = ops.define("element", element, None, lambda out, vector, index: (_IntoUnit((vector, index)), None))
+ANY = ops.define("any", np.any, None, ops.flat)
 VECTOR_OPS = frozenset({DENSE, TRANSPOSED, STACK, ELEMENT, ANY})
-_AS_SCALARS = {DENSE: ops.DOT, TRANSPOSED: ops.DOT, ANY: ops.MAXIMUM}
+_AS_SCALARS = {DENSE: DOT, TRANSPOSED: DOT, ANY: MAXIMUM}
 
 
 def _unit(gradient: Any, index: int) -> Any:
@@ -222,14 +268,29 @@ def _unit(gradient: Any, index: int) -> Any:
     return None if local is None else chain(element(gradient.gradient, index), local)
 
 
+def _wrapped(wrap: Callable[[Any], Any], local: Callable[[Any], Any], upstream: Any) -> Any:
+    downstream = local(upstream)
+    return None if downstream is None else wrap(downstream)
+
+
 class Arrivals:
     """The gradient of a vector, as it arrives: for the whole, and for single units."""
 
     __slots__ = ("size", "units", "whole")
 
-    def __init__(self, size: int, whole: Any = None) -> None:
-        self.size, self.whole = size, whole
-        self.units: dict[int, Any] = {}
+    def __init__(self, size: int, whole: Any = None, units: dict[int, Any] | None = None) -> None:
+        self.size, self.whole, self.units = size, whole, units or {}
+
+    @np.errstate(all="ignore")
+    def __mul__(self, local: Any) -> Any:
+        return local(self.gather()) if callable(local) else Arrivals(self.size, chain(self.gather(), local))
+
+    def __iadd__(self, other: Arrivals) -> Arrivals:
+        if other.whole is not None:
+            self.whole = other.whole if self.whole is None else _quietly(add, self.whole, other.whole)
+        for index, part in other.units.items():
+            self.units[index] = add(self.units.get(index), part)
+        return self
 
     def gather(self) -> Any:
         """All of it as one gradient. A unit that nothing reached counts as not selected."""
@@ -246,53 +307,14 @@ class Arrivals:
         return settle(self.gather())
 
 
-def pass_back(
-    node: Node, out: Any, inputs: Sequence[Any], gradients: dict[Node, Any], wanted: set[Node] | None = None
-) -> None:
-    """One step of the chain rule at a vector or an element, with `out` and `inputs` either numbers or nodes."""
-    op, operands = node._operation, node._left
-    if op is ELEMENT:
-        vector, index = operands
-        if vector not in gradients:
-            gradients[vector] = Arrivals(len(vector))
-        units = gradients[vector].units
-        units[index] = add(units.get(index), gradients[node])
-        return
-    upstream = gradients[node].gather()
-    if op is DENSE or op is TRANSPOSED:
-        term, downstream = op.rule(settle(upstream), *inputs)
-        weights, x = operands[:2]
-        if weights not in gradients:
-            gradients[weights] = Products()
-        gradients[weights].terms.append(term)
-        if type(x) is Vector and (wanted is None or x in wanted):
-            _deliver(x, _under_any(upstream, downstream()), gradients)
-        return
-    direct = op in VECTOR_OPS
-    for operand, local in zip(operands, op.rule(upstream if direct else out, *inputs), strict=True):
-        if local is not None and isinstance(operand, Node) and (wanted is None or operand in wanted):
-            _deliver(operand, local if direct else chain(upstream, local), gradients)
-
-
-def _deliver(node: Node, gradient: Any, gradients: dict[Node, Any]) -> None:
-    if gradient is None:
-        return
-    if type(node) is not Vector:
-        gradients[node] = add(gradients.get(node), gradient)
-    elif node in gradients:
-        gradients[node].whole = add(gradients[node].whole, gradient)
-    else:
-        gradients[node] = Arrivals(len(node._data), gradient)
-
-
-def gradient_of(value: Value, gradients: dict[Node, Any]) -> Any:
+def gradient_of(node: Value, gradients: dict[Node, Any]) -> Any:
     """Look up any `Value` in the result of a sweep, even a weight or a hidden unit. None if nothing reached it."""
-    if isinstance(value, Element):
-        vector, index = value._left
+    if isinstance(node, Element):
+        vector, index = node._left
         return _unit(gradients[vector].gather(), index) if vector in gradients else None
-    gradient = gradients.get(value)
-    if isinstance(value, Weight) and value.weights in gradients:
-        row, column = divmod(value.index, value.weights.array.shape[1])
-        for upstream, x, bias in gradients[value.weights].terms:
+    gradient = gradients.get(node)
+    if isinstance(node, Weight) and node.weights in gradients:
+        row, column = divmod(node._index, node.weights.array.shape[1])
+        for upstream, x, bias in gradients[node.weights].terms:
             gradient = add(gradient, element(upstream, row) * (element(x, column) if column < len(x) else bias))
     return gradient

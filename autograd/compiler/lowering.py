@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays import vectors
-from autograd.arrays.vectors import Vector
+from autograd.arrays.vectors import Vector, operands_of
 from autograd.compiler.rolling import rolled
 from autograd.compiler.tape import Captures, Tape, pruned
 from autograd.compiler.writer import Writer
-from autograd.core.node import Node, topological_order
+from autograd.core.backward import Node, topological_order
 from autograd.core.value import Value
 from autograd.support import recording
 from autograd.weights import Weight, Weights
@@ -50,7 +50,7 @@ class Lowering:
     def place(self, leaf: Any) -> tuple[int, int]:
         """The source and the flat index of a captured `Value`."""
         if isinstance(leaf, Weight):
-            return self.source(leaf.weights), leaf.index
+            return self.source(leaf.weights), leaf._index
         if leaf not in self._loose:
             self._loose[leaf] = len(self.captures.leaves)
             self.captures.leaves.append(leaf)
@@ -74,8 +74,8 @@ class Lowering:
             elif op is None:
                 positions[node] = self.writer.emit("captured", 0, (), self.place(node))
             elif op.spelling is not None:
-                since = recording.tick()
-                spelled = op.spelling(*node._operands())
+                since = recording.now()
+                spelled = op.spelling(*operands_of(node))
                 if isinstance(spelled, Node):
                     self._lower(topological_order((spelled,), since))
                 positions[node] = self._position(spelled)
@@ -86,7 +86,7 @@ class Lowering:
                 positions[node] = self._vector_op(node)
             else:
                 size = len(node) if type(node) is Vector else 0
-                positions[node] = apply(op.name, size, tuple(map(self._position, node._operands())))
+                positions[node] = apply(op.name, size, tuple(map(self._position, operands_of(node))))
 
     def _vector_op(self, node: Any) -> int:
         op, operands = node._operation, node._left

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograd.arrays.vectors import operands_of
 from autograd.compiler.lowering import Lowering
 from autograd.compiler.tape import Captures, Tape, pruned
 from autograd.compiler.tracing import Checks, check_outputs, trace
-from autograd.core.node import Node, topological_order
+from autograd.core.backward import Node, topological_order
 from autograd.core.value import Value
 from autograd.support import recording
 from autograd.support.recording import Recording, TraceError
 from autograd.support.selected import settle
-from autograd.transforms.symbolic import dependents, symbolic_sweep
+from autograd.transforms.sweeps import dependents, symbolic_sweep
 from autograd.weights import Weight, Weights
 
 
@@ -59,7 +60,7 @@ def record_recipe(loss: Callable[..., Any], examples: Sequence[Any], trained: Se
         arguments = [
             [Value(x) for x in example] if isinstance(example, list) else Value(example) for example in examples
         ]
-        since, outlines = recording.tick(), []
+        since, outlines = recording.now(), []
         for _ in range(2):
             current.checks.clear()
             root = loss(*arguments)
@@ -111,7 +112,7 @@ def _outline(outputs: list[Any], since: int) -> list[object]:
         return [(names[x],) if isinstance(x, Node) else np.asarray(x).tobytes() for x in operands]
 
     made = (node for node in nodes if node._order >= since)
-    return [*((node._operation, named(node._operands() or (_held(node),))) for node in made), named(outputs)]
+    return [*((node._operation, named(operands_of(node) or (_held(node),))) for node in made), named(outputs)]
 
 
 def _held(leaf: Node) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 
 from autograd.core.ops import WHERE
 from autograd.core.value import Value
-from autograd.functions import fill_in
+from autograd.functions.requiring import fill_in
 from autograd.support import recording
 from autograd.support.recording import Recording
 from autograd.weights import Array

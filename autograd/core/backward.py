@@ -1,114 +1,123 @@
-"""The backward sweep: upstream × local = downstream, summed at each fan-out.
+"""The backward sweep: downstream = upstream × local, summed at each fan-out.
 
-`pass_back` and `_plain_sweep` are the whole idea. `_sweep` is the same, written out for the usual one or two operands,
-with each running sum in the node's `_upstream` field because that is quicker than a dictionary.
+Take L = c·e, e = a + d and d = 2·b, at a = 3, b = 1 and c = -2. The sweep starts at L, whose gradient is 1:
+
+    node   upstream   operand   local    downstream
+    L       1         c         e = 5     5
+                      e         c = -2   -2
+    e      -2         a         1        -2
+                      d         1        -2
+    d      -2         b         2        -4
+
+A node that is used twice, a fan-out, gets the sum of two downstream gradients. So it must wait for all its users.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any
 
-from autograd.core.node import Node, latest_walk, scratch_lock, walk
+Edges = Iterable[tuple[Any, Any]]  # each operand of a node, with its local gradient
+Gradients = dict["Node", Any]
 
 
-def pass_back(node: Node, gradients: dict[Node, Any]) -> None:
-    """One step of the chain rule."""
-    upstream = gradients[node]
-    for operand, local in zip(
-        node._operands(), node._operation.local_gradients(node._data, node._numbers()), strict=True
-    ):
-        if local is not None and type(operand) is not float:
-            gradients[operand] = gradients.get(operand, 0.0) + upstream * local
+def pass_back(gradients: Gradients, operand: Any, upstream: Any, local: Any) -> None:
+    """One step of the chain rule. A constant gets nothing, and neither does an operand that was not selected (None)."""
+    if type(operand) is not float and local is not None and (downstream := upstream * local) is not None:
+        if operand in gradients:
+            gradients[operand] += downstream
+        else:
+            gradients[operand] = downstream
 
 
-def _plain_sweep(nodes: list[Node]) -> dict[Node, Any]:
-    gradients: dict[Node, Any] = {nodes[-1]: 1.0}
+def sweep(nodes: list[Node], gradients: Gradients, edges: Callable[[Any], Edges] | None = None) -> Gradients:
+    """Visit `nodes` from last to first. `gradients` starts with that of the last, and gains each that is reached.
+
+    Nothing here needs a gradient to be a float. `grad` passes `edges` that give Values, to differentiate them again.
+    """
     for node in reversed(nodes):
-        if node._operation is not None and node in gradients:
-            node._pass_back(gradients)
+        op, upstream = node._operation, gradients.get(node)
+        if op is None or upstream is None:  # a leaf, or not reached
+            continue
+        if node._right is not None and edges is None:  # two operands, or one, are quicker without a loop
+            by_left, by_right = op.rule(node._data, node._left_data, node._right_data)
+            pass_back(gradients, node._left, upstream, by_left)
+            pass_back(gradients, node._right, upstream, by_right)
+        elif type(node._left) is not tuple and edges is None:
+            pass_back(gradients, node._left, upstream, op.rule(node._data, node._left_data)[0])
+        else:
+            for operand, local in edges(node) if edges else node._edges():
+                pass_back(gradients, operand, upstream, local)
     return gradients
 
 
 def backward(root: Node) -> bool:
-    """Set the `.grad` of each inner node and add to that of each leaf. Return whether a NaN reached a leaf."""
-    with scratch_lock:
-        met_nan = False
-        for leaf, gradient in _sweep(walk([root]), True):
-            if type(gradient) is float:
-                leaf._grad += gradient
-                met_nan = met_nan or gradient != gradient
-            else:
-                met_nan |= leaf._accumulate(gradient)  # type: ignore[attr-defined]
-        return met_nan
-
-
-def sweep(nodes: list[Node]) -> dict[Node, Any]:
-    """The gradient of the last of `nodes`, which are in topological order, with respect to each. No `.grad` changes.
-
-    A node that only unselected operands lead to has no entry.
-    """
-    with scratch_lock:
-        for node in nodes:
-            node._upstream = None
-        return dict(_sweep(nodes, False))
-
-
-def _sweep(nodes: list[Node], store: bool) -> list[tuple[Node, Any]]:
-    """The gradient of each node that is reached. With `store`, those of inner nodes go into their `.grad` instead."""
-    found, own_walk = [], latest_walk[0]
-    others: dict[Node, Any] = {}  # the gradients that are not floats: those of vectors and weight matrices
-    nodes[-1]._upstream = 1.0
-    for node in reversed(nodes):
-        op, upstream = node._operation, node._upstream
-        if type(upstream) is not float:
-            upstream = others.get(node)
-            if upstream is None:  # nothing selected it
-                if store and op is not None:
-                    node._grad = 0.0
-                continue
-        if op is None:
-            found.append((node, upstream))
-            continue
-        if store:
-            node._grad = upstream
-        else:
-            found.append((node, upstream))
-
-        a, b = node._left, node._right
-        try:
-            if b is not None:
-                local_a, local_b = op.rule(node._data, node._left_data, node._right_data)
-            elif type(a) is not tuple:
-                (local_a,), local_b = op.rule(node._data, node._left_data), None
-            else:
-                if store:
-                    node._check_current()
-                _pass_back_slowly(node, upstream, others)
-                continue
-        except ZeroDivisionError:
-            _pass_back_slowly(node, upstream, others)
-            continue
-        if local_a is not None and type(a) is not float:
-            before = a._upstream
-            a._upstream = before + upstream * local_a if type(before) is float else upstream * local_a
-        if local_b is not None and type(b) is not float:
-            before = b._upstream
-            b._upstream = before + upstream * local_b if type(before) is float else upstream * local_b
-    if latest_walk[0] is own_walk:
-        return found
-    # A primitive's derivative ran a sweep of its own, which may have overwritten our running sums.
-    gradients = _plain_sweep(nodes)
+    """Add to the gradient of each leaf, and set that of each inner node. Return whether a NaN reached a leaf."""
+    nodes = topological_order([root])
+    gradients = sweep(nodes, {root: 1.0})
+    met_nan = False
     for node in nodes:
-        if store and node._operation is not None:
-            node._grad = gradients.pop(node, 0.0)
-    return list(gradients.items())
+        gradient = gradients.get(node, 0.0)
+        if node._operation is None:
+            node._grad += gradient
+            met_nan = met_nan or gradient != gradient
+        else:
+            node._grad = gradient
+    return met_nan
 
 
-def _pass_back_slowly(node: Node, upstream: Any, others: dict[Node, Any]) -> None:
-    """The general step, for any node. What it sends to scalars is moved into their fields."""
-    others[node] = upstream
-    node._pass_back(others)
-    for operand in node._operands():
-        if isinstance(operand, Node) and type(others.get(operand)) is float:
-            before, downstream = operand._upstream, others.pop(operand)
-            operand._upstream = before + downstream if type(before) is float else downstream
+def topological_order(roots: Iterable[Node], since: int = 0) -> list[Node]:
+    """The distinct `roots` and all that they were computed from, oldest first, so each comes after its operands.
+
+    It does not look behind a node made before the time `since`. It is a loop, not a recursion, so depth is no limit.
+    """
+    nodes = list(roots)
+    seen = set(nodes)
+    for node in nodes:  # the list grows as we go
+        left, right = node._left, node._right
+        if left is None or (since and node._order < since):
+            continue
+        if type(left) is tuple:
+            for operand in node._operands():
+                if type(operand) is not float and operand not in seen:
+                    seen.add(operand)
+                    nodes.append(operand)
+            continue
+        if type(left) is not float and left not in seen:  # the same again, as a loop over the two takes a third longer
+            seen.add(left)
+            nodes.append(left)
+        if right is not None and type(right) is not float and right not in seen:
+            seen.add(right)
+            nodes.append(right)
+    nodes.sort(key=attrgetter("_order"))
+    return nodes
+
+
+class Node:
+    """What the sweep needs of a node. `Value` is one, and explains the fields."""
+
+    __slots__ = ()
+    _data: Any
+    _grad: Any
+    _operation: Any
+    _left: Any
+    _right: Any
+    _left_data: Any
+    _right_data: Any
+    _order: int
+
+    def _operands(self) -> tuple[Any, ...]:
+        return _as_tuple(self._left, self._right)
+
+    def _numbers(self) -> tuple[Any, ...]:
+        return _as_tuple(self._left_data, self._right_data)
+
+    def _edges(self) -> Edges:
+        return zip(self._operands(), self._operation.rule(self._data, *self._numbers()), strict=True)
+
+
+def _as_tuple(left: Any, right: Any) -> tuple[Any, ...]:
+    if right is not None:
+        return left, right
+    return () if left is None else left if type(left) is tuple else (left,)

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays.vectors import Element, Vector
-from autograd.core.node import Node
-from autograd.core.ops import DOT
+from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Link
 from autograd.diagrams.grouping import Grouping, is_pooling, label_of, slots
@@ -28,6 +27,7 @@ from autograd.diagrams.notation import (
     summarise,
 )
 from autograd.diagrams.survey import Survey
+from autograd.functions.reductions import DOT
 from autograd.weights import Weight, Weights
 
 OPS_IN_A_FORMULA = 4
@@ -121,7 +121,7 @@ class FoldedView:
         gradient = gradients[weights].total() if weights in gradients else np.zeros((rows, width))
         for node, share in gradients.items():  # such as that of a penalty on the weights
             if isinstance(node, Weight) and node.weights is weights:
-                gradient.flat[node.index] += share
+                gradient.flat[node._index] += share
         card.kind, card.caption = "weight", f"{rows} × {width - 1} weights, {counted(rows, 'bias', 'biases')}"
         card.value = summarise(np.column_stack([used.matrix, used.bias]) if used else weights.array)
         card.gradient = summarise(gradient)
@@ -175,7 +175,7 @@ class FoldedView:
         if isinstance(node, (Vector, Element)):
             yield from (((min(i, 1),), *pair, None) for i, pair in enumerate(zip(operands, numbers, strict=True)))
             return
-        slopes = op.local_gradients(node._data, numbers)
+        slopes = op.rule(node._data, *numbers)
         for slot, operand, seen, slope in zip(slots(op, len(operands)), operands, numbers, slopes, strict=True):
             local = None if slope is None or outer is None else outer * slope
             if self._hosts and self.groups.of.get(operand) in self._hosts:
@@ -216,7 +216,7 @@ class FoldedView:
         if source is None or not isinstance(source.value, Spread) or not isinstance(operand, Value):
             return ""
         if isinstance(operand, Weight):
-            return str(list(divmod(operand.index, operand.weights.array.shape[1])))
+            return str(list(divmod(operand._index, operand.weights.array.shape[1])))
         if isinstance(operand, Element):
             return f"[{operand._left[1]}]"
         return f"[{self.groups.members[self.groups.of[operand]].index(operand)}]"

@@ -27,7 +27,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Sub: ops.SUB,
     ast.Mult: ops.MUL,
     ast.Div: ops.DIV,
-    ast.Pow: lambda x, y: (ops.POW if isinstance(y, Value) else ops.POWER)(x, y),
+    ast.Pow: lambda x, y: (ops.POW if isinstance(y, Value) else ops.POW_CONSTANT)(x, y),
     ast.USub: ops.NEG,
     ast.UAdd: operator.pos,
     ast.Lt: ops.LESS,

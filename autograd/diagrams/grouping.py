@@ -12,12 +12,13 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-from autograd.arrays.vectors import STACK, Element, Vector
-from autograd.core.node import Node
-from autograd.core.ops import ADD, DOT, SUM, WHERE, Op
+from autograd.arrays.vectors import STACK, Element, Vector, operands_of
+from autograd.core.backward import Node
+from autograd.core.ops import ADD, WHERE, Op
 from autograd.core.value import Value
 from autograd.diagrams.notation import printable
 from autograd.diagrams.survey import Survey
+from autograd.functions.reductions import DOT, SUM
 from autograd.weights import Weight, Weights
 
 FEW = 12  # up to this many inputs, or labels, are all kept apart
@@ -77,7 +78,7 @@ class Grouping:
                 pairs.append((node._left, node._left_data))
             pairs.reverse()
         else:
-            return op, node._operands(), node._numbers()
+            return op, operands_of(node), node._numbers()
         return op, [operand for operand, _ in pairs], [seen for _, seen in pairs]
 
     def _find_inside(self) -> dict[Node, Node]:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays.vectors import ANY, DENSE, ELEMENT, STACK, TRANSPOSED, Element, Vector, element
-from autograd.core.node import Node
+from autograd.arrays.vectors import ANY, DENSE, ELEMENT, STACK, TRANSPOSED, Element, Vector, element, operands_of
+from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.diagrams.survey import Survey
 from autograd.weights import Weight
@@ -24,7 +24,7 @@ class Paths:
         self._counts: dict[Node, Any] = {survey.root: 1.0}
         for node in reversed(survey.nodes):
             paths = self._counts.get(node, 0.0)
-            for position, operand in enumerate(node._operands()):
+            for position, operand in enumerate(operands_of(node)):
                 if isinstance(operand, Node):
                     self._users[operand].append((node, position))
                     self._counts[operand] = self._counts.get(operand, 0.0) + _share(node, position, operand, paths)
@@ -46,7 +46,7 @@ class Paths:
         if isinstance(value, Element):
             yield from self._uses_of_unit(*value._left)
         if isinstance(value, Weight):
-            row, column = divmod(value.index, value.weights.array.shape[1])
+            row, column = divmod(value._index, value.weights.array.shape[1])
             for vector, _ in reversed(self._users[value.weights]):
                 if vector._operation is DENSE or column < len(vector):
                     yield element(vector, row if vector._operation is DENSE else column)

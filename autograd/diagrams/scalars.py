@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from autograd.arrays.vectors import Element, Vector, element
-from autograd.core.ops import DOT
+from autograd.arrays.vectors import Element, Vector, element, scalar_step
 from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Kind, Link, link_to
 from autograd.diagrams.notation import factor, indexed, number, printable, spell
 from autograd.diagrams.survey import Survey
+from autograd.functions.reductions import DOT
 from autograd.weights import Weight
 
 
@@ -52,9 +52,9 @@ class ScalarView:
         return card
 
     def _links(self, card: Card, value: Value) -> list[Link]:
-        op, operands, numbers = value._step()
+        op, operands, numbers = scalar_step(value)
         assert op is not None
-        slopes = op.local_gradients(value._data, numbers)
+        slopes = op.rule(value._data, *numbers)
         return [
             link_to(self.card(operand, seen), seen, local, card.gradient)
             for operand, seen, local in zip(operands, numbers, slopes, strict=True)
@@ -93,7 +93,7 @@ class ScalarView:
         total = element(z, output._left[1])
         slope: float | None = 1.0
         if total is not output:
-            (slope,) = output._left[0]._operation.local_gradients(output._data, (total._data,))
+            (slope,) = output._left[0]._operation.rule(output._data, total._data)
             card.total = Card("op", self.survey.name(total), total._data)
             self.cards[total] = card
 
@@ -125,4 +125,4 @@ def _spell_weighted_sum(parts: Sequence[str]) -> str:
 def _time(value: Value) -> tuple[int, int, int]:
     if isinstance(value, Element):  # it is made when first asked for, which may be after the units that use it
         return value._left[0]._order, value._left[1], 0
-    return value._order, value.index if isinstance(value, Weight) else 0, 0
+    return value._order, value._index if isinstance(value, Weight) else 0, 0

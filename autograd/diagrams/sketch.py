@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.vectors import scalar_step
 from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Link, tell_apart
 from autograd.diagrams.folding import FoldedView
 from autograd.diagrams.notation import factor, has_nan, number, spell
 from autograd.diagrams.scalars import ScalarView
 from autograd.diagrams.survey import Survey
-from autograd.support.nans import nan_origin
+from autograd.transforms.nans import nan_origin
 
 DETAILS = ("auto", "layers", "neurons", "products")
 MOST_NODES = 500  # Graphviz can take minutes on more
@@ -126,7 +127,7 @@ def _mark_nan(result: Sketch, view: ScalarView | FoldedView) -> None:
                 break
             card = earlier[0]  # one of the products of a weighted sum
         result.nan_value = card if card in result.links else None
-        op, _, numbers = origin._step()
+        op, _, numbers = scalar_step(origin)
         write = factor if len(numbers) > 1 else number
         cause = spell(op.name, list(map(write, numbers))) if op else f"the input {view.survey.name(origin)}"
         result.notes.append(f"NaN began at {cause}{'' if result.nan_value else ', which is left out'}.")

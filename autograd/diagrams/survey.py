@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays.vectors import DENSE, STACK, VECTOR_OPS, Element, Vector, gradient_of
-from autograd.core.backward import sweep
-from autograd.core.node import Node, topological_order
+from autograd.arrays.vectors import DENSE, STACK, VECTOR_OPS, Element, Vector, gradient_of, operands_of
+from autograd.core.backward import Node, topological_order
 from autograd.core.value import Value
 from autograd.diagrams.notation import indexed, printable
 from autograd.support import recording
 from autograd.support.selected import settle
+from autograd.transforms.sweeps import numeric_sweep
 from autograd.weights import Weight, Weights
 
 
@@ -38,7 +38,7 @@ class Survey:
             recording.refuse("A diagram was made", "Call the function on Values outside compile, and draw its result.")
         self.root = root
         self.nodes = topological_order([root])
-        self.gradients = sweep(self.nodes)
+        self.gradients = numeric_sweep(self.nodes)
         self.vectors = [node for node in self.nodes if isinstance(node, Vector)]
         matrices = [vector._left[0] for vector in self.vectors if isinstance(vector._left[0], Weights)]
         matrices += [node.weights for node in self.nodes if isinstance(node, Weight)]
@@ -51,12 +51,12 @@ class Survey:
 
     @cached_property
     def uses(self) -> Counter[Node]:
-        return Counter(operand for node in self.nodes for operand in node._operands() if isinstance(operand, Node))
+        return Counter(operand for node in self.nodes for operand in operands_of(node) if isinstance(operand, Node))
 
     @cached_property
     def seen(self) -> dict[Node, float]:
         """The number that each leaf held when it was used. It may have been changed since."""
-        pairs = (pair for node in self.nodes for pair in zip(node._operands(), node._numbers(), strict=False))
+        pairs = (pair for node in self.nodes for pair in zip(operands_of(node), node._numbers(), strict=False))
         return {operand: number for operand, number in pairs if isinstance(operand, Value) and not operand._operation}
 
     def size(self) -> int:
@@ -83,7 +83,7 @@ class Survey:
             return label
         if isinstance(value, Weight):
             width = value.weights.array.shape[1]
-            row, column = divmod(value.index, width)
+            row, column = divmod(value._index, width)
             is_bias = column == width - 1
             return self.in_layer("b" if is_bias else "w", value.weights, row, None if is_bias else column)
         if isinstance(value, Element):

@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from autograd.core.ops import Function, Op
-from autograd.core.value import Value, as_float, broadcast, elementwise
+from autograd.core.value import Value, as_float
+from autograd.functions.elementwise import broadcast, elementwise
 from autograd.support.recording import TraceError, this_thread
 
 _FLOATS_ONLY = (TypeError, AttributeError)  # what math, SciPy and NumPy raise when they meet a Value

@@ -7,12 +7,16 @@ pickler's memo, and the recursion stops there.
 
 from __future__ import annotations
 
+import copyreg
 import threading
 import weakref
 from typing import Any
 
-from autograd.core.node import Node
+from autograd.core.backward import Node
+from autograd.core.ops import OPS, Op
+from autograd.core.value import Value
 from autograd.support import recording
+from autograd.support.extending import extends
 
 
 class _Written:
@@ -43,18 +47,8 @@ def reduce_node(node: Node, extras: dict[str, Any]) -> tuple[Any, ...]:
     # The usual node is one flat tuple, because further containers would double the time.
     grad = extras.pop("_grad")
     label = extras.pop("label") if type(extras.get("label")) is str else None
-    fields = (
-        first or None,
-        type(node),
-        node._operation,
-        node._left,
-        node._right,
-        node._left_data,
-        node._right_data,
-        node._data,
-        grad,
-        label,
-    )
+    made = node._operation, node._left, node._right, node._left_data, node._right_data
+    fields = first or None, type(node), *made, node._data, grad, label
     return (_rebuild, fields, (None, extras)) if extras else (_rebuild, fields)
 
 
@@ -70,11 +64,24 @@ def _unwritten_ancestors(node: Node, written: set[Node]) -> list[Node]:
 
 def _rebuild(first: object, kind: type[Any], *fields: Any) -> Any:
     node = object.__new__(kind)
-    node._operation, node._left, node._right, node._left_data, node._right_data, node._data, node._grad, label = fields
-    node._order, node._upstream = recording.tick(), None
-    if label is not None:
-        node.label = label
+    node._operation, node._left, right, node._left_data, right_data, node._data, node._grad, label = fields
+    node._order = recording.now()
+    if isinstance(node, Value):
+        node._right, node._right_data, node.label = right, right_data, label
     return node
+
+
+@extends(Value)
+class _Pickling(Value):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduce_node(self, {"_grad": self._grad, "label": self.label, **getattr(self, "__dict__", {})})
+
+
+def _op_named(name: str) -> Op:
+    return OPS[name]
+
+
+copyreg.pickle(Op, lambda op: (_op_named, (op.name,)))
 
 
 def _refuse_inside_function() -> None:

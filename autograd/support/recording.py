@@ -1,9 +1,11 @@
-"""The clock that orders nodes, and the state of a thread while `compile` records it."""
+"""The state of a thread while `compile` or `fit` records it, and what a `Value` refuses meanwhile.
+
+The refusals are put on the class only while some thread is recording, so eager code pays nothing for them.
+"""
 
 from __future__ import annotations
 
 import gc
-import itertools
 import linecache
 import sys
 import threading
@@ -13,17 +15,22 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
+from autograd.core import value
+from autograd.core.value import Condition, Value
+
 MAX_OPS = 3_000_000
+now = value.clock.__next__  # the clock that orders nodes
 
 
 class TraceError(RuntimeError):
     """The function did something that a recording cannot replay on other inputs."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Recording:
     checks: list[tuple[Any, str, Any]] = field(default_factory=list)  # the arguments of each `require`
     ops: int = 0
+    since: int = field(default_factory=now)
 
 
 class _ThisThread(threading.local):
@@ -36,17 +43,15 @@ active: list[Recording] = []  # in all threads; testing it for emptiness is quic
 _lock = threading.Lock()
 _collector_was_on = True
 
-_clock = itertools.count(1).__next__
-tick: Callable[[], int] = _clock
 
-
-def _counted_tick() -> int:
-    recording = this_thread.recording
-    if recording is not None:
-        recording.ops += 1
-        if recording.ops > MAX_OPS:
-            raise too_large()
-    return _clock()
+class _CountingClock:
+    def __next__(self) -> int:
+        recording = this_thread.recording
+        if recording is not None:
+            recording.ops += 1
+            if recording.ops > MAX_OPS:
+                raise too_large()
+        return now()
 
 
 def too_large() -> TraceError:
@@ -56,32 +61,94 @@ def too_large() -> TraceError:
     )
 
 
+def _refusing(plain: Callable[..., Any], problem: str, way_out: str) -> Callable[..., Any]:
+    def method(*args: Any) -> Any:
+        refuse(problem, way_out)
+        return plain(*args)
+
+    return method
+
+
+def _hash(node: Value) -> int:
+    recording = this_thread.recording
+    if recording is not None and node._order > recording.since and not is_ours(sys._getframe(1)):
+        raise trace_error(
+            "A recorded value was hashed",
+            "A dict or a set would never find it. Compare it with ==, or look it up with take(table, index).",
+        )
+    return object.__hash__(node)
+
+
+def _hidden(plain: Callable[[Any], str]) -> Callable[[Value], str]:
+    def method(node: Value) -> str:
+        label = f", label={node.label!r}" if node.label else ""
+        return plain(node) if this_thread.recording is None else f"Value(<recorded>{label})"
+
+    return method
+
+
+_data, _grad = vars(Value)["data"], vars(Value)["grad"]
+_USE_OPS = (
+    "That number would be frozen into the program. Compute with the Value itself; to hold it constant use "
+    "stop_gradient(x), as in stop_gradient(maximum(...)) for the shift of a softmax."
+)
+_USE_WHERE = (
+    "The program would always take this branch. Use where(condition, a, b), maximum, minimum, clip or "
+    "take, and combine conditions with &, | and ~. Compare an array of Values element by element."
+)
+_USE_GRAD = "Use grad(f) or value_and_grad(f) inside the compiled function."
+_GUARDED: dict[tuple[Any, str], Any] = {
+    (value, "clock"): _CountingClock(),
+    (Value, "data"): property(
+        _refusing(_data.fget, "The number in a Value was read", _USE_OPS),
+        _refusing(_data.fset, "A Value was changed", "A program would not repeat that. Return the new value instead."),
+    ),
+    (Value, "grad"): property(_refusing(_grad.fget, "A .grad was read", _USE_GRAD), _grad.fset),
+    (Value, "backward"): _refusing(Value.backward, "backward() was called", _USE_GRAD),
+    (Value, "__bool__"): _refusing(Value.__bool__, "Python branched on a Value", _USE_WHERE),
+    (Value, "__hash__"): _hash,
+    (Value, "__repr__"): _hidden(Value.__repr__),
+    (Condition, "__repr__"): _hidden(Condition.__repr__),
+}
+_PLAIN = {(owner, name): vars(owner)[name] for owner, name in _GUARDED}
+
+
+def _install(members: dict[tuple[Any, str], Any]) -> None:
+    for (owner, name), member in members.items():
+        setattr(owner, name, member)
+
+
 @contextmanager
-def record() -> Iterator[Recording]:
+def record(recording: Recording | None = None) -> Iterator[Recording]:
     """Mark this thread as recording.
 
-    Eager code pays nothing for the size limit, because the counting clock is swapped in only here. The cycle
-    collector rests meanwhile: graphs have no cycles, and scanning them would take as long as building them.
+    The cycle collector rests meanwhile: graphs have no cycles, and scanning them would take as long as building them.
     """
-    global tick, _collector_was_on
-    outer, recording = this_thread.recording, Recording()
-    with _lock:
-        if not active:
-            _collector_was_on = gc.isenabled()
-            gc.disable()
-        active.append(recording)
-        tick = _counted_tick
-    this_thread.recording = recording
+    global _collector_was_on
+    outer, recording = this_thread.recording, recording or Recording()
     try:
+        with _lock:
+            if not active:
+                _collector_was_on = gc.isenabled()
+            active.append(recording)
+            gc.disable()
+            _install(_GUARDED)
+        this_thread.recording = recording
         yield recording
     finally:
         this_thread.recording = outer
         with _lock:
-            active.pop()
-            if not active:
-                tick = _clock
-                if _collector_was_on:
-                    gc.enable()
+            if recording in active:
+                active.remove(recording)
+                if not active:
+                    _install(_PLAIN)
+                    if _collector_was_on:
+                        gc.enable()
+
+
+def is_ours(frame: FrameType) -> bool:
+    name = frame.f_globals.get("__name__")
+    return type(name) is str and name.startswith(("autograd.", "nn.", "weakref"))
 
 
 def is_library(frame: FrameType) -> bool:

@@ -58,3 +58,22 @@ def add(first: Any, second: Any) -> Any:
     if first.condition is second.condition:
         return Selected(first.condition, first.gradient + second.gradient, first.zeroed and second.zeroed)
     return Selected(OR(first.condition, second.condition), settle(first) + settle(second), zeroed=True)
+
+
+class Gradient:
+    """A gradient that is a graph, with `chain` and `add` as the `*` and `+=` that the sweep uses."""
+
+    __slots__ = ("held",)
+
+    def __init__(self, held: Any) -> None:
+        self.held = held
+
+    def __mul__(self, local: Any) -> Any:
+        return local(self.held) if callable(local) else Gradient(chain(self.held, local))
+
+    def __iadd__(self, other: Gradient) -> Gradient:
+        return Gradient(add(self.held, other.held))
+
+    @staticmethod
+    def inside(gradient: Any) -> Any:
+        return gradient.held if type(gradient) is Gradient else gradient

@@ -12,14 +12,13 @@ from functools import wraps
 from typing import Any
 
 from autograd.arrays.trees import as_scalars, holds_value, shaped
-from autograd.arrays.vectors import Element
-from autograd.core.backward import sweep
-from autograd.core.node import Node, topological_order
+from autograd.arrays.vectors import Element, Vector, operands_of
+from autograd.core.backward import Node, topological_order
 from autograd.core.ops import COPY
 from autograd.core.value import Value, make_node
 from autograd.support import recording
 from autograd.support.selected import add, settle
-from autograd.transforms.symbolic import dependents, symbolic_sweep
+from autograd.transforms.sweeps import dependents, numeric_sweep, symbolic_sweep
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
@@ -69,7 +68,7 @@ def _differentiate(
     keep_graph = thread.transforms > 0 or thread.recording is not None
     keep_graph = keep_graph or holds_value([[given.get(i, arg) for i, arg in enumerate(args)], kwargs])
 
-    since = recording.tick()
+    since = recording.now()
     fresh = {
         position: [make_node(COPY, (x,)) if keep_graph else Value(x) for x in array.flat]
         for position, array in given.items()
@@ -113,8 +112,9 @@ def _refuse_edits(nodes: list[Node], since: int) -> None:
     for node in nodes:
         if node._order < since or node._operation is None or type(node) is Element:
             continue
-        node._check_current()
-        for operand, used in zip(node._operands(), node._numbers(), strict=True):
+        if type(node) is Vector:
+            node.check_current()
+        for operand, used in zip(operands_of(node), node._numbers(), strict=True):
             if isinstance(operand, Value) and operand._data != used and used == used:
                 raise RuntimeError(
                     f"A Value was changed from {used} to {operand._data} after the function had used it, so the "
@@ -129,7 +129,7 @@ def _jacobian(outputs: list[Value], inputs: list[Value], nodes: list[Node], sinc
     # A sweep per output would cross a shared trunk, such as a simulation, again and again. The gradient for upstream
     # gradients u is Jᵀu, which is linear in u, so differentiating it by u gives the columns: one sweep per input.
     wanted = dependents(nodes, inputs)
-    start = recording.tick()
+    start = recording.now()
     upstream = [make_node(COPY, (1.0,)) for _ in outputs]
     seeds: dict[Node, Any] = {}
     for output, u in zip(outputs, upstream, strict=True):
@@ -154,6 +154,6 @@ def _rows(
             gradients = symbolic_sweep(own, {output: 1.0}, wanted or set(), since)
             rows.append([settle(gradients.get(x, 0.0)) for x in inputs])
         else:
-            gradients = sweep(own)
+            gradients = numeric_sweep(own)
             rows.append([gradients.get(x, 0.0) for x in inputs])
     return rows

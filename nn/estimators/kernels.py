@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
 import autograd
-from autograd.functions import scalars
+from autograd.functions.elementwise import scalars
 from autograd.weights import Array
 from nn.estimators.layers import layer_of
 from nn.estimators.solvers.algebra import blocks, cholesky

@@ -11,6 +11,7 @@ from scipy import special
 
 import autograd as ag
 from autograd.core import ops
+from autograd.functions.reductions import SOFTMAX
 
 
 class Row(NamedTuple):
@@ -54,7 +55,7 @@ ROWS = [
     arithmetic("-", operator.sub),
     arithmetic("*", operator.mul),
     arithmetic("/", operator.truediv),
-    Row("softmax", ops.SOFTMAX, operator.truediv, operator.truediv, PAIRS, bitwise=True),
+    Row("softmax", SOFTMAX, operator.truediv, operator.truediv, PAIRS, bitwise=True),
     Row("pow", operator.pow, operator.pow, np.float_power, [(1.5, 2.5), (0.2, -3.0), (7.0, 0.0), (1.0, 1.0)]),
     *map(power, (0, 1, 2, 3, 7, -1, -2, 0.5, -0.5, 1.5, 0.3)),
     Row("neg", operator.neg, operator.neg, operator.neg, REALS, bitwise=True),
@@ -81,6 +82,7 @@ ROWS = [
     condition(">", operator.gt, operator.gt, PAIRS),
     condition(">=", operator.ge, operator.ge, PAIRS),
     condition("equal", ag.equal, operator.eq, PAIRS),
+    condition("!=", operator.ne, operator.ne, PAIRS),
     condition("&", lambda x, y: (x > 0) & (y > 0), lambda x, y: x > 0 and y > 0, PAIRS),
     condition("|", lambda x, y: (x > 0) | (y > 0), lambda x, y: x > 0 or y > 0, PAIRS),
     condition("~", lambda x: ~ag.equal(x > 0, 1), lambda x: not x > 0, REALS),

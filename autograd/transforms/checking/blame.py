@@ -9,13 +9,14 @@ from dataclasses import replace
 
 from autograd.arrays.vectors import Element
 from autograd.core import ops
-from autograd.core.backward import sweep
-from autograd.core.node import Node, topological_order
+from autograd.core.backward import Node, topological_order
 from autograd.core.value import Value, make_node
 from autograd.functions.primitives import UserOp
-from autograd.support.nans import describe_nan, written_call
+from autograd.functions.reductions import STOP_GRADIENT
 from autograd.transforms.checking.differences import Slope
 from autograd.transforms.checking.probing import Comparison, compare, compare_with_values, depending_on
+from autograd.transforms.nans import describe_nan, written_call
+from autograd.transforms.sweeps import numeric_sweep
 
 _PER_OP = 24  # how many uses of one op are checked
 
@@ -28,7 +29,7 @@ def _uses(outputs: Sequence[Value], leaves: Sequence[Value], own_only: bool) -> 
     if not candidates:
         return
     varying = depending_on(nodes, leaves)
-    reached: set[Node] = {node for output in outputs for node in sweep(topological_order((output,)))}
+    reached: set[Node] = {node for output in outputs for node in numeric_sweep(topological_order((output,)))}
     for node in candidates:
         if isinstance(node, Value) and not isinstance(node, Element) and node in varying and node in reached:
             by_op[node._operation][node._numbers()] = node
@@ -90,10 +91,10 @@ def cause(output: Value, leaves: Sequence[Value], mismatch: Comparison) -> str:
     order = len(mismatch.path) - 1
     if order == 1 and math.isnan(mismatch.gradient):
         nodes = topological_order((output,))
-        return f"In the backward pass, {describe_nan(nodes, sweep(nodes))}."
+        return f"In the backward pass, {describe_nan(nodes)}."
     doubts = []
     for node, positions in _uses([output], leaves, own_only=False):
-        if node._operation is ops.STOP_GRADIENT:
+        if node._operation is STOP_GRADIENT:
             doubts.append("The gradient meets stop_gradient, which finite differences cannot see.")
             continue
         for found in _alone(node, positions, order):

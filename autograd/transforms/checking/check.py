@@ -9,15 +9,15 @@ from typing import Any, NoReturn
 import numpy as np
 
 from autograd.arrays.trees import argument_names, as_scalars, map_tree, numbers, shaped
-from autograd.core.node import topological_order
+from autograd.core.backward import topological_order
 from autograd.core.value import Value
-from autograd.functions import scalars
+from autograd.functions.elementwise import scalars
 from autograd.support.arguments import count
-from autograd.support.nans import describe_nan
 from autograd.transforms.checking.blame import cause, wrong_primitive
 from autograd.transforms.checking.differences import UNDEFINED
 from autograd.transforms.checking.probing import Comparison, as_node, compare
 from autograd.transforms.checking.table import GradcheckError, Row, Table
+from autograd.transforms.nans import describe_nan
 
 
 def gradcheck(f: Callable[..., Any], *args: Any, order: int = 1, wrt: Value | Iterable[Value] | None = None) -> Table:
@@ -109,7 +109,7 @@ def _require_checkable(results: list[Value], again: list[Value]) -> None:
         raise ValueError("gradcheck needs a function that returns at least one number, but it returned none.")
     for result in results:
         if math.isnan(result.data):
-            origin = describe_nan(topological_order((result,)), {})
+            origin = describe_nan(topological_order((result,)))
             raise ValueError(f"gradcheck needs a point where the function is defined, but {origin}.")
     if numbers(results) != numbers(again):
         raise ValueError(

@@ -11,18 +11,17 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays.vectors import DENSE, TRANSPOSED, Vector, gradient_of
-from autograd.core import ops
-from autograd.core.backward import sweep
-from autograd.core.node import Node, topological_order
+from autograd.core.backward import Node, topological_order
 from autograd.core.value import Value
+from autograd.functions.reductions import DOT, LOGSUMEXP, MEAN, SUM
 from autograd.support.selected import settle
 from autograd.transforms.checking.differences import ROUGH, UNDEFINED, Sample, Slope, one_sided
-from autograd.transforms.symbolic import dependents, symbolic_sweep
+from autograd.transforms.sweeps import dependents, numeric_sweep, symbolic_sweep
 from autograd.weights import Weight
 
 Outputs = Callable[[], list[Value]]  # runs the function on the numbers that the leaves hold now
 Path = tuple[int, ...]  # an output, then each leaf by which it is differentiated
-_ADDING = (ops.SUM, ops.MEAN, ops.DOT, ops.LOGSUMEXP)
+_ADDING = (SUM, MEAN, DOT, LOGSUMEXP)
 _EPSILON = math.ulp(1.0)
 
 
@@ -83,7 +82,7 @@ def _derivatives(outputs: Outputs, leaves: Sequence[Value], order: int) -> dict[
 def _rounding(root: Value) -> float:
     """How far rounding may have moved `root`: the last digit of each node, times the gradient that reaches it."""
     total = math.ulp(0.0)
-    for node, gradient in sweep(topological_order((root,))).items():
+    for node, gradient in numeric_sweep(topological_order((root,))).items():
         if node._operation is None:
             continue
         size = abs(node._data)  # where terms may have cancelled, theirs counts too
@@ -95,7 +94,7 @@ def _rounding(root: Value) -> float:
         else:
             if node._operation in _ADDING:
                 numbers = node._numbers()
-                slopes = node._operation.local_gradients(node._data, numbers)
+                slopes = node._operation.rule(node._data, *numbers)
                 size += sum(abs(x * slope) for x, slope in zip(numbers, slopes, strict=True) if slope)
             share = abs(gradient) * max(_EPSILON * size, math.ulp(0.0))
         total += share if math.isfinite(share) else 0.0
@@ -128,7 +127,7 @@ def compare(outputs: Outputs, leaves: Sequence[Value], order: int) -> Iterator[C
     evaluate = partial(_derivatives, outputs, leaves, order - 1)
     level = evaluate()
     centres = _samples(0.0, level)
-    sweeps = {path: sweep(topological_order((node,))) for path, node in level.items()}
+    sweeps = {path: numeric_sweep(topological_order((node,))) for path, node in level.items()}
     for i, leaf in enumerate(leaves):
         at = cache(partial(_shifted, leaf, evaluate))
         for path, centre in centres.items():

@@ -13,7 +13,7 @@ import nn
 from autograd import Value
 from autograd.arrays import vectors
 from autograd.core import ops
-from autograd.core.node import topological_order
+from autograd.core.backward import topological_order
 from tests.autograd.op_table import ROWS
 from tests.autograd.support import by_backward, by_graph, with_gradients
 

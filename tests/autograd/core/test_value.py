@@ -13,11 +13,25 @@ def test_reading_a_node():
     assert (f"{y:.2f}", repr(x)) == ("5.00", "Value(data=2.0, grad=0.0, label='x')")
 
 
-def test_order_goes_by_number_and_equality_by_identity():
+def test_comparisons_go_by_number_and_hashing_by_identity():
     a, b, twin = Value(1), Value(2), Value(1)
-    assert (max(a, b), sorted([b, a]), len({a, twin}), a == twin, bool(Value(0))) == (b, [a, b], 2, False, False)
-    with pytest.raises(TypeError, match=r"\.data.*equal"):
-        _ = a == 0
+    assert max(a, b) is b and sorted([b, a])[0] is a and len({a, twin}) == 2 and not Value(0)
+    assert a == twin and a == 1 and a != b and (a == twin).op == "equal"
+
+
+def test_micrograds_names_for_the_origin_are_read_only():
+    a, b = Value(1), Value(2)
+    c = a * b + 3
+    assert (c._op, a._op, a._prev) == ("+", "", set())
+    assert {id(x) for x in c.operands[0]._prev} == {id(a), id(b)} and len(c._prev) == 1
+    for name in ("_op", "_prev"):
+        with pytest.raises(AttributeError):
+            setattr(c, name, ())
+
+
+def test_operands_in_place_of_a_label_are_refused():
+    with pytest.raises(TypeError, match="primitive"):
+        Value(2.0, (Value(1),))
 
 
 def test_two_conditions_compare_by_truth():

@@ -11,7 +11,7 @@ import pytest
 import autograd as ag
 import nn
 from autograd import Value, gradcheck, primitive
-from autograd.core import ops
+from autograd.functions.elementary import ATAN
 
 SWEEP = int(os.environ.get("GLASSGRAD_CHECKS", 200))
 
@@ -125,7 +125,7 @@ def test_error_names_the_input_and_the_op():
 
 
 def test_wrong_built_in_rule_is_named(monkeypatch):
-    monkeypatch.setattr(ops.ATAN, "rule", lambda out, x: (1.0005 / (1 + x * x),))
+    monkeypatch.setattr(ATAN, "rule", lambda out, x: (1.0005 / (1 + x * x),))
     with pytest.raises(AssertionError, match="rule of atan"):
         gradcheck(lambda x: (x * x).atan().exp(), 0.8)
 

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
 
-from autograd.core.node import Node
-from autograd.core.ops import TAKE, WHERE
+from autograd.arrays.vectors import Element, Vector, scalar_step
+from autograd.core.backward import Node, topological_order
+from autograd.core.ops import WHERE
+from autograd.core.value import Value
+from autograd.functions.selection import TAKE
+from autograd.support.extending import extends
+from autograd.transforms.sweeps import numeric_sweep
 
 
 def nan_origin(root: Any) -> Any:
@@ -17,7 +23,7 @@ def nan_origin(root: Any) -> Any:
         return None
     node = root
     while True:
-        op, operands, numbers = node._step()
+        op, operands, numbers = scalar_step(node)
         # These two may hold a NaN that they did not select.
         slopes = op.rule(node._data, *numbers) if op in (WHERE, TAKE) else numbers
         sources = [
@@ -30,25 +36,29 @@ def nan_origin(root: Any) -> Any:
         node = min(sources, key=lambda source: source._order)
 
 
-def describe_nan(nodes: list[Node], gradients: dict[Node, Any]) -> str:
-    """Say where the NaN that a backward sweep met was made."""
+def describe_nan(nodes: list[Node]) -> str:
+    """Say where the NaN that a backward sweep over `nodes` meets was made."""
     origin = nan_origin(nodes[-1])
     if origin is not None:
-        op, _, numbers = origin._step()
+        op, _, numbers = scalar_step(origin)
         return f"NaN came from {written_call(op, numbers)}" if op else f"NaN came from the input {origin!r}"
-    replay: dict[Node, Any] = {nodes[-1]: 1.0}
-    for node in reversed(nodes):
-        if node._operation is not None and node in replay:
-            node._pass_back(replay)
-            if any(_has_nan(replay.get(operand)) for operand in node._operands() if isinstance(operand, Node)):
-                if not isinstance(node._data, float):
-                    break
-                slopes = _listed(node._operation.local_gradients(node._data, node._numbers()))
-                return (
-                    f"a NaN gradient came from {written_call(node._operation, node._numbers())}, "
-                    f"with upstream gradient {gradients[node]:g} and local gradients ({slopes})"
-                )
+    gradients: dict[Node, Any] = {nodes[-1]: 1.0}
+    for node in reversed(nodes):  # the sweep again, a node at a time
+        numeric_sweep([node], gradients)
+        if any(_has_nan(gradients.get(operand)) for operand in node._operands() if isinstance(operand, Node)):
+            if isinstance(node, (Vector, Element)):
+                break
+            return (
+                f"a NaN gradient came from {written_call(node._operation, node._numbers())}, with upstream gradient "
+                f"{gradients[node]:g} and local gradients ({_listed([local for _, local in node._edges()])})"
+            )
     return "a NaN gradient came from a dense layer whose inputs, weights or upstream gradient are not finite"
+
+
+@extends(Value)
+class _Warning(Value):
+    def _warn_of_nan(self) -> None:
+        warnings.warn(f"In backward(), {describe_nan(topological_order([self]))}.", RuntimeWarning, stacklevel=3)
 
 
 def _has_nan(gradient: Any) -> bool:

@@ -1,0 +1,69 @@
+"""The elementary functions beyond the core's, and all of them as functions that also take numbers and arrays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from autograd.core import ops
+from autograd.core.ops import DIV, EXP, RELU, WHERE, Op, define
+from autograd.core.value import Value
+from autograd.functions.elementwise import elementwise
+
+
+def _sigmoid(x: Any) -> Any:
+    small = EXP(-abs(x))  # which cannot overflow
+    return WHERE(x < 0.0, small, 1.0) / (1.0 + small)
+
+
+def _softplus(x: Any) -> Any:
+    return RELU(x) + LOG1P(EXP(-abs(x)))
+
+
+def _erf(x: Any) -> Any:
+    return import_module("scipy.special").erf(x)  # slow to import, and needed for arrays alone
+
+
+EXPM1 = define("expm1", math.expm1, np.expm1, lambda out, x: (EXP(x),))
+LOG1P = define("log1p", math.log1p, np.log1p, lambda out, x: (DIV(1.0, 1.0 + x),))
+TAN = define("tan", math.tan, np.tan, lambda out, x: (1.0 + out * out,))
+ATAN = define("atan", math.atan, np.arctan, lambda out, x: (1.0 / (1.0 + x * x),))
+ERF = define("erf", math.erf, _erf, lambda out, x: (2.0 / math.sqrt(math.pi) * EXP(-(x * x)),))
+SIGMOID: Op = define("sigmoid", _sigmoid, _sigmoid, lambda out, x: (out * SIGMOID(-x),), _sigmoid)
+SOFTPLUS = define("softplus", _softplus, _softplus, lambda out, x: (SIGMOID(x),), _softplus)
+
+
+def _function(op: Op, meaning: str) -> Callable[[Any], Any]:
+    """The op as a public function, and as a method of `Value` if it is not one yet."""
+    if not hasattr(Value, op.name):
+        setattr(Value, op.name, Value._unary(op))
+    method = getattr(Value, op.name)
+
+    def function(x: Any) -> Any:
+        if isinstance(x, Value):
+            return method(x)
+        return op(x) if type(x) is float else elementwise(op, x)
+
+    function.__name__ = function.__qualname__ = op.name
+    function.__doc__ = f"{meaning}, for a Value, a number, or each element of a sequence or array of either."
+    return function
+
+
+exp = _function(ops.EXP, "e to the power x")
+expm1 = _function(EXPM1, "exp(x) - 1, accurate near 0")
+log = _function(ops.LOG, "The natural logarithm")
+log1p = _function(LOG1P, "log(1 + x), accurate near 0")
+sqrt = _function(ops.SQRT, "The square root")
+sin = _function(ops.SIN, "The sine")
+cos = _function(ops.COS, "The cosine")
+tan = _function(TAN, "The tangent")
+atan = _function(ATAN, "The inverse tangent")
+tanh = _function(ops.TANH, "The hyperbolic tangent")
+erf = _function(ERF, "The error function")
+sigmoid = _function(SIGMOID, "1 / (1 + exp(-x))")
+relu = _function(ops.RELU, "x if it is positive, else 0")
+softplus = _function(SOFTPLUS, "log(1 + exp(x))")

@@ -1,0 +1,53 @@
+"""Applying an op to whatever users hold: Values, numbers, and sequences or arrays of either."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd.core import ops
+from autograd.core.ops import Op
+from autograd.core.value import NUMBERS, Value, as_float
+
+
+def elementwise(op: Op, *arguments: Any) -> Any:
+    """Apply `op` to Values and numbers, or element by element to sequences and arrays of either."""
+    if op is ops.POW and isinstance(arguments[1], NUMBERS):
+        op = ops.POW_CONSTANT
+    if not any(hasattr(x, "__len__") and not isinstance(x, (str, bytes)) for x in arguments):
+        out = op(*[x if isinstance(x, Value) else as_float(x) for x in arguments])
+        return np.bool_(out) if type(out) is bool else out  # ~True would be -2
+    arrays = [np.asarray(x) for x in arguments]
+    if op.array is not None and all(array.dtype.kind in "biuf" for array in arrays):
+        with np.errstate(all="ignore"):
+            return op.array(*(array.astype(float) for array in arrays))
+    shape, places = broadcast(arrays)
+    results = [elementwise(op, *operands) for operands in places]
+    return np.array(results, dtype=object if any(isinstance(x, Value) for x in results) else None).reshape(shape)[()]
+
+
+def broadcast(arguments: Sequence[Any]) -> tuple[tuple[int, ...], Iterator[tuple[Any, ...]]]:
+    """The shape that the arguments broadcast to, and their elements at each place in it."""
+    arrays = np.broadcast_arrays(*arguments)
+    return arrays[0].shape, zip(*(array.ravel().tolist() for array in arrays), strict=True)
+
+
+def scalars(values: Any) -> list[Any]:
+    """The Values and floats in an iterable, nested or not, or in an array of any shape."""
+    if hasattr(values, "__array__") and not isinstance(
+        values, np.generic
+    ):  # iterating over a DataFrame would give the names of its columns
+        values = np.asanyarray(values).ravel().tolist()
+    elif isinstance(values, dict):
+        raise TypeError("Expected a sequence of Values or numbers but got a dict; pass its .values().")
+    elif isinstance(values, (str, bytes)) or not isinstance(values, Iterable):
+        return [values if isinstance(values, Value) else as_float(values)]
+    flat = []
+    for x in values:
+        if isinstance(x, Value) or type(x) is float:
+            flat.append(x)
+        else:
+            flat.extend(scalars(x))
+    return flat

@@ -1,0 +1,128 @@
+"""Ops that make one node of many operands."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from autograd.core.ops import DIV, EQUAL, EXP, NOT, SQRT, WHERE, Function, Op, define, flat, only_if
+from autograd.functions.elementary import LOG1P
+from autograd.functions.elementwise import scalars
+
+STOP_GRADIENT = define("stop_gradient", float, np.positive, flat, spelling=lambda x: x)
+
+
+def add_up(*xs: Any) -> Any:
+    return reduce(operator.add, xs)  # the built-in sum rounds differently from one Python version to the next
+
+
+def _extreme(name: str, beats: Function) -> Op:
+    """`maximum` or `minimum`. NaN beats everything, and tied operands share the gradient equally."""
+
+    def value(*xs: Any) -> Any:
+        return reduce(lambda best, x: WHERE(EQUAL(x, x), WHERE(beats(x, best), x, best), x), xs)
+
+    def rule(out: Any, *xs: Any) -> list[Any]:
+        chosen = [EQUAL(x, out) for x in xs]
+        share = DIV(1.0, add_up(0.0, *chosen))
+        return [only_if(condition, share) for condition in chosen]
+
+    return define(name, value, value, rule, value)
+
+
+def _mean(*xs: Any) -> Any:
+    return add_up(*xs) / float(len(xs))
+
+
+def _dot(*xs: Any) -> Any:
+    """The operands are one vector and then the other."""
+    return add_up(*map(operator.mul, xs, xs[len(xs) // 2 :]))
+
+
+def _norm(*xs: Any) -> Any:
+    largest = MAXIMUM(*map(abs, xs))  # squares of the unscaled operands could overflow or vanish
+    scaled = [x / largest for x in xs]
+    return WHERE((largest > 0.0) & (largest < math.inf), largest * SQRT(_dot(*scaled, *scaled)), largest)
+
+
+def _hypot(*xs: float) -> float:
+    length = math.hypot(*xs)
+    return math.nan if length == math.inf and any(map(math.isnan, xs)) else length  # hypot lets inf hide a NaN
+
+
+def _norm_rule(out: Any, *xs: Any) -> list[Any]:
+    nonzero = NOT(EQUAL(out, 0.0))
+    return [only_if(nonzero, DIV(x, out)) for x in xs]
+
+
+def _logsumexp(*xs: Any) -> Any:
+    largest = MAXIMUM(*xs)
+    # The largest term is exactly 1. Keeping it out of the sum saves the digits of the small ones.
+    tied = [EQUAL(x, largest) for x in xs]
+    rest = add_up(*(WHERE(top, 0.0, EXP(x - largest)) for x, top in zip(xs, tied, strict=True)))
+    return largest + LOG1P(rest + add_up(-1.0, *tied))
+
+
+def _logsumexp_rule(out: Any, *xs: Any) -> list[Any]:
+    largest = STOP_GRADIENT(MAXIMUM(*xs))  # exp(x - out) would inherit the rounding of a large `out`
+    terms = [EXP(x - largest) for x in xs]
+    scale = DIV(1.0, add_up(*terms))
+    return [term * scale for term in terms]
+
+
+MAXIMUM = _extreme("maximum", operator.gt)
+MINIMUM = _extreme("minimum", operator.lt)
+SUM = define("sum", add_up, add_up, lambda out, *xs: (1.0,) * len(xs), add_up)
+MEAN = define("mean", _mean, _mean, lambda out, *xs: (1.0 / len(xs),) * len(xs), _mean)
+DOT = define("dot", _dot, _dot, lambda out, *xs: xs[len(xs) // 2 :] + xs[: len(xs) // 2], _dot)
+NORM = define("norm", _hypot, None, _norm_rule, _norm)
+LOGSUMEXP = define("logsumexp", _logsumexp, None, _logsumexp_rule, _logsumexp)
+# One term over the total. It is a division with a name of its own, so that a loss can tell a probability from a logit.
+SOFTMAX = define("softmax", DIV.value, DIV.array, DIV.rule, DIV)
+
+
+def reduced(op: Op, values: Any, empty: float | None = None) -> Any:
+    operands = scalars(values)
+    if not operands and empty is None:
+        raise ValueError(f"{op.name} needs at least one value but got none.")
+    return op(*operands) if operands else empty
+
+
+def sum(values: Iterable[Any]) -> Any:
+    """The sum, from left to right, as one node."""
+    return reduced(SUM, values, empty=0.0)
+
+
+def mean(values: Iterable[Any]) -> Any:
+    """The average, as one node."""
+    return reduced(MEAN, values)
+
+
+def norm(values: Iterable[Any]) -> Any:
+    """The Euclidean length, free of overflow. At the zero vector its gradient is 0."""
+    return reduced(NORM, values, empty=0.0)
+
+
+def logsumexp(values: Iterable[Any]) -> Any:
+    """log(Σ exp(x)), free of overflow."""
+    return reduced(LOGSUMEXP, values)
+
+
+def _is_matrix(values: Any) -> bool:
+    first: Any = values[0] if isinstance(values, (list, tuple)) and values else None
+    return getattr(values, "ndim", 1) > 1 or (hasattr(first, "__len__") and np.ndim(first) > 0)
+
+
+def dot(a: Iterable[Any], b: Iterable[Any]) -> Any:
+    """Σ aᵢbᵢ for two vectors of one length, as one node."""
+    left, right = scalars(a), scalars(b)
+    if _is_matrix(a) or _is_matrix(b):
+        raise ValueError("dot takes two vectors but got a matrix; write a @ b for a matrix product.")
+    if len(left) != len(right):
+        raise ValueError(f"dot needs two vectors of one length but got {len(left)} and {len(right)} values.")
+    return reduced(DOT, left + right, empty=0.0)

@@ -1,0 +1,77 @@
+"""Choosing between numbers without a Python branch. What is not chosen passes no gradient back."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograd.core.ops import EQUAL, WHERE, define, only_if
+from autograd.core.value import Value, as_float
+from autograd.functions.elementwise import elementwise
+from autograd.functions.reductions import MAXIMUM, MINIMUM, STOP_GRADIENT, reduced
+from autograd.functions.requiring import require
+
+
+def _take(index: Any, *xs: Any) -> Any:
+    out: Any = math.nan
+    for i, x in enumerate(xs):
+        out = WHERE(EQUAL(index, float(i)), x, out)
+    return out
+
+
+def _take_rule(out: Any, index: Any, *xs: Any) -> list[Any]:
+    return [None, *(only_if(EQUAL(index, float(i))) for i in range(len(xs)))]
+
+
+TAKE = define("take", _take, None, _take_rule, _take)
+
+
+def where(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose without a Python branch. The operand that is not chosen passes no gradient back."""
+    return elementwise(WHERE, condition, if_true, if_false)
+
+
+def equal(a: Any, b: Any) -> Any:
+    """The condition that two numbers are equal."""
+    return elementwise(EQUAL, a, b)
+
+
+def maximum(*values: Any) -> Any:
+    """The largest of several arguments, element by element, or of one sequence. Ties share the gradient."""
+    return elementwise(MAXIMUM, *values) if len(values) > 1 else reduced(MAXIMUM, values)
+
+
+def minimum(*values: Any) -> Any:
+    """The smallest of several arguments, element by element, or of one sequence. Ties share the gradient."""
+    return elementwise(MINIMUM, *values) if len(values) > 1 else reduced(MINIMUM, values)
+
+
+def clip(x: Any, low: Any, high: Any) -> Any:
+    """`minimum(maximum(x, low), high)`. A bound of None is no bound."""
+    x = x if low is None else maximum(x, low)
+    return x if high is None else minimum(x, high)
+
+
+def stop_gradient(x: Any) -> Any:
+    """The same number, with no gradient passing back through it."""
+    return elementwise(STOP_GRADIENT, x)
+
+
+def take(values: Any, index: Any) -> Any:
+    """`values[index]`, where the index may be a recorded `Value`. From a table, it takes a row."""
+    table = np.asarray(values if hasattr(values, "__len__") else list(values), dtype=object)
+    if table.ndim == 0 or len(table) == 0:
+        raise ValueError("take needs a sequence with at least one value.")
+    index = index if isinstance(index, Value) else as_float(index)
+    message = f"take needs a whole-number index from 0 to {len(table) - 1} but got {{}}."
+    require(is_index(index, len(table)), message, index)
+    return elementwise(TAKE, index, *table) if isinstance(index, Value) else table[int(index)]
+
+
+def is_index(number: Any, length: int) -> Any:
+    """The condition that `number` is one of 0, 1, ..., `length` - 1."""
+    if isinstance(number, Value):
+        return EQUAL(TAKE(number, *map(float, range(length))), number)
+    return 0 <= number < length and number == int(number)

@@ -1,0 +1,28 @@
+"""Adding methods to the core's classes from outside, so that a reader of the core need not meet them.
+
+functions.elementary   further functions, such as `x.sigmoid()`
+support.protocols      Python's conversions, `_keep_result` for the edit of an inner node, and micrograd's names
+support.copying        pickling and copying at any depth
+support.recording      refusals, only while `compile` records
+arrays.ufuncs          NumPy's protocols
+transforms.nans        `_warn_of_nan`, which says where a NaN began
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def extends(kind: type) -> Callable[[type[T]], type[T]]:
+    """A class decorator: what the class defines is given to `kind`."""
+
+    def give(extension: type[T]) -> type[T]:
+        for name, member in vars(extension).items():
+            if name != "__doc__" and (callable(member) or isinstance(member, property)):
+                setattr(kind, name, member)
+        return extension
+
+    return give

@@ -1,0 +1,44 @@
+"""How a `Value` meets the rest of Python: it acts as its number, or it raises."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from autograd.core.ops import COPY
+from autograd.core.value import Value, blank
+from autograd.support.extending import extends
+
+
+@extends(Value)
+class _Protocols(Value):
+    def __float__(self) -> NoReturn:
+        raise TypeError(
+            "Turning a Value into a float would cut the graph. Write x.exp() or autograd.exp(x) for math.exp(x), "
+            "and so on, or x.data for the plain number."
+        )
+
+    def __index__(self) -> NoReturn:
+        raise TypeError("A Value cannot serve as an integer. To index with it, write take(values, index).")
+
+    def __format__(self, spec: str) -> str:
+        return format(self.data, spec) if spec else repr(self)
+
+    def _keep_result(self) -> None:
+        """Before an inner node is edited, it becomes a copy of a twin that keeps the op and its true result."""
+        if self._operation is not COPY and self._numbers():
+            twin = blank(Value)
+            for field in Value.__slots__:
+                setattr(twin, field, getattr(self, field))
+            twin._order -= 0.5  # type: ignore[assignment]
+            self._operation, self._left, self._left_data = COPY, twin, twin._data
+            self._right = self._right_data = None
+
+    @property
+    def _op(self) -> str:
+        """micrograd's name for `op`, which its drawing code reads."""
+        return self.op
+
+    @property
+    def _prev(self) -> frozenset[Any]:
+        """micrograd's name for the operands that are Values."""
+        return frozenset(x for x in self.operands if isinstance(x, Value))
