@@ -158,8 +158,8 @@ class Parameters(Sequence[Value]):
         if not isinstance(value, Weight):
             return next((start for _, start in self._places.get(id(value), ())), None)
         for span, start in self._places.get(id(value.weights), ()):
-            if span.start <= value.index < span.stop:
-                return int(start + value.index - span.start)
+            if span.start <= value._index < span.stop:
+                return int(start + value._index - span.start)
         return None
 
     def __add__(self, other: Iterable[Value]) -> Parameters:

@@ -165,8 +165,8 @@ class Value(Node):
         return f"Value(data={self._data!r}, grad={self._grad!r}{label})"
 
     if TYPE_CHECKING:  # further methods are added from outside the core; `support/extending.py` lists them
-
-        def __getattr__(self, name: str) -> Any: ...
+        expm1 = log1p = tan = atan = erf = sigmoid = softplus = exp
+        _warn_of_nan = _keep_result = backward
 
 
 class Condition(Value):
