@@ -45,12 +45,14 @@ if TYPE_CHECKING:
     from autograd.compiler.program import Program, compile
     from autograd.compiler.threads import get_threads, set_threads
     from autograd.diagrams import draw, explain, step_through
+    from autograd.transforms.checking import GradcheckError as GradcheckError
     from autograd.transforms.checking import gradcheck
 else:
     __getattr__ = lazy_names(
         __name__,
         {
             "gradcheck": "transforms.checking",
+            "GradcheckError": "transforms.checking",
             "compile": "compiler.program",
             "Program": "compiler.program",
             "set_threads": "compiler.threads",

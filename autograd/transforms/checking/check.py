@@ -23,8 +23,8 @@ from autograd.transforms.nans import describe_nan
 def gradcheck(f: Callable[..., Any], *args: Any, order: int = 1, wrt: Value | Iterable[Value] | None = None) -> Table:
     """Compare each derivative of `f(*args)`, up to `order`, with finite differences, and return them as a table.
 
-    It varies the arguments, or else the leaves `wrt`, which it restores. No `.grad` changes. A mismatch raises an
-    `AssertionError`. A point with a different slope on each side is listed as a kink and does not.
+    It varies the arguments, or else the leaves `wrt`, which it restores. No `.grad` changes. A mismatch raises
+    `GradcheckError`, an `AssertionError`. A point with a different slope on each side is listed as a kink and does not.
 
     >>> gradcheck(lambda x, y: x.relu() + 3 * y, 0.0, 2.0).kinks[0].name
     '∂f/∂x'

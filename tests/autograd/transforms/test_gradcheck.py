@@ -118,7 +118,7 @@ def test_sweep_misses_no_rule_that_is_slightly_off():
 
 
 def test_error_names_the_input_and_the_op():
-    with pytest.raises(AssertionError, match=r"(?s)∂f/∂w\[1, 0\] .* rule of sine .* sine\(0.6\)") as caught:
+    with pytest.raises(ag.GradcheckError, match=r"(?s)∂f/∂w\[1, 0\] .* rule of sine .* sine\(0.6\)") as caught:
         gradcheck(lambda a, w: a.exp() * w[0, 0] + sine()(2 * w[1, 0]), 0.5, [[1.0], [0.3]])
     assert [row.status for row in caught.value.table.rows] == ["ok", "ok", "mismatch"]
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
