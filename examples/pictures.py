@@ -20,12 +20,17 @@ def pictures() -> dict[str, Diagram]:
     small = nn.MLP(2, [3, 1], "tanh", seed=1)
     model = nn.MLP(2, [16, 16, 1], seed=0)
     rows = np.random.default_rng(0).normal(size=(100, 2))
+    classifier = nn.MLP(2, [3, 2], "tanh", seed=1)
+    batch = [([i / 50 - 1, i % 7 / 7], i % 3 % 2) for i in range(100)]
+    mean_loss = sum(nn.cross_entropy(classifier(x), label) for x, label in batch) / 100
     return {
         "graph": draw(L),
         "graph-local": draw(L, local=True),
         "graph-neuron": draw(nn.Neuron(2, "tanh", seed=4)([Value(0.5), Value(-1)])),
         "graph-network": draw(nn.squared_error(small([0.5, -1]), 1)),
         "graph-batch": draw(sum(nn.hinge(model(x), np.sign(x[0])) for x in rows) / 100),
+        "graph-closed": draw(mean_loss),
+        "graph-opened": draw(mean_loss, opened="cross_entropy"),
         "network": nn.draw(small, bias=True, weights=True),
         "network-layers": nn.draw(nn.MLP(784, [1000, 500, 1], output_activation="sigmoid", seed=0)),
     }

@@ -9,6 +9,7 @@ import autograd
 from autograd import Value
 from autograd.core import ops
 from autograd.functions.elementary import SIGMOID, SOFTPLUS
+from autograd.functions.named import named
 from autograd.functions.reductions import SOFTMAX
 from nn.rows import one_example
 
@@ -17,25 +18,26 @@ Activation = str | Callable[[Value], Any] | None
 BY_UNIT = {op.name: op for op in (ops.RELU, ops.TANH, SIGMOID, SOFTPLUS)}
 
 
-def shifted(logits: Iterable[Any]) -> list[Any]:
+def shifted(logits: list[Any]) -> list[Any]:
     """The logits less their maximum, which changes no probability and keeps exp from overflowing."""
-    values = one_example(logits, "softmax")
-    shift = autograd.stop_gradient(autograd.maximum(values))
-    return [z - shift for z in values]
+    shift = autograd.stop_gradient(autograd.maximum(logits))
+    return [z - shift for z in logits]
 
 
 def softmax(logits: Iterable[Any]) -> list[Any]:
     """The probabilities exp(zᵢ) / Σ exp(zⱼ) for one example."""
+    logits = one_example(logits, "softmax")
     terms = [autograd.exp(z) for z in shifted(logits)]
     total = autograd.sum(terms)
-    return [SOFTMAX(term, total) for term in terms]
+    return named("softmax", [SOFTMAX(term, total) for term in terms], logits=logits)
 
 
 def log_softmax(logits: Iterable[Any]) -> list[Any]:
     """The logarithms of `softmax(logits)`, accurate even where those round to 0."""
+    logits = one_example(logits, "softmax")
     scores = shifted(logits)
     log_total = autograd.logsumexp(scores)
-    return [z - log_total for z in scores]
+    return named("log_softmax", [z - log_total for z in scores], logits=logits)
 
 
 def resolve(activation: Activation) -> Activation:

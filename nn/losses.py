@@ -7,6 +7,7 @@ from typing import Any
 
 import autograd
 from autograd import Value, equal, log, log1p, require, softplus, where
+from autograd.functions.named import named
 from autograd.functions.selection import TAKE, is_index
 from autograd.support import recording
 from nn.activations import log_softmax, shifted
@@ -24,15 +25,23 @@ def cross_entropy(logits: Any, target: Any) -> Any:
         )
     if not hasattr(target, "__len__") or getattr(target, "ndim", 1) == 0:
         label = _one(target, "cross_entropy", "class")
-        message = f"cross_entropy needs a class from 0 to {classes - 1} but got the label {{}}."
-        require(is_index(label, classes), message, label)
-        if not isinstance(label, Value) and not recording.this_thread.recording:
-            right = logits[int(label)]
-            if abs(right) < math.inf:  # then it can serve as the shift, which leaves the smallest graph to read
-                return autograd.logsumexp(0.0 if i == label else z - right for i, z in enumerate(logits))
-        scores = shifted(logits)
-        return autograd.logsumexp(scores) - TAKE(label, *scores)
+        return named("cross_entropy", _against_class(logits, label), logits=logits, target=label)
     shares = _as_many(target, classes, "cross_entropy", "logits")
+    return named("cross_entropy", _against_shares(logits, shares), logits=logits, target=shares)
+
+
+def _against_class(logits: list[Any], label: Any) -> Any:
+    message = f"cross_entropy needs a class from 0 to {len(logits) - 1} but got the label {{}}."
+    require(is_index(label, len(logits)), message, label)
+    if not isinstance(label, Value) and not recording.this_thread.recording:
+        right = logits[int(label)]
+        if abs(right) < math.inf:  # then it can serve as the shift, which leaves the smallest graph to read
+            return autograd.logsumexp(0.0 if i == label else z - right for i, z in enumerate(logits))
+    scores = shifted(logits)
+    return autograd.logsumexp(scores) - TAKE(label, *scores)
+
+
+def _against_shares(logits: list[Any], shares: list[Any]) -> Any:
     for share in shares:
         require(share >= 0.0, "cross_entropy needs probabilities as its target but got the label {}.", share)
     total = autograd.sum(shares)
@@ -43,46 +52,57 @@ def cross_entropy(logits: Any, target: Any) -> Any:
 def binary_cross_entropy(p: Any, y: Any) -> Any:
     """-y log p - (1 - y) log(1 - p), for a probability `p` and a label `y` from 0 to 1."""
     p = _one(p, "binary_cross_entropy", "probability")
+    y = _binary_label(y)
     # A sigmoid rounds to 1 long before its logit is infinite. The logit still has the digits, so go back to it.
     if (
         isinstance(p, Value)
         and p.op == "sigmoid"
         and (recording.this_thread.recording or not 1e-300 < p.data < 1 - 1e-7)
     ):
-        return _binary(y, softplus(-p.operands[0]), softplus(p.operands[0]))
+        return _from_logit(p.operands[0], y)
     require(
         equal((p < 0.0) | (p > 1.0), 0.0),
         "binary_cross_entropy needs a probability but got {}; for a raw score use binary_cross_entropy_with_logits.",
         p,
     )
-    return _binary(y, -log(p), -log1p(-p))
+    return named("binary_cross_entropy", _binary(y, -log(p), -log1p(-p)), p=p, y=y)
 
 
 def binary_cross_entropy_with_logits(z: Any, y: Any) -> Any:
     """`binary_cross_entropy(sigmoid(z), y)`, accurate for any `z`."""
     name = "binary_cross_entropy_with_logits"
     z = _one(_logits(z, name, "use binary_cross_entropy"), name, "logit")
-    return _binary(y, softplus(-z), softplus(z))
+    return _from_logit(z, _binary_label(y))
 
 
 def squared_error(output: Any, y: Any) -> Any:
     """½‖output − y‖², for two numbers or two vectors of one length."""
     outputs = one_example(output, "squared_error")
-    errors = [a - b for a, b in zip(outputs, _as_many(y, len(outputs), "squared_error", "outputs"), strict=True)]
-    return 0.5 * (errors[0] ** 2 if len(errors) == 1 else autograd.dot(errors, errors))
+    y = _as_many(y, len(outputs), "squared_error", "outputs")
+    errors = [a - b for a, b in zip(outputs, y, strict=True)]
+    loss = 0.5 * (errors[0] ** 2 if len(errors) == 1 else autograd.dot(errors, errors))
+    return named("squared_error", loss, output=outputs, y=y)
 
 
 def hinge(score: Any, y: Any) -> Any:
     """max(0, 1 − y·score), for a label `y` of -1 or 1."""
     score, y = _one(score, "hinge", "score"), _one(y, "hinge", "label")
     require(equal(abs(y), 1.0), "hinge needs the label -1 or 1 but got {}; turn 0/1 labels into 2*y - 1.", y)
-    return autograd.relu(1.0 - y * score)
+    return named("hinge", autograd.relu(1.0 - y * score), score=score, y=y)
 
 
-def _binary(label: Any, if_one: Any, if_zero: Any) -> Any:
+def _from_logit(z: Any, y: Any) -> Any:
+    return named("binary_cross_entropy_with_logits", _binary(y, softplus(-z), softplus(z)), z=z, y=y)
+
+
+def _binary_label(label: Any) -> Any:
     y = _one(label, "binary cross-entropy", "label")
     message = "Binary cross-entropy needs a label from 0 to 1 but got {}; turn ±1 labels into (y + 1) / 2."
     require((y >= 0.0) & (y <= 1.0), message, y)
+    return y
+
+
+def _binary(y: Any, if_one: Any, if_zero: Any) -> Any:
     if not isinstance(y, Value) and y in (0.0, 1.0):
         return if_one if y else if_zero
     return _weighted(y, if_one) + _weighted(1.0 - y, if_zero)

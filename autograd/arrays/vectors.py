@@ -35,7 +35,7 @@ def _operator(op: Op, reflected: bool = False) -> Callable[..., Any]:
 class Vector(Node):
     """A node whose data is a one-dimensional array. Its operators work unit by unit."""
 
-    __slots__ = ("_data", "_elements", "_grad", "_left", "_left_data", "_operation", "_order")
+    __slots__ = ("_data", "_elements", "_grad", "_labels", "_left", "_left_data", "_operation", "_order")
     _right = _right_data = None
     __array_ufunc__ = None
 
@@ -44,6 +44,7 @@ class Vector(Node):
         self._grad = 0.0  # or the `Arrivals` of the latest backward()
         self._data, self._order = data, next(value.clock)
         self._elements: dict[int, weakref.ref[Element]] = {}  # weak, or the graph would have cycles
+        self._labels: dict[int, str] | None = None  # those of the elements, which may not live as long
 
     def __len__(self) -> int:
         return len(self._data)
@@ -84,7 +85,7 @@ class Vector(Node):
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return reduce_node(self, {"_grad": self._grad, "_elements": {}})
+        return reduce_node(self, {"_grad": self._grad, "_elements": {}, "_labels": self._labels and dict(self._labels)})
 
 
 @np.errstate(all="ignore")
@@ -100,7 +101,19 @@ class Element(Value):
     def __init__(self, vector: Vector, index: int) -> None:
         self._operation, self._left, self._left_data = ELEMENT, (vector, index), ()
         self._right = self._right_data = None
-        self._data, self._order, self.label = vector._data.item(index), next(value.clock), ""
+        self._data, self._order = vector._data.item(index), next(value.clock)
+
+    @property
+    def label(self) -> str:
+        vector, index = self._left
+        return vector._labels.get(index, "") if vector._labels else ""
+
+    @label.setter
+    def label(self, label: str) -> None:
+        vector, index = self._left
+        if vector._labels is None:
+            vector._labels = {}
+        vector._labels[index] = label
 
     @property
     def _grad(self) -> float:
@@ -134,7 +147,7 @@ class Element(Value):
         return ((self._left[0], _IntoUnit(self._left)),)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return element, self._left, (None, {"_data": self._data, "label": self.label})
+        return element, self._left, (None, {"_data": self._data})
 
 
 class _IntoUnit(tuple[Vector, int]):

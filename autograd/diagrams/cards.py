@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from autograd.diagrams.notation import Numbers, factor, number
+from autograd.diagrams.notation import Numbers, Spread, bracketed, factor
+from autograd.weights import Array
 
 Kind = Literal["input", "weight", "constant", "op"]
 
@@ -44,6 +45,9 @@ class Card:
     work: Callable[[], list[str]] | None = None  # the formula in numbers, where that takes more than `spell`
     is_product: bool = False  # whether it is one term of an opened weighted sum
     op: str = ""  # the name of its op or activation, if it has just one
+    numbers: Array | None = None  # all that a folded card stands for, with a row for each copy
+    labels: list[str] = field(default_factory=list)  # a line for each of its units or weights that has one
+    find_notes: Callable[[], list[str]] = list  # what the letters in its formula stand for
 
     @cached_property
     def links(self) -> list[Link]:
@@ -61,14 +65,16 @@ class Card:
         return weights if len(weights) <= WEIGHTS_IN_A_CARD + 1 else [*weights[: WEIGHTS_IN_A_CARD - 1], weights[-1]]
 
     def formula(self) -> str:
-        return self.spell([link.source.name or factor(link.seen) for link in self.links]) if self.spell else ""
+        parts = [bracketed(link.source.name) or factor(link.seen) for link in self.links]
+        return self.spell(parts) if self.spell else ""
 
     def working(self) -> list[str]:
         """The formula with numbers in place of names, in one or more stages."""
         if self.work or not self.spell:
             return self.work() if self.work else []
-        is_call = self.spell(["x"] * len(self.links)).endswith("x)")
-        return [self.spell([(number if is_call else factor)(link.seen) for link in self.links])]
+        if any(isinstance(link.source.value, Spread) for link in self.links):  # a subscript cannot follow a number
+            return []
+        return [self.spell([factor(link.seen) for link in self.links])]
 
 
 def link_to(source: Card, seen: float, local: float | None, upstream: Numbers | None) -> Link:
@@ -77,10 +83,10 @@ def link_to(source: Card, seen: float, local: float | None, upstream: Numbers | 
     return Link(source, seen, local, upstream * local if flows else None)  # type: ignore[operator]
 
 
-def tell_apart(cards: Sequence[Card]) -> None:
+def tell_apart(cards: Iterable[Card]) -> None:
     """Number the cards that share a name: h, h#2, h#3. A label wins over a name that we made up."""
     seen: dict[str, int] = {}
-    for card in sorted(cards, key=lambda card: not card.labelled):
+    for card in sorted(dict.fromkeys(cards), key=lambda card: not card.labelled):
         if card.name:
             count = seen[card.name] = seen.get(card.name, 0) + 1
             card.name += f"#{count}" if count > 1 else ""

@@ -36,13 +36,15 @@ def explain(root: Value, wrt: Value) -> Explanation:
     >>> explain(c * e, b)
     ∂L/∂b = ∂L/∂e · ∂e/∂d · ∂d/∂b = -2 · 1 · 2 = -4
     """
+    check_value(root, "root")
     check_value(wrt, "wrt")
     return _Explainer(Survey(root)).explain(wrt)
 
 
 class _Explainer:
     def __init__(self, survey: Survey) -> None:
-        self.root, self.view, self.paths = survey.root, ScalarView(survey, "sums"), Paths(survey)
+        (self.root,) = survey.outputs
+        self.view, self.paths = ScalarView(survey, "sums"), Paths(survey)
 
     def explain(self, wrt: Value) -> Explanation:
         total, count = self._gradient(wrt), self.paths.count(wrt)
@@ -65,7 +67,7 @@ class _Explainer:
 
     def _gradient(self, value: Value) -> Derivative:
         card = self.view.card(value)
-        return Derivative(self.view.root, card, card.gradient or 0.0)
+        return Derivative(self.view.roots[0], card, card.gradient or 0.0)
 
     def _edges(self, value: Value) -> Iterator[tuple[Value, Derivative]]:
         """The uses of `value` along which a gradient comes back."""

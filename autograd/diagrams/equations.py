@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from autograd.diagrams.cards import Card
-from autograd.diagrams.notation import Numbers, number, partial
+from autograd.diagrams.notation import Numbers, bracketed, number, partial
 
 LINE_WIDTH = 100
 MOST_DEFINITIONS = 12
@@ -101,7 +101,7 @@ def _scripts(below: str | None, above: str | None) -> str:
 def _latex_name(card: Card) -> str:
     parts = _MADE_UP_NAME.fullmatch(card.name)
     if not parts or (card.labelled and len(card.name) > 1):
-        return _latex_text(card.name)
+        return _latex_text(bracketed(card.name))
     return parts[1] + _scripts(parts[2], parts[3])
 
 

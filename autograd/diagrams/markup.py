@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 import textwrap
 from collections.abc import Iterable
 from typing import Any
@@ -12,7 +13,9 @@ from autograd.diagrams.palette import INK, MUTED, Scale
 
 
 def text(content: str, size: int = 14, colour: str = INK, bold: bool = False, wrap: int = 44) -> str:
-    lines = textwrap.wrap(content, wrap, break_long_words=False, break_on_hyphens=False) or [" "]
+    glued = re.sub(" ([×…]) ", "\0\\1\0", content)  # a product or a range stays on one line
+    lines = textwrap.wrap(glued, wrap, break_long_words=False, break_on_hyphens=False) or [" "]
+    lines = [line.replace("\0", " ") for line in lines]
     # Graphviz would put a node's id in place of \N, and so on for \G, \E, \T, \H and \L.
     escaped = "<BR/>".join(html.escape(line.replace("\\", "\\\\")) for line in lines)
     return f'<FONT POINT-SIZE="{size}" COLOR="{colour}">{f"<B>{escaped}</B>" if bold else escaped}</FONT>'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +15,13 @@ LONGEST_LABEL = 120
 
 _LOWERED, _RAISED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"), str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BINDING = {"+": 1, "-": 1, "sum": 1, "dot": 1, "*": 2, "/": 2, "softmax": 2, "neg": 2, "**": 3, "pow": 3}
+_BINDING |= dict.fromkeys(["<", "<=", ">", ">=", "!=", "&", "|"], 0)
 _INFIX = {"+": "+", "-": "−", "*": "×", "/": "/", "softmax": "/", "**": "^", "pow": "^", "<=": "≤", ">=": "≥"}
-_INFIX |= {sign: sign for sign in "<>&|"}
+_INFIX |= {"!=": "≠"} | {sign: sign for sign in "<>&|"}
+_SIGNS = re.compile(r"[\s+\-−–*×·/÷^<>≤≥=≠&|%,;:~@…]|[⁰¹²³⁴-⁹]$")  # that make a name read as a formula
+_ENCLOSED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
+_LEFT_TO_RIGHT = "\u200e"
+_TURNING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")  # they would turn the rest of the line
 
 
 @dataclass(frozen=True)
@@ -80,9 +86,41 @@ def printable(label: Any) -> str:
     text = " ".join(str(label).splitlines()) if label is not None else ""
     if len(text) > LONGEST_LABEL:
         text = text[: LONGEST_LABEL - 1] + "…"
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") or c in "\ufffe\uffff" else c for c in text
-    )
+    if text.isascii() and text.isprintable():
+        return text
+    text = "".join(c if _is_printable(c) else ascii(c)[1:-1] for c in text)
+    # Without these marks, a name in Hebrew or Arabic would change places with the signs and numbers beside it.
+    runs_leftward = any(unicodedata.bidirectional(c) in ("R", "AL", "AN") for c in text)
+    return f"{_LEFT_TO_RIGHT}{text}{_LEFT_TO_RIGHT}" if runs_leftward else text
+
+
+def _is_printable(c: str) -> bool:
+    is_forbidden = unicodedata.category(c) in ("Cc", "Cs") or c in "\ufffe\uffff"
+    return not is_forbidden and unicodedata.bidirectional(c) not in _TURNING
+
+
+def span(labels: Sequence[str]) -> str:
+    """One name for many values."""
+    first, *others = dict.fromkeys(labels)
+    return f"{first} … {others[-1]}" if others else first
+
+
+def _outside_brackets(text: str) -> str:
+    found = 1
+    while found:
+        text, found = _ENCLOSED.subn("□", text)
+    return text
+
+
+def bracketed(name: str) -> str:
+    """A name as it can stand beside an operator: (a+b) × c."""
+    return f"({name})" if _SIGNS.search(_outside_brackets(name)) else name
+
+
+def _bare(part: str) -> str:
+    """An argument of a call, which needs no brackets of its own unless it holds a comma."""
+    is_enclosed = part.startswith("(") and _outside_brackets(part) == "□"
+    return part[1:-1] if is_enclosed and "," not in _outside_brackets(part[1:-1]) else part
 
 
 def indexed(letter: str, *indices: int, layer: int | None = None) -> str:
@@ -93,7 +131,7 @@ def indexed(letter: str, *indices: int, layer: int | None = None) -> str:
 
 
 def partial(of: str, by: str) -> str:
-    return f"∂{of}/∂{by}"
+    return f"∂{bracketed(of)}/∂{bracketed(by)}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -104,15 +142,20 @@ def abridged(parts: Sequence[str], most: int = 4) -> list[str]:
     return list(parts) if len(parts) <= most else [*parts[: most - 2], "…", parts[-1]]
 
 
+def listed(parts: Sequence[str]) -> str:
+    return parts[0] if len(parts) == 1 else f"[{', '.join(map(_bare, abridged(parts)))}]"
+
+
 def spell_call(op: str, parts: Sequence[str]) -> str:
-    return f"{printable(op)}({', '.join(abridged(parts))})"
+    return f"{printable(op)}({', '.join(map(_bare, abridged(parts)))})"
 
 
 def spell(op: str, parts: Sequence[str], inner_ops: Sequence[str] = ()) -> str:
     """The formula of an op, given its operands as names, as numbers, or as formulas of the `inner_ops`."""
     if inner_ops and op in _BINDING:
-        # On the left, an op that binds as tightly needs no brackets: a − b − c. A power is the exception.
-        limits = [_BINDING[op] - (i == 0 and op not in ("**", "pow", "neg")) for i in range(len(parts))]
+        # On the left, an op that binds as tightly needs no brackets: a − b − c. Powers and comparisons are exceptions.
+        binding = _BINDING["*" if op == "dot" else op]
+        limits = [binding - (i == 0 and op != "neg" and 0 < binding < 3) for i in range(len(parts))]
         loose = [_BINDING.get(inner, 9) <= limit for inner, limit in zip(inner_ops, limits, strict=True)]
         parts = [f"({part})" if bracket else part for part, bracket in zip(parts, loose, strict=True)]
     if op == "**" and parts[1].isascii() and parts[1].isdigit() and not parts[0].endswith("⁾"):

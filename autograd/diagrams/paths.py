@@ -21,7 +21,7 @@ class Paths:
     def __init__(self, survey: Survey) -> None:
         self._users: dict[Node, list[tuple[Any, int]]] = defaultdict(list)  # each with the operand's position
         # Floats, because exact counts can have as many digits as the graph has nodes. A vector has one per unit.
-        self._counts: dict[Node, Any] = {survey.root: 1.0}
+        self._counts: dict[Node, Any] = dict.fromkeys(survey.outputs, 1.0)
         for node in reversed(survey.nodes):
             paths = self._counts.get(node, 0.0)
             for position, operand in enumerate(operands_of(node)):

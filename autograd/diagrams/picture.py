@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
 
 from autograd.core.value import Value
 from autograd.diagrams import palette
@@ -11,7 +13,7 @@ from autograd.diagrams.markup import cell, colour_key, footer, table, text
 from autograd.diagrams.notation import Numbers, Spread, ends, equals, number, partial
 from autograd.diagrams.palette import ALARM, INK, LINE, MUTED, PAPER, Scale
 from autograd.diagrams.rendering import Diagram
-from autograd.diagrams.sketch import Sketch, check_choice, sketch
+from autograd.diagrams.sketch import Opened, Sketch, check_choice, sketch
 
 _LOOKS = {
     "op": {"style": "rounded,filled", "fillcolor": PAPER, "color": LINE, "penwidth": "1.3"},
@@ -25,25 +27,29 @@ PAGE_WIDTH = 1200  # points, past which the text is too small once the picture i
 
 
 def draw(
-    root: Value,
+    root: Value | Iterable[Any],
     show: str = "backward",
     *,
     local: bool = False,
     detail: str = "auto",
     direction: str = "auto",
     max_nodes: int | None = None,
+    opened: Opened = False,
 ) -> Diagram:
     """Draw the graph that computes `root`. The picture shows itself in a notebook, and `export(path)` saves it.
 
+    root: a Value, or a list or array of them. Several are drawn without gradients, which belong to one output.
     show: "graph" for the formulas alone, "forward" to add the values, "backward" to add the gradients of `root` too.
         They are computed afresh: `backward()` is not needed, and no `.grad` changes.
     local: write each edge's local gradient on it.
     detail: "layers", "neurons" or "products". "auto" takes the most open one that is small enough to read.
     direction: "right" or "down". "auto" turns a long graph to run down the page.
     max_nodes: past this many nodes, the graph is folded or cut near the root.
+    opened: True, or the names of the functions, such as "cross_entropy", whose boxes are opened to their ops.
+        `detail="products"` opens them all.
     """
     check_choice("show", show, ("graph", "forward", "backward"))
-    return Picture(sketch(root, detail, max_nodes), show, local, direction).diagram()
+    return Picture(sketch(root, detail, max_nodes, opened), show, local, direction).diagram()
 
 
 class Picture:
@@ -52,7 +58,8 @@ class Picture:
     def __init__(self, sketch: Sketch, show: str, local: bool, direction: str, live: bool = False) -> None:
         check_choice("direction", direction, ("auto", "right", "down"))
         self.sketch, self.local, self.live = sketch, local, live
-        self.values, self.gradients = show != "graph", show == "backward"
+        self.values, self.gradients = show != "graph", show == "backward" and sketch.has_gradients
+        self.lacks_gradients = show == "backward" and not sketch.has_gradients
         self.down = direction == "down" or (direction == "auto" and _is_long(sketch))
         links = [link for links in sketch.links.values() for link in links]
         self.ids: dict[Card | Link, str] = {card: f"n{i}" for i, card in enumerate(sketch.links)}
@@ -129,6 +136,7 @@ class Picture:
             return table([cell(text(number(card.value), 14, MUTED))])
         rows = [cell(text(card.caption, 12, MUTED))] if card.caption else []
         rows.append(cell(text(f"{card.name} = {card.formula()}" if card.spell else card.name, 15, bold=True, wrap=36)))
+        rows += [cell(text(line, 12, MUTED, wrap=48)) for line in [*card.find_notes(), *card.labels]]
         if self.values and card.weights:
             rows.append(cell(self._weights(card)))
         if self.values:
@@ -152,7 +160,10 @@ class Picture:
         columns, size = [], 14 if self.live else 12  # the stepper zooms until its smallest numbers can be read
         for link in card.listed_weights():
             weight = link.source
-            column = [cell(text(weight.name, size, palette.WEIGHT_LINE)), cell(text(number(link.seen, 3), size))]
+            column = [
+                cell(text(weight.name, size, palette.WEIGHT_LINE)),
+                cell(text(number(link.seen, 3), size), width=52),
+            ]
             if self.gradients:
                 content = text(number(weight.gradient or 0.0, 3), size)
                 column.append(self._pill(content, weight.gradient, self._id(link, "gradient"), 52))
@@ -196,14 +207,17 @@ class Picture:
         key = ""
         for kind in ("input", "weight", "constant"):
             if kind in kinds:
-                look = _LOOKS[kind]
+                look, width = _LOOKS[kind], 6 * len(kind) + 18
                 style = {"input": "rounded", "constant": "rounded,dashed"}.get(kind)
                 box = table(
-                    [cell(text(f"\xa0{kind}\xa0", 11, MUTED))],
+                    [cell(text(kind, 11, MUTED), width=width - 2)],
                     border=1,
                     color=look["color"],
                     bgcolor=look.get("fillcolor"),
                     style=style,
+                    fixedsize="true",  # or a wide note would stretch it
+                    width=width,
+                    height=21,
                 )
                 key += cell(box)
         if self.gradients:
@@ -214,6 +228,7 @@ class Picture:
             if any(self.flow(link).get("style") for link in links):
                 key += cell(width=8) + cell(text("- - -  no gradient passes", 11, MUTED))
         notes = [note for note in self.sketch.notes if self.values or not note.startswith("NaN")]
+        notes += ["Gradients belong to one output. To see them, draw one, or the sum."] * self.lacks_gradients
         return footer(key, notes + ["A small box with only a name stands for the node of that name."] * bool(self.far))
 
 

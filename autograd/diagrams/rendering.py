@@ -18,6 +18,12 @@ import graphviz
 from autograd.diagrams.palette import FONT, INK, PAPER
 
 FORMATS = ("svg", "png", "pdf", "dot")
+# What the Graphviz inside pygraphviz can write. It lists json, xdot and vrml too, but they crash the process.
+PIPED_FORMATS = (
+    *("svg", "svgz", "svg_inline", "png", "jpg", "jpeg", "jpe", "gif", "wbmp", "pdf", "ps", "ps2", "eps", "fig", "pic"),
+    *("pov", "tk", "dot", "gv", "canon", "plain", "plain-ext", "json0", "dot_json", "xdot_json"),
+    *("cmap", "cmapx", "cmapx_np", "imap", "imap_np"),
+)
 PIXELS_PER_POINT = 2
 LONGEST_PNG_SIDE = 8000  # pixels
 NOTEBOOK_WIDTH = 800
@@ -73,6 +79,8 @@ class Diagram(graphviz.Digraph):  # type: ignore[misc]
             graph.graph_attr = {"dpi": str(dpi), "size": f"{LONGEST_PNG_SIDE / dpi:.0f}", **graph.graph_attr}
         if find_spec("pygraphviz") is None:
             return graphviz.Digraph.pipe(graph, format=format, engine=engine, encoding=encoding, quiet=True)
+        if str(format).partition(":")[0] not in PIPED_FORMATS:
+            raise ValueError(f"A diagram cannot be rendered as {format!r}; use one of {', '.join(PIPED_FORMATS)}.")
         import pygraphviz
 
         with _lock, _without_font_warnings():

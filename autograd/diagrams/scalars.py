@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from autograd.arrays.vectors import Element, Vector, element, scalar_step
+from autograd.arrays.vectors import Element, Vector, element
 from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Kind, Link, link_to
-from autograd.diagrams.notation import factor, indexed, number, printable, spell
+from autograd.diagrams.notation import factor, indexed, listed, number, printable, spell
+from autograd.diagrams.operations import time_of
 from autograd.diagrams.survey import Survey
 from autograd.functions.reductions import DOT
 from autograd.weights import Weight
@@ -21,7 +22,7 @@ class ScalarView:
     def __init__(self, survey: Survey, detail: str) -> None:
         self.survey, self.detail = survey, detail
         self.cards: dict[Any, Card] = {}  # this also keeps alive the units and weights that are made on demand
-        self.root = self.card(survey.root)
+        self.roots = list(map(self.card, survey.outputs))
 
     def card(self, value: Value | float, seen: float | None = None) -> Card:
         """The card of an operand. A leaf shows the number that was `seen` in it, even if it has changed since."""
@@ -37,27 +38,28 @@ class ScalarView:
 
     def _make(self, value: Value, seen: float) -> Card:
         kind: Kind = "op" if value._operation else "weight" if isinstance(value, Weight) else "input"
-        card = Card(kind, self.survey.name(value), seen, self.survey.gradient(value), _time(value))
+        card = Card(kind, self.survey.name(value), seen, self.survey.gradient(value), time_of(value))
         card.labelled = bool(printable(value.label))
         if not value._operation:
             return card
-        card.op = value.op
+        card.op = "" if value in self.survey.calls else value.op
         z = self.survey.weighted_sum(value._left[0]) if isinstance(value, Element) else None
         if z and self.detail == "neurons":
             self._as_neuron(card, value, z)
-        elif value.op == DOT.name and (z or self.detail == "products"):
+        elif card.op == DOT.name and (z or self.detail == "products"):
             self._as_weighted_sum(card, value, z)
         else:
-            card.find_links, card.spell = partial(self._links, card, value), partial(spell, value.op)
+            card.find_links = partial(self._links, card, value)
+            card.spell = lambda parts: self.survey.operation(value).spell_operands(parts)
         return card
 
     def _links(self, card: Card, value: Value) -> list[Link]:
-        op, operands, numbers = scalar_step(value)
-        assert op is not None
-        slopes = op.rule(value._data, *numbers)
+        operation = self.survey.operation(value)
         return [
             link_to(self.card(operand, seen), seen, local, card.gradient)
-            for operand, seen, local in zip(operands, numbers, slopes, strict=True)
+            for operand, seen, local in zip(
+                operation.operands, operation.numbers, operation.local_gradients(), strict=True
+            )
         ]
 
     def _terms(self, total: Value, z: Vector | None) -> list[tuple[Link, Link]]:
@@ -103,8 +105,6 @@ class ScalarView:
 
         card.find_links = lambda: [through_activation(x) for _, x in self._terms(total, z)[:-1]]
         card.find_weights = lambda: [through_activation(w) for w, _ in self._terms(total, z)]
-        before = self.survey.weighted_sum(z._left[1]) if isinstance(z._left[1], Vector) else None
-        inputs = self.survey.in_layer("z" if before is z._left[1] else "a", before._left[0]) if before else "x"
 
         def activated(argument: str) -> str:
             return argument if total is output else spell(output.op, [argument])
@@ -115,14 +115,17 @@ class ScalarView:
             stages = [_spell_weighted_sum([*factors, factor(pairs[-1][0].seen)]), number(total._data)]
             return list(map(activated, stages))
 
-        card.spell, card.work = lambda parts: activated(f"w·{inputs} + b"), work
+        card.spell, card.work = lambda parts: activated(f"w·{self._name_inputs(z, parts)} + b"), work
+
+    def _name_inputs(self, z: Vector, parts: Sequence[str]) -> str:
+        """One name for a layer's inputs if theirs are its own with a subscript, or else the list of them."""
+        inputs, units = z._left[1], range(len(parts))
+        name, usual = "x", [indexed("x", unit + 1) for unit in units]
+        if isinstance(inputs, Vector) and (before := self.survey.weighted_sum(inputs)):
+            named = partial(self.survey.in_layer, "z" if before is inputs else "a", before._left[0])
+            name, usual = named(), list(map(named, units))
+        return name if list(parts) == usual else listed(parts)
 
 
 def _spell_weighted_sum(parts: Sequence[str]) -> str:
     return f"{spell('dot', parts[:-1])} + {parts[-1]}"
-
-
-def _time(value: Value) -> tuple[int, int, int]:
-    if isinstance(value, Element):  # it is made when first asked for, which may be after the units that use it
-        return value._left[0]._order, value._left[1], 0
-    return value._order, value._index if isinstance(value, Weight) else 0, 0

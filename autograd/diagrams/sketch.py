@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from autograd.arrays.vectors import scalar_step
-from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Link, tell_apart
 from autograd.diagrams.folding import FoldedView
-from autograd.diagrams.notation import factor, has_nan, number, spell
+from autograd.diagrams.notation import counted, factor, has_nan
+from autograd.diagrams.operations import scalar_operation
 from autograd.diagrams.scalars import ScalarView
 from autograd.diagrams.survey import Survey
+from autograd.functions.named import Result
 from autograd.transforms.nans import nan_origin
 
 DETAILS = ("auto", "layers", "neurons", "products")
@@ -22,11 +23,14 @@ MOST_NODES = 500  # Graphviz can take minutes on more
 EDGES_PER_NODE = 3
 OPERANDS_AT_A_CUT = 4
 
+Opened = bool | str | Iterable[str]
+
 
 @dataclass
 class Sketch:
     """The cards of one picture, each after its operands, with the links that are drawn. The root is last."""
 
+    view: ScalarView | FoldedView
     links: dict[Card, list[Link]]
     is_cut: bool = False
     notes: list[str] = field(default_factory=list)
@@ -36,6 +40,10 @@ class Sketch:
     @property
     def root(self) -> Card:
         return next(reversed(self.links))
+
+    @property
+    def has_gradients(self) -> bool:
+        return self.view.survey.root is not None
 
     def depths(self) -> dict[Card, int]:
         """The length of the longest path from each card to the root."""
@@ -52,29 +60,51 @@ def check_choice(name: str, given: Any, choices: tuple[str, ...]) -> None:
 
 
 @np.errstate(all="ignore")
-def sketch(root: Value, detail: str, max_nodes: int | None) -> Sketch:
+def sketch(root: Any, detail: str, max_nodes: int | None, opened: Opened = False) -> Sketch:
     check_choice("detail", detail, DETAILS)
     if max_nodes is not None and not (isinstance(max_nodes, Integral) and 1 <= max_nodes <= MOST_NODES):
         raise ValueError(f"max_nodes must be a whole number from 1 to {MOST_NODES} but is {max_nodes!r}.")
-    survey = Survey(root)
+    names = _names_to_open(opened)
+    survey = Survey(root, detail == "products" or names)
+    _check_called(names, survey)
     limit = max_nodes or (60 if detail == "auto" else 200)
     for view, fits in _views(survey, detail, limit):
-        if links := _whole(view.root, fits):
-            result = Sketch(links)
+        if links := _whole(view.roots, fits):
+            result = Sketch(view, links)
             break
     else:
-        result = Sketch(_near_root(view.root, max_nodes or limit // 4), is_cut=True)
-    result.links = dict(sorted(result.links.items(), key=lambda item: (item[0] is view.root, item[0].time)))
-    tell_apart([*result.links, *dict.fromkeys(link.source for card in result.links for link in card.weights)])
+        result = Sketch(view, _near_roots(view.roots, max_nodes or limit // 4), is_cut=True)
+    result.links = dict(sorted(result.links.items(), key=lambda item: (view.roots == [item[0]], item[0].time)))
+    tell_apart([*result.links, *(link.source for card in result.links for link in (*card.weights, *card.links))])
+    result.notes += _notes(result)
+    _mark_nan(result)
+    return result
+
+
+def _names_to_open(opened: Any) -> bool | Collection[str]:
+    if isinstance(opened, (bool, np.bool_)):
+        return bool(opened)
+    each = opened if isinstance(opened, Iterable) and not isinstance(opened, str) else [opened]
+    return [str(getattr(function, "__name__", function)) for function in each]
+
+
+def _check_called(names: bool | Collection[str], survey: Survey) -> None:
+    for name in () if isinstance(names, bool) else names:
+        called = sorted({node._call.name for node in survey.nodes if isinstance(node, Result)})
+        if name not in called:
+            choice = f"name one of {', '.join(map(repr, called))}, or pass True" if called else "it has none to open"
+            raise ValueError(f"opened names {name!r}, but this graph has no such box; {choice}.")
+
+
+def _notes(result: Sketch) -> Iterator[str]:
+    size = result.view.survey.size()
     if any(card.caption for card in result.links):
-        result.notes.append(f"Folded from {survey.size():,} values. A box for many shows their range.")
+        yield f"Folded from {size:,} values. A box for many shows their range."
     if result.is_cut:
         shown = sum(card.kind != "constant" for card in result.links)
-        result.notes.append(
-            f"Cut to the {shown:,} nodes nearest the root, of {survey.size():,} values. Each ⋯ marks what is left out."
-        )
-    _mark_nan(result, view)
-    return result
+        yield f"Cut to the {shown:,} nodes nearest the root, of {size:,} values. Each ⋯ marks what is left out."
+    if left_out := sum(root not in result.links for root in result.view.roots):
+        yield f"Left out: {counted(left_out, 'output')}."
 
 
 def _views(survey: Survey, detail: str, limit: int) -> Any:
@@ -82,16 +112,16 @@ def _views(survey: Survey, detail: str, limit: int) -> Any:
     if detail in ("neurons", "products"):
         yield ScalarView(survey, detail), limit
         return
-    if detail == "auto" and len(survey.nodes) <= 4 * limit:
+    if detail == "auto" and len(survey.shown) <= 4 * limit:
         if survey.vectors:
             yield ScalarView(survey, "products"), limit // 3
         yield ScalarView(survey, "neurons"), limit // 2 if survey.vectors else limit
     yield FoldedView(survey), limit
 
 
-def _whole(root: Card, limit: int) -> dict[Card, list[Link]] | None:
+def _whole(roots: list[Card], limit: int) -> dict[Card, list[Link]] | None:
     """All the cards, unless there are too many."""
-    cards, found, nodes, edges = [root], {root}, 0, 0
+    cards, found, nodes, edges = list(roots), set(roots), 0, 0
     for card in cards:
         nodes, edges = nodes + bool(card.name), edges + len(card.links)
         if nodes > limit or edges > EDGES_PER_NODE * limit:
@@ -102,9 +132,10 @@ def _whole(root: Card, limit: int) -> dict[Card, list[Link]] | None:
     return {card: card.links for card in cards}
 
 
-def _near_root(root: Card, limit: int) -> dict[Card, list[Link]]:
+def _near_roots(roots: list[Card], limit: int) -> dict[Card, list[Link]]:
     """Breadth first, and only a few operands of each card, so that one wide sum cannot fill the picture."""
-    cards, shown, nodes = [root], {root: list[Link]()}, 1
+    cards = roots[: max(1, limit // 3)]
+    shown, nodes = {root: list[Link]() for root in cards}, len(cards)
     for card in cards:
         links = card.links
         for link in links if len(links) <= OPERANDS_AT_A_CUT else [*links[: OPERANDS_AT_A_CUT - 2], links[-1]]:
@@ -118,18 +149,20 @@ def _near_root(root: Card, limit: int) -> dict[Card, list[Link]]:
     return shown
 
 
-def _mark_nan(result: Sketch, view: ScalarView | FoldedView) -> None:
-    origin = nan_origin(view.survey.root)
+def _mark_nan(result: Sketch) -> None:
+    view = result.view
+    origin = next((nan_origin(output) for output in view.survey.outputs if has_nan(output._data)), None)
     if origin is not None:
-        card = view.holder(origin)
+        card = view.holder(view.survey.shown_as(origin))
         while card in result.links and (earlier := [x.source for x in result.links[card] if has_nan(x.seen)]):
             if not isinstance(view, ScalarView) or view.detail != "products":
                 break
             card = earlier[0]  # one of the products of a weighted sum
         result.nan_value = card if card in result.links else None
-        op, _, numbers = scalar_step(origin)
-        write = factor if len(numbers) > 1 else number
-        cause = spell(op.name, list(map(write, numbers))) if op else f"the input {view.survey.name(origin)}"
+        cause = f"the input {view.survey.name(origin)}"
+        if origin._operation:
+            operation = scalar_operation(origin)
+            cause = operation.spell_operands(list(map(factor, operation.numbers)))
         result.notes.append(f"NaN began at {cause}{'' if result.nan_value else ', which is left out'}.")
         return
     for card in reversed(result.links):

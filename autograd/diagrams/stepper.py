@@ -17,8 +17,9 @@ import numpy as np
 from autograd.core.value import Value
 from autograd.diagrams.picture import Picture
 from autograd.diagrams.rendering import Diagram, suffix_of
-from autograd.diagrams.sketch import check_choice, sketch
+from autograd.diagrams.sketch import Opened, check_choice, sketch
 from autograd.diagrams.steps import Narrator
+from autograd.diagrams.survey import check_value
 
 NOTEBOOK_WIDTH, PANEL_HEIGHT, ROW_HEIGHT = 900, 170, 40  # pixels
 NOTEBOOK_BARS, SHORTEST_FRAME = 140, 440  # what a notebook's menus and tabs take of the window; the least that works
@@ -34,6 +35,7 @@ def step_through(
     detail: str = "auto",
     direction: str = "auto",
     max_nodes: int | None = None,
+    opened: Opened = False,
 ) -> Stepper:
     """Play the computation of `root` and of its gradients, node by node. The options are those of `draw`.
 
@@ -43,7 +45,8 @@ def step_through(
     The result shows itself in a notebook, and `export("pass.html")` writes a page that needs no Python or network.
     """
     check_choice("show", show, ("graph", "forward", "backward"))
-    shown, local = sketch(root, detail, max_nodes), show == "backward" if local is None else local
+    check_value(root, "root")
+    shown, local = sketch(root, detail, max_nodes, opened), show == "backward" if local is None else local
     live = Picture(shown, show, local, "right" if direction == "auto" else direction, live=True)
     still = Picture(shown, show, local, direction)
     return Stepper(live.diagram(), Narrator(live).steps(), still.diagram(), shown.root.name)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,9 @@ from autograd.arrays.vectors import DENSE, STACK, VECTOR_OPS, Element, Vector, g
 from autograd.core.backward import Node, topological_order
 from autograd.core.value import Value
 from autograd.diagrams.notation import indexed, printable
+from autograd.diagrams.operations import Operation, inside_call, scalar_operation
+from autograd.functions.elementwise import scalars
+from autograd.functions.named import Call, Result
 from autograd.support import recording
 from autograd.support.selected import settle
 from autograd.transforms.sweeps import numeric_sweep
@@ -29,20 +34,66 @@ def check_value(value: Any, role: str) -> None:
     raise TypeError(f"{role} must be one Value but is a {type(value).__name__}. {way_out}")
 
 
-class Survey:
-    """The graph behind `root`. The gradients come from a sweep of our own, so no `.grad` is read or written."""
-
-    def __init__(self, root: Value) -> None:
+def _outputs(root: Any) -> list[Value]:
+    """One Value, or all those in a list or an array, nested or not."""
+    if isinstance(root, (str, bytes)) or hasattr(root, "parameters") or not isinstance(root, Iterable):
         check_value(root, "root")
+    outputs = scalars(root)
+    if not outputs:
+        raise ValueError("There is nothing to draw in an empty list; pass at least one Value.")
+    for output in outputs:
+        check_value(output, "Each output")
+    return outputs
+
+
+class Survey:
+    """The graph behind `root`. The gradients come from a sweep of our own, so no `.grad` is read or written.
+
+    Given several `outputs`, it has no `root` and no gradients. A call of a named function counts as one step, and is
+    listed in `calls`, unless `opened` is True or holds its name. `shown` is the nodes that this leaves in sight.
+    """
+
+    def __init__(self, root: Any, opened: bool | Collection[str] = True) -> None:
+        outputs = _outputs(root)
         if recording.active:
             recording.refuse("A diagram was made", "Call the function on Values outside compile, and draw its result.")
-        self.root = root
-        self.nodes = topological_order([root])
-        self.gradients = numeric_sweep(self.nodes)
-        self.vectors = [node for node in self.nodes if isinstance(node, Vector)]
+        self.outputs = {output: serial for serial, output in enumerate(dict.fromkeys(outputs), 1)}
+        self.root = outputs[0] if len(self.outputs) == 1 else None
+        self.nodes = topological_order(self.outputs)
+        self.gradients = {} if self.root is None else numeric_sweep(self.nodes)
+        self.calls: dict[Any, Call] = {}
+        self.shown = self.nodes if opened is True else self._close_calls(opened or ())
+        self.vectors = [node for node in self.shown if isinstance(node, Vector)]
         matrices = [vector._left[0] for vector in self.vectors if isinstance(vector._left[0], Weights)]
-        matrices += [node.weights for node in self.nodes if isinstance(node, Weight)]
+        matrices += [node.weights for node in self.shown if isinstance(node, Weight)]
         self.layers = {weights: number for number, weights in enumerate(dict.fromkeys(matrices), 1)}
+
+    def _close_calls(self, opened: Collection[str]) -> list[Node]:
+        if not any(type(node) is Result for node in self.nodes):
+            return self.nodes
+        shown: list[Node] = list(self.outputs)
+        found = set(shown)
+        insides: dict[Call, set[Value]] = defaultdict(set)
+        for node in shown:
+            operands = node._operands()
+            if isinstance(node, Result) and (call := node._call).name not in opened:
+                is_first = not insides[call]
+                if inside_call(node, insides[call]):
+                    self.calls[node], operands = call, call.operands if is_first else ()
+            for operand in operands:
+                if isinstance(operand, Node) and operand not in found:
+                    found.add(operand)
+                    shown.append(operand)
+        return sorted(shown, key=lambda node: node._order)
+
+    def operation(self, value: Value) -> Operation:
+        call = self.calls.get(value)
+        return Operation(value, call, call.operands, call.numbers) if call else scalar_operation(value)
+
+    def shown_as(self, value: Value) -> Value:
+        """The result of the call that hides `value`, or else `value` itself."""
+        hiding = (call for call in self.calls if any(inner.node is value for inner in inside_call(call) or ()))
+        return value if value in self.uses else next(hiding, value)
 
     @np.errstate(all="ignore")
     def gradient(self, value: Value) -> float | None:
@@ -51,13 +102,20 @@ class Survey:
 
     @cached_property
     def uses(self) -> Counter[Node]:
-        return Counter(operand for node in self.nodes for operand in operands_of(node) if isinstance(operand, Node))
+        """How often each node is an operand. Being an output counts too."""
+        lists = [node._operands() for node in self.shown if node not in self.calls]
+        lists += [call.operands for call in set(self.calls.values())]
+        return Counter(operand for operand in chain(self.outputs, *lists) if isinstance(operand, Node))
 
     @cached_property
-    def seen(self) -> dict[Node, float]:
-        """The number that each leaf held when it was used. It may have been changed since."""
-        pairs = (pair for node in self.nodes for pair in zip(operands_of(node), node._numbers(), strict=False))
-        return {operand: number for operand, number in pairs if isinstance(operand, Value) and not operand._operation}
+    def seen(self) -> dict[Node, list[float]]:
+        """The numbers that each leaf held when it was used. It may have been changed since, or between two uses."""
+        seen: dict[Node, dict[float, None]] = defaultdict(dict)
+        for node in self.nodes:
+            for operand, number in zip(operands_of(node), node._numbers(), strict=False):
+                if isinstance(operand, Value) and not operand._operation:
+                    seen[operand][number] = None
+        return {leaf: list(numbers) for leaf, numbers in seen.items()}
 
     def size(self) -> int:
         """How many values the graph holds, the units and weights of its layers among them."""
@@ -77,21 +135,24 @@ class Survey:
         indices += [] if column is None else [column + 1]
         return indexed(letter, *indices, layer=self.layers.get(weights) if len(self.layers) > 1 else None)
 
+    def weight_name(self, weight: Weight) -> str:
+        width = weight.weights.array.shape[1]
+        row, column = divmod(weight._index, width)
+        is_bias = column == width - 1
+        return self.in_layer("b" if is_bias else "w", weight.weights, row, None if is_bias else column)
+
     def name(self, value: Value) -> str:
         """The label, or else the name that a textbook would give it."""
         if label := printable(value.label):
             return label
         if isinstance(value, Weight):
-            width = value.weights.array.shape[1]
-            row, column = divmod(value._index, width)
-            is_bias = column == width - 1
-            return self.in_layer("b" if is_bias else "w", value.weights, row, None if is_bias else column)
+            return self.weight_name(value)
         if isinstance(value, Element):
             vector, row = value._left
             if z := self.weighted_sum(vector):
                 return self.in_layer("z" if z is vector else "a", z._left[0], row)
-        if value is self.root and value._operation is not None:
-            return self.root_name
+        if value in self.outputs and value._operation is not None:
+            return self.root_name if value is self.root else indexed("y", self.outputs[value])
         if isinstance(value, Element):
             return indexed("u", self._serials.get(value._left[0], 0), value._left[1] + 1)
         return indexed("v" if value._operation else "x", self._serials[value]) if value in self._serials else "x"
@@ -105,7 +166,7 @@ class Survey:
         """Unnamed inputs, ops and vectors are each counted in the order they were made."""
         inputs: list[Node] = []
         ops: list[Node] = []
-        for node in self.nodes:
+        for node in self.shown:
             if isinstance(node, Value) and not isinstance(node, (Element, Weight)) and not printable(node.label):
                 (ops if node._operation else inputs).append(node)
         return {node: serial for group in (inputs, ops, self.vectors) for serial, node in enumerate(group, 1)}

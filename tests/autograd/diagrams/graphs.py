@@ -12,7 +12,12 @@ from autograd import Value
 
 LABELS = ["x<0", "a->b", "w_{1}", "R&D", r"\nabla L", "a|b", 'say "hi"', "it's", "</script>", "θ₁"]
 LABELS += [r"\Theta \N \G \E \H \L", "end\\", "&amp;", "<b>bold</b>", "$steps", "<!--"]
+COMPOUND = {label for label in LABELS if re.search(r"[ <>&|]", label)}
 SVG = "{http://www.w3.org/2000/svg}"
+
+
+def as_operand(label):
+    return f"({label})" if label in COMPOUND else label
 
 
 def named(value, label):

@@ -6,7 +6,7 @@ import pytest
 import autograd
 import nn
 from autograd import Value, explain
-from tests.autograd.diagrams.graphs import LABELS, example, named, random_graph, small_network
+from tests.autograd.diagrams.graphs import LABELS, as_operand, example, named, random_graph, small_network
 
 
 def worked_out(explanation):
@@ -95,10 +95,10 @@ def test_where_no_gradient_arrives():
 def test_labels_stay_text(label):
     x = Value(1, label)
     explanation = explain(x.exp(), x)
-    assert str(explanation) == f"∂L/∂{label} = 2.718"
+    assert str(explanation) == f"∂L/∂{as_operand(label)} = 2.718"
     name = re.search(r"\{\\partial L\}\{\\partial (.*)\} &=", explanation.latex)[1]
     pieces = re.findall(r"\\text\{([^\\{}$&_]*)\}|\\([{}_&$])|\{([<>|])\}|\{(\\)backslash\}", name)
-    assert "".join(map("".join, pieces)) == label
+    assert "".join(map("".join, pieces)) == as_operand(label)
 
 
 def test_wrt_must_be_a_value():

@@ -10,6 +10,7 @@ from tests.autograd.diagrams.graphs import (
     LABELS,
     SVG,
     all_text,
+    as_operand,
     batch_loss,
     cards,
     example,
@@ -114,7 +115,7 @@ def test_labels_are_shown_as_typed(label):
     diagram = draw(named(Value(2, label).exp(), "y"), local=True)
     assert cards(diagram)[label][0] == label
     assert cards(diagram)["y"][0] == f"y = exp({label})"
-    assert lines(parts(diagram, "edge")[0])[0] == f"∂y/∂{label}"
+    assert lines(parts(diagram, "edge")[0])[0] == f"∂y/∂{as_operand(label)}"
 
 
 @pytest.mark.parametrize(("label", "shown"), [("a\nb", "a b"), ("\x00", r"\x00"), ("\ud800", r"\ud800"), (7, "7")])
@@ -176,7 +177,8 @@ def test_a_batch_folds_to_its_layers():
     loss.backward()
     assert len(shown) <= 13
     assert shown["a⁽²⁾"][:2] == ["layer 2: 16 neurons, 20 alike", "a⁽²⁾ = relu(W⁽²⁾·a⁽¹⁾ + b⁽²⁾)"]
-    assert shown["v₁"][1] == "v₁ = relu(1 − c₁ × z⁽³⁾)"
+    assert shown["v₁"][1] == "v₁ = hinge(z⁽³⁾, y)"
+    assert cards(draw(loss, opened=True))["v₁"][1] == "v₁ = relu(1 − c₁ × z⁽³⁾)"
     assert "Folded from" in all_text(diagram)
     for name, layer in zip(["W⁽¹⁾", "W⁽²⁾", "W⁽³⁾"], model.layers, strict=True):
         gradients = layer.parameters().grad
@@ -225,7 +227,10 @@ def test_a_gradient_is_a_graph_that_can_be_drawn(detail):
     ("root", "options", "error", "message"),
     [
         (3.0, {}, TypeError, "Pass the Value itself"),
-        ([Value(1)], {}, TypeError, "pick one"),
+        ([Value(1), 2.0], {}, TypeError, "Each output must be one Value"),
+        ([], {}, ValueError, "at least one Value"),
+        ({"a": Value(1)}, {}, TypeError, r"\.values\(\)"),
+        (nn.hinge(Value(1), 1), {"opened": "hing"}, ValueError, "name one of 'hinge'"),
         (nn.Neuron(1), {}, TypeError, "nn.draw"),
         (Value(1), {"show": "grads"}, ValueError, "'backward'"),
         (Value(1), {"detail": 2}, ValueError, "'products'"),

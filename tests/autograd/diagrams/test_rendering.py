@@ -29,6 +29,17 @@ def test_an_unknown_suffix_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("format", ["json", "xdot", "xdot1.4", "vrml", "webp", "tiff", "json:core"])
+def test_a_format_that_would_crash_or_fail_is_refused(format):
+    with pytest.raises(ValueError, match=r"use one of svg, .*png, .*pdf"):
+        draw(Value(2) * 3 + 1).pipe(format)
+
+
+def test_every_format_that_is_offered_works():
+    diagram = draw(Value(2) * 3 + 1)
+    assert [format for format in rendering.PIPED_FORMATS if not diagram.pipe(format)] == []
+
+
 def test_it_is_a_digraph(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
     diagram = draw(Value(1))

@@ -8,7 +8,16 @@ import autograd
 import nn
 from autograd import Value, step_through
 from autograd.__main__ import main
-from tests.autograd.diagrams.graphs import LABELS, batch_loss, example, named, random_graph, read, small_network
+from tests.autograd.diagrams.graphs import (
+    LABELS,
+    as_operand,
+    batch_loss,
+    example,
+    named,
+    random_graph,
+    read,
+    small_network,
+)
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
@@ -281,7 +290,7 @@ def test_only_what_is_still_to_be_computed_is_faded(page, visit):
     }""")
     weight = f"{model.layers[0].neurons[0].w[0].data:.3g}".replace("-", "−")
     assert [dict(faded)[text] for text in ("p", "w₁₁⁽¹⁾", weight)] == [False] * 3
-    assert dict(faded)["a₁⁽¹⁾ = tanh(w·x + b)"]
+    assert dict(faded)["a₁⁽¹⁾ = tanh(w·[p, q] + b)"]
 
 
 def test_a_pinch_zooms_about_the_fingers(page, visit):
@@ -353,7 +362,7 @@ def test_labels_stay_text_in_a_notebook_frame(page):
     frame = page.frames[1]
     frame.press("#next", "End")
     seen = frame.evaluate(VISIBLE)
-    assert [row["symbols"][-1] for row in seen["rows"]] == [f"∂</title>/∂{label}" for label in LABELS]
+    assert [row["symbols"][-1] for row in seen["rows"]] == [f"∂(</title>)/∂{as_operand(label)}" for label in LABELS]
     assert set(LABELS) <= set(seen["picture"])
     assert not page.is_visible("img")
     page.evaluate("document.querySelector('iframe').remove()")  # as an untrusted notebook does

@@ -1,0 +1,182 @@
+"""The name, numbers and caption of each card in a folded picture."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from autograd.arrays.vectors import Vector
+from autograd.core.backward import Node
+from autograd.core.value import Value
+from autograd.diagrams.cards import Card
+from autograd.diagrams.grouping import Grouping, label_of, unit_labels
+from autograd.diagrams.notation import abridged, counted, indexed, span, summarise
+from autograd.functions.reductions import DOT
+from autograd.weights import Weight, Weights
+
+OPS_IN_A_FORMULA = 4
+TERMS_IN_A_FORMULA = 4
+LABELS_IN_A_CARD = 6
+
+
+class FoldedCards:
+    """`hosts` maps each group that has no card to the group in whose formula it is written."""
+
+    def __init__(self, groups: Grouping) -> None:
+        self.survey, self.groups = groups.survey, groups
+        self.hosts = self._find_hosts()
+        self._names = self._name_groups()
+        self._units = {group: _labels_by_unit(members) for group, members in groups.members.items()}
+        self._name_counts = Counter(name for name, _ in self._names.values())
+        self._name_counts.update(span(labels) for units in self._units.values() for labels in units.values())
+        self._name_counts.update(label_of(w) for weights in self.survey.layers for w in _labelled(weights))
+        self.all_weights = next(name for primes in count() if (name := "w" + "′" * primes) not in self._name_counts)
+        self._constants: dict[tuple[bytes, tuple[int, ...]], Card] = {}
+        self._serial = count(1).__next__
+
+    def make(self, group: int) -> Card:
+        members = self.groups.members[group]
+        first, (name, labelled) = members[0], self._names[group]
+        card = Card("op" if first._operation else "input", name, 0.0, labelled=labelled)
+        card.time, card.stacked = (bool(first._operation), first._order), len(members) > 1
+        if isinstance(first, Weights):
+            self._fill_weights(card, first)
+        elif isinstance(first, Vector):
+            self._fill_layer(card, members)
+        else:
+            self._fill_values(card, members)
+        return card
+
+    def constant(self, numbers: Any, name: str, user: Node) -> Card:
+        """The card for plain numbers, given as a row for each use. Formulas that read the same numbers share it."""
+        key = numbers.tobytes(), numbers.shape
+        if key not in self._constants:
+            rows, width = numbers.shape
+            card = Card("constant", name or indexed("c", self._serial()), summarise(numbers), time=(0, user._order))
+            size = counted(width, "feature" if name == "x" else "number") if width > 1 or name == "x" else ""
+            card.numbers, card.caption, card.stacked = numbers, _caption(size, rows), rows > 1
+            self._constants[key] = card
+        return self._constants[key]
+
+    def unit_name(self, vector: Vector, unit: int) -> str:
+        """The label of a unit in all the layers like `vector`, if nothing else in the picture has that name."""
+        group = self.groups.of[vector]
+        labels = self._units[group].get(unit, [])
+        return span(labels) if len(labels) == len(self.groups.members[group]) and self._is_unique(span(labels)) else ""
+
+    def weight_name(self, weight: Weight) -> str:
+        return label_of(weight) if self._is_unique(label_of(weight)) else self.survey.weight_name(weight)
+
+    def _is_unique(self, name: str) -> bool:
+        return self._name_counts[name] == 1
+
+    def _find_hosts(self) -> dict[int, int]:
+        """The groups that are written into the formula of their only user, as in relu(1 − y × z)."""
+        hosts: dict[int, int] = {}
+        sizes: dict[int, int] = {}  # the ops in each formula that could take more
+        for group, members in self.groups.members.items():
+            first = members[0]
+            if isinstance(first, (Vector, Weights)) or not first._operation:
+                continue
+            if first in self.survey.calls or not (self.survey.layers or len(members) > 1):
+                continue
+            operations = list(map(self.groups.operation, members))
+            if any(len(operation.operands) > TERMS_IN_A_FORMULA for operation in operations):
+                continue
+            sizes[group], runs = 1, list(map(self.groups.runs, operations))
+            for run in runs[0]:
+                guests = [each.operands[at] for each, own in zip(operations, runs, strict=True) for at in own[run]]
+                inner = self.groups.of.get(guests[0]) if isinstance(guests[0], Value) else None
+                if inner not in sizes or sizes[group] + sizes[inner] > OPS_IN_A_FORMULA:
+                    continue
+                is_private = all(self.survey.uses[guest] == 1 and not label_of(guest) for guest in guests)
+                if is_private and len(guests) == len(members) == len(self.groups.members[inner]):
+                    hosts[inner] = group
+                    sizes[group] += sizes[inner]
+        return hosts
+
+    def _name_groups(self) -> dict[int, tuple[str, bool]]:
+        """The name of each group, and whether it comes from the user's labels."""
+        names, serials = {}, {letter: count(1) for letter in "xvy"}
+        for group, members in self.groups.members.items():
+            if group in self.hosts:
+                continue
+            first, label = members[0], span(list(map(label_of, members)))
+            if label:
+                name = label
+            elif isinstance(first, Weights):
+                name = self.survey.in_layer("W", first)
+            elif isinstance(first, Vector) and (z := self.survey.weighted_sum(first)):
+                name = self.survey.in_layer("z" if z is first else "a", z._left[0])
+            elif first is self.survey.root:
+                name = self.survey.name(members[0])
+            else:
+                letter = "x" if not first._operation else "y" if first in self.survey.outputs else "v"
+                name = indexed(letter, next(serials[letter]))
+            names[group] = name, bool(label)
+        return names
+
+    def _fill_weights(self, card: Card, weights: Weights) -> None:
+        # The graph may have been built across updates of the weights, and so hold several versions.
+        versions = dict.fromkeys(vector._left_data[0] for vector in self.survey.vectors if vector._left[0] is weights)
+        held = [np.column_stack([used.matrix, used.bias]) for used in versions] or [weights.array.astype(float)]
+        gradients, (rows, width), card.numbers = self.survey.gradients, weights.array.shape, held[0]
+        gradient = gradients[weights].total() if weights in gradients else np.zeros((rows, width))
+        for node, seen in self.survey.seen.items():  # such as in a penalty on the weights
+            if isinstance(node, Weight) and node.weights is weights:
+                card.numbers.flat[node._index] = seen[0]
+                gradient.flat[node._index] += gradients.get(node, 0.0)
+        card.kind, card.caption = "weight", f"{rows} × {width - 1} weights, {counted(rows, 'bias', 'biases')}"
+        card.value, card.gradient = summarise(held), summarise(gradient)
+        parts = [f"{label_of(weight)} = {self.survey.weight_name(weight)}" for weight in _labelled(weights)]
+        card.labels = abridged(parts, LABELS_IN_A_CARD)
+
+    def _fill_layer(self, card: Card, members: list[Vector]) -> None:
+        first, gradients = members[0], self.survey.gradients
+        card.numbers = np.array([vector._data for vector in members])
+        totals = [gradients[each].total() if each in gradients else np.zeros(len(each)) for each in members]
+        card.value, card.gradient = summarise(card.numbers), summarise(totals)
+        size = counted(len(first), "unit")
+        if z := self.survey.weighted_sum(first):
+            size = f"layer {self.survey.layers[z._left[0]]}: {counted(len(z), 'neuron')}"
+        card.caption = _caption(size, len(members))
+        parts = [
+            f"unit [{unit}]: {span(labels)}" + f", in {len(labels):,} of them" * (len(labels) < len(members))
+            for unit, labels in self._units[self.groups.of[first]].items()
+        ]
+        card.labels = abridged(parts, LABELS_IN_A_CARD)
+
+    def _fill_values(self, card: Card, members: list[Value]) -> None:
+        held = [self.survey.seen.get(member) or [member._data] for member in members]
+        card.numbers = np.array([numbers[:1] for numbers in held])
+        card.value = summarise([number for numbers in held for number in numbers])
+        reached = [self.survey.gradient(member) for member in members]
+        card.gradient = summarise([gradient or 0.0 for gradient in reached]) if set(reached) != {None} else None
+        size = ""
+        if members[0]._operation and ((first := self.groups.operation(members[0])).is_unordered or first.op is DOT):
+            terms = [len(self.groups.operation(each).operands) // (2 if first.op is DOT else 1) for each in members]
+            if max(terms) > TERMS_IN_A_FORMULA:
+                size = f"{min(terms):,} to " * (min(terms) < max(terms)) + counted(max(terms), "term")
+        calls = len({self.survey.calls.get(member, member) for member in members})
+        results = f"{len(members):,} results of {counted(calls, 'call')}"
+        card.caption = results if calls < len(members) else _caption(size, len(members))
+
+
+def _caption(size: str, copies: int) -> str:
+    return ", ".join(filter(None, [size, f"{copies:,} alike" if copies > 1 else ""]))
+
+
+def _labelled(weights: Weights) -> list[Weight]:
+    return [weight for _, weight in sorted(weights._views.items()) if label_of(weight)]
+
+
+def _labels_by_unit(members: list[Any]) -> dict[int, list[str]]:
+    """For each unit of a layer that the user has labelled, its labels in all the `members`."""
+    labels = defaultdict(list)
+    for vector in members if isinstance(members[0], Vector) and len(members[0]) > 1 else ():
+        for unit, label in unit_labels(vector).items():
+            labels[unit].append(label)
+    return dict(sorted(labels.items()))

@@ -1,0 +1,122 @@
+"""What a node did, as a picture tells it: one op, or one whole call of a named function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from autograd.arrays.vectors import Element, scalar_step
+from autograd.core.backward import sweep
+from autograd.core.ops import COPY, Op
+from autograd.core.value import Value
+from autograd.diagrams.notation import listed, spell, spell_call
+from autograd.functions.named import Call, Result
+from autograd.functions.reductions import DOT, LOGSUMEXP, MAXIMUM, MEAN, MINIMUM, NORM, SUM
+from autograd.functions.selection import TAKE
+from autograd.weights import Weight
+
+UNORDERED = frozenset({SUM, MEAN, NORM, LOGSUMEXP, MAXIMUM, MINIMUM})
+
+
+@dataclass(slots=True)
+class Operation:
+    """`numbers` are what the `operands` held at the time."""
+
+    node: Any
+    op: Op | Call
+    operands: Sequence[Any]
+    numbers: Sequence[Any]
+    lengths: Sequence[int | None] | None = None  # of each argument that is a list, if the op does not imply them
+
+    @property
+    def is_unordered(self) -> bool:
+        return isinstance(self.op, Op) and self.op in UNORDERED
+
+    def arguments(self) -> list[int | range]:
+        """Where each argument lies among the operands: at one position, or in a range if it is a list."""
+        found: list[int | range] = []
+        start = 0
+        for length in self._lengths():
+            found.append(start if length is None else range(start, start + length))
+            start += 1 if length is None else length
+        return found
+
+    def _lengths(self) -> Sequence[int | None]:
+        op, count = self.op, len(self.operands)
+        if self.lengths is not None:
+            return self.lengths
+        if isinstance(op, Call):
+            return list(op.lengths.values())
+        if op in UNORDERED:
+            return [count]
+        return [count // 2] * 2 if op is DOT else [None, count - 1] if op is TAKE else [None] * count
+
+    def spell(self, arguments: Sequence[Sequence[str]], inner_ops: Sequence[str] = (), has_lists: bool = False) -> str:
+        """The formula, given the texts of each argument. With `has_lists`, some stand for several operands."""
+        name, parts = self.op.name, [text for argument in arguments for text in argument]
+        if self.op is TAKE:
+            return spell_call(name, list(map(listed, reversed(arguments))))
+        if isinstance(self.op, Call) or (self.op is DOT and has_lists):
+            return spell_call(name, list(map(listed, arguments)))
+        if self.is_unordered or self.op is DOT:
+            return spell_call(name, parts) if has_lists else spell(name, parts, inner_ops)
+        return spell(name, list(map(listed, arguments)), inner_ops if len(parts) == len(arguments) else ())
+
+    def spell_operands(self, parts: Sequence[str]) -> str:
+        """The formula, given a text for each operand."""
+        formula = self.spell(
+            [[parts[at]] if isinstance(at, int) else parts[at.start : at.stop] for at in self.arguments()]
+        )
+        return f"{formula}[{self.node._position}]" if isinstance(self.op, Call) and self.op.results > 1 else formula
+
+    def local_gradients(self) -> Sequence[Any]:
+        """One for each operand, or None where no gradient passes."""
+        if isinstance(self.op, Op):
+            return self.op.rule(self.node._data, *self.numbers)
+        edges = {
+            each.node: zip(each.operands, each.local_gradients(), strict=True) for each in inside_call(self.node) or ()
+        }
+        gradients = sweep(list(edges), {self.node: 1.0}, edges.__getitem__)
+        slopes: list[float | None] = []
+        for operand in self.operands:
+            slopes.append(gradients.get(operand) if isinstance(operand, Value) else None)
+            if slopes[-1] is not None:  # a value that was passed twice gets its whole gradient along the first edge
+                gradients[operand] = 0.0
+        return slopes
+
+
+def scalar_operation(value: Value) -> Operation:
+    op, operands, numbers = scalar_step(value)
+    assert op is not None
+    return Operation(value, op, operands, numbers)
+
+
+def inside_call(result: Result, seen: set[Value] | None = None) -> list[Operation] | None:
+    """The ops from a result back to its call's arguments, each after its operands.
+
+    None if the result does not follow from them: the call read another Value, or the result's `.data` was set.
+    Results of one call that share a set `seen` each list only the ops that no earlier one did.
+    """
+    if result._operation is COPY and abs(result._data - result._numbers()[0]) > 0:
+        return None
+    seen = set() if seen is None else seen
+    if not seen:
+        seen.update(x for x in result._call.operands if isinstance(x, Value))
+    inside = [scalar_operation(result)]
+    for operation in inside:
+        for operand in operation.operands:
+            if isinstance(operand, Value) and operand not in seen:
+                if operand._operation is None:
+                    seen.clear()
+                    return None
+                seen.add(operand)
+                inside.append(scalar_operation(operand))
+    return sorted(inside, key=lambda operation: time_of(operation.node))
+
+
+def time_of(value: Value) -> tuple[int, int, int]:
+    """A key that sorts each value after its operands."""
+    if isinstance(value, Element):  # it is made when first asked for, which may be after the units that use it
+        return value._left[0]._order, value._left[1], 0
+    return value._order, value._index if isinstance(value, Weight) else 0, 0
