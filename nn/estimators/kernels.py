@@ -58,9 +58,11 @@ class _Neurons(NamedTuple):
         return _compiled(self.activation, self.bounds).map(sums.ravel()).reshape(sums.shape)  # type: ignore[no-any-return]
 
     def columns(self, X: Array) -> Array:
-        sums = (self.lift.rows(X) if self.lift else X) @ self.weight.T
-        sums += self.bias
-        return self.activate(sums)
+        inputs = self.lift.rows(X) if self.lift else X
+        if 2 * inputs.shape[1] > len(self.bias):
+            return self.activate(inputs @ self.weight.T + self.bias)
+        # With few features, a column of ones costs less than a second pass over the sums.
+        return self.activate(np.column_stack([inputs, np.ones(len(X))]) @ np.vstack([self.weight.T, self.bias]))
 
     def modules(self) -> list[Any]:
         layer = layer_of(self.weight, self.bias, self.activation)
