@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from autograd.core.ops import COPY
-from autograd.core.value import Value
+from autograd.core.value import Value, blank
 from autograd.support import recording
 from autograd.support.copying import reduce_node
 
@@ -62,8 +62,9 @@ def _marked(value: Any, call: Call, position: int) -> Any:
         return value
     if type(value) is not Value or value._operation is None or id(value) in map(id, call.operands):
         value = COPY(value)  # it has an identity of its own to keep
-    out = object.__new__(Result)
-    for field in Value.__slots__:
-        setattr(out, field, getattr(value, field))
+    out = blank(Result)  # filling the fields by name is quicker than a loop over the slots
+    out._data, out._grad, out._operation, out.label = value._data, 0.0, value._operation, value.label
+    out._left, out._left_data = value._left, value._left_data
+    out._right, out._right_data = value._right, value._right_data
     out._order, out._call, out._position = recording.now(), call, position
     return out
