@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from autograd.support.arguments import count
+from autograd.support.forks import hold_during_fork
 from autograd.weights import Array
 from nn.history import History
 from nn.layers import generator
@@ -104,6 +105,7 @@ def _validation(validation: Any, X: Array, y: Array, columns: list[str], targets
 
 
 def _progress_bar(epochs: int) -> Any:
-    from tqdm import tqdm
+    from tqdm.std import TqdmDefaultWriteLock, tqdm
 
+    hold_during_fork(TqdmDefaultWriteLock.th_lock)
     return tqdm(total=epochs, desc="fit", unit="epoch", file=sys.stdout)  # a notebook would show stderr in red

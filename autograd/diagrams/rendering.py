@@ -16,6 +16,7 @@ from typing import Any
 import graphviz
 
 from autograd.diagrams.palette import FONT, INK, PAPER
+from autograd.support.forks import hold_during_fork
 
 FORMATS = ("svg", "png", "pdf", "dot")
 # What the Graphviz inside pygraphviz can write. It lists json, xdot and vrml too, but they crash the process.
@@ -28,7 +29,7 @@ PIXELS_PER_POINT = 2
 LONGEST_PNG_SIDE = 8000  # pixels
 NOTEBOOK_WIDTH = 800
 
-_lock = threading.Lock()  # Graphviz keeps its state in globals
+_lock = hold_during_fork(threading.RLock())  # Graphviz keeps its state in globals
 
 
 def suffix_of(path: str | os.PathLike[str], allowed: tuple[str, ...]) -> str:

@@ -39,7 +39,8 @@ def fork_safe_lock() -> threading.RLock:
 def hold_during_fork(lock: threading.RLock) -> threading.RLock:
     """Make each fork wait until no other thread holds `lock`."""
     with _held[0]:
-        _held.append(lock)
+        if lock not in _held:
+            _held.append(lock)
     return lock
 
 
