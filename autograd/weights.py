@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import weakref
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.support import recording
+from autograd.support.forks import fork_safe_lock
 
 Array = NDArray[Any]
 
@@ -32,7 +32,7 @@ class Products:
     """
 
     __array_priority__ = 1.0  # so `array += products` comes here
-    _adding = threading.Lock()  # NumPy lets other threads run in the middle of an addition
+    _adding = fork_safe_lock()  # NumPy lets other threads run in the middle of an addition
 
     def __init__(self, terms: list[tuple[Any, Any, float]]) -> None:
         self.terms = terms

@@ -107,5 +107,9 @@ def _validation(validation: Any, X: Array, y: Array, columns: list[str], targets
 def _progress_bar(epochs: int) -> Any:
     from tqdm.std import TqdmDefaultWriteLock, tqdm
 
-    hold_during_fork(TqdmDefaultWriteLock.th_lock)
-    return tqdm(total=epochs, desc="fit", unit="epoch", file=sys.stdout)  # a notebook would show stderr in red
+    class Bar(tqdm):  # type: ignore[misc]
+        monitor_interval = 0  # it needs no thread of its own
+
+    # The default adds a lock between processes, which a forked child can inherit in a state that blocks both for good.
+    Bar.set_lock(hold_during_fork(TqdmDefaultWriteLock.th_lock))
+    return Bar(total=epochs, desc="fit", unit="epoch", file=sys.stdout)  # a notebook would show stderr in red

@@ -122,6 +122,7 @@ def test_no_thread_can_be_started():
 @pytest.mark.parametrize("moment", ["during the first import", "during a compilation"])
 def test_fork_while_another_thread_compiles(moment):
     run(f"""
+        import logging  # it complains if it is first imported during a fork
         started = threading.Event()
         threading.Thread(target=compile_for_ever, args=(started,), daemon=True).start()
         for module in ("autograd.compiler.tape", "numpy.random", "llvmlite.binding") if {"import" in moment} else ():
@@ -150,12 +151,35 @@ def test_fork_during_a_backward_pass_or_a_recording():
         def child():
             x = ag.Value(3)
             (x * x).backward()
-            assert x.grad == 6 and work()
+            assert x.grad == 6 and work() and gc.isenabled()
         slow = ag.primitive(float, pause)
         for target in (slow(ag.Value(1)).backward, lambda: ag.compile(pause, 0.0)):
             threading.Thread(target=target, daemon=True).start()
             inside.acquire()
         in_a_child(child)
+    """)
+
+
+@needs_fork
+def test_fork_while_other_threads_draw_and_show_progress():
+    run("""
+        def train():
+            nn.fit(nn.Neuron(1, seed=0), [0, 1], [0, 1], nn.squared_error, epochs=1)
+        def draw():
+            assert b"<svg" in ag.draw(ag.Value(1) * 2).pipe("svg")
+        class Slow:
+            def write(self, text):
+                time.sleep(0.002)
+        def repeat(f):
+            while True:
+                f()
+        sys.stdout, sys.stdout.flush = Slow(), lambda: None
+        train(), draw()
+        for f in (train, draw):
+            threading.Thread(target=repeat, args=(f,), daemon=True).start()
+        for _ in range(8):
+            time.sleep(0.01)
+            in_a_child(lambda: (train(), draw()))
     """)
 
 
@@ -217,6 +241,33 @@ def test_ctrl_c_waits_for_helpers_and_their_errors_arrive():
                 print(type(error).__name__)
     """)
     assert done.stdout.split() == ["finished", "KeyboardInterrupt", "ZeroDivisionError"]
+
+
+def test_ctrl_c_at_any_moment_of_a_recording_leaves_nothing_behind():
+    run("""
+        import gc, itertools
+        from autograd.support import recording
+        class Own(nn.Module):
+            def __call__(self, x):
+                return 2 * x[0]
+        def interrupt(frame, event, _):  # Python looks for signals as a function begins, and after a call into C
+            near = recording.__file__ in (frame.f_code.co_filename, frame.f_back and frame.f_back.f_code.co_filename)
+            if near and event in ("call", "c_return") and next(moments) == chosen:
+                raise KeyboardInterrupt
+        Own().predict([[1]])
+        for collecting in (True, False):
+            gc.enable() if collecting else gc.disable()
+            for chosen in itertools.count():
+                moments = itertools.count()
+                try:
+                    sys.setprofile(interrupt)
+                    Own().predict([[1]])
+                    sys.setprofile(None)
+                    break
+                except KeyboardInterrupt:  # a notebook keeps the traceback, and so every frame
+                    assert gc.isenabled() == collecting and not recording.active and ag.Value(1) > 0, chosen
+            assert chosen > 10
+    """)
 
 
 def test_threadpool_limits_are_honoured():

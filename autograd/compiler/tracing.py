@@ -25,8 +25,7 @@ T = TypeVar("T")
 def trace(run: Callable[[Recording], T]) -> T:
     """Call `run` while recording, and refuse it if it draws from a global random generator."""
     before = _random_state()
-    with recording.record() as current:
-        result = run(current)
+    result = recording.record(run)
     if _random_state() != before:
         # Another thread may have drawn. Only a draw of `run` itself comes at the same moment twice.
         draws = _find_draws(run)
@@ -65,14 +64,16 @@ def _find_draws(run: Callable[[Recording], Any]) -> set[tuple[int, str, int]]:
         state, moment, place = now, moment + 1, (running.f_code.co_filename, running.f_lineno)
         return watch
 
-    debugger = sys.gettrace()
-    try:
-        with recording.record() as current:
+    def watched(current: Recording) -> None:
+        debugger = sys.gettrace()
+        try:
             sys.settrace(watch)
-            try:
-                run(current)
-            finally:
-                sys.settrace(debugger)
+            run(current)
+        finally:
+            sys.settrace(debugger)
+
+    try:
+        recording.record(watched)
     except _Enough:
         return draws
     if _random_state() != state:

@@ -9,15 +9,16 @@ import gc
 import linecache
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 from autograd.core import value
 from autograd.core.value import Condition, Value
+from autograd.support import forks
 
+T = TypeVar("T")
 MAX_OPS = 3_000_000
 now = value.clock.__next__  # the clock that orders nodes
 
@@ -40,8 +41,9 @@ class _ThisThread(threading.local):
 
 this_thread = _ThisThread()
 active: list[Recording] = []  # in all threads; testing it for emptiness is quicker than asking `this_thread`
-_lock = threading.Lock()
-_collector_was_on = True
+_calls: dict[tuple[int, object], Recording] = {}  # the running calls of `record`, each with its thread
+_lock = forks.fork_safe_lock()
+_collector_rests = False
 
 
 class _CountingClock:
@@ -118,32 +120,53 @@ def _install(members: dict[tuple[Any, str], Any]) -> None:
         setattr(owner, name, member)
 
 
-@contextmanager
-def record(recording: Recording | None = None) -> Iterator[Recording]:
-    """Mark this thread as recording.
+def record(run: Callable[[Recording], T], recording: Recording | None = None) -> T:
+    """Call `run` with this thread marked as recording.
 
-    The cycle collector rests meanwhile: graphs have no cycles, and scanning them would take as long as building them.
+    This is no context manager, because Ctrl-C can strike as an `__exit__` begins, and the mark would stay for good.
     """
-    global _collector_was_on
-    outer, recording = this_thread.recording, recording or Recording()
+    outer, recording, call = this_thread.recording, recording or Recording(), (threading.get_ident(), object())
     try:
-        with _lock:
-            if not active:
-                _collector_was_on = gc.isenabled()
-            active.append(recording)
+        try:
+            _calls[call] = this_thread.recording = recording
+            _settle()
+            return run(recording)
+        finally:
+            this_thread.recording = outer
+            _calls.pop(call, None)
+            _settle()
+    except BaseException:  # it may have cut the lines above short
+        _calls.pop(call, None)
+        _settle()
+        raise
+
+
+def _settle() -> None:
+    """Bring the process in line with `_calls`, from any state.
+
+    The cycle collector rests while any thread records: graphs have no cycles, and scanning them would take as long as
+    building them.
+    """
+    global _collector_rests
+    with _lock:
+        active[:] = _calls.values()
+        _install(_GUARDED if active else _PLAIN)
+        if active:
+            _collector_rests = _collector_rests or gc.isenabled()
             gc.disable()
-            _install(_GUARDED)
-        this_thread.recording = recording
-        yield recording
-    finally:
-        this_thread.recording = outer
-        with _lock:
-            if recording in active:
-                active.remove(recording)
-                if not active:
-                    _install(_PLAIN)
-                    if _collector_was_on:
-                        gc.enable()
+        elif _collector_rests:
+            gc.enable()
+            _collector_rests = False
+
+
+def _forget_other_threads() -> None:
+    for call in list(_calls):
+        if call[0] != threading.get_ident():
+            del _calls[call]
+    _settle()
+
+
+forks.in_child(_forget_other_threads)
 
 
 def is_ours(frame: FrameType) -> bool:
