@@ -24,6 +24,7 @@ class Link:
     local: Numbers | None = None  # None if the operand was not selected
     downstream: Numbers | None = None  # None if nothing flows back
     rule: str = ""
+    stopped_by: str = ""  # the op that lets no gradient through, if there is one
 
 
 @dataclass(eq=False)
@@ -44,7 +45,6 @@ class Card:
     total: Card | None = None  # the w·x + b of a neuron, before its activation
     work: Callable[[], list[str]] | None = None  # the formula in numbers, where that takes more than `spell`
     is_product: bool = False  # whether it is one term of an opened weighted sum
-    op: str = ""  # the name of its op or activation, if it has just one
     numbers: Array | None = None  # all that a folded card stands for, with a row for each copy
     labels: list[str] = field(default_factory=list)  # a line for each of its units or weights that has one
     find_notes: Callable[[], list[str]] = list  # what the letters in its formula stand for
@@ -77,10 +77,11 @@ class Card:
         return [self.spell([factor(link.seen) for link in self.links])]
 
 
-def link_to(source: Card, seen: float, local: float | None, upstream: Numbers | None) -> Link:
-    """A link with its step of the chain rule done."""
+def link_to(source: Card, seen: float, local: float | None, upstream: Numbers | None, op: str = "") -> Link:
+    """A link through `op` with its step of the chain rule done."""
     flows = local is not None and isinstance(upstream, float) and source.kind != "constant"
-    return Link(source, seen, local, upstream * local if flows else None)  # type: ignore[operator]
+    downstream = upstream * local if flows else None  # type: ignore[operator]
+    return Link(source, seen, local, downstream, stopped_by=op if local is None else "")
 
 
 def tell_apart(cards: Iterable[Card]) -> None:

@@ -24,6 +24,7 @@ class Use(NamedTuple):
     operand: Any
     seen: Any
     local: float | None  # the slope of the whole formula, through any ops written into it
+    stopped_by: str = ""  # the op at which that slope became None
 
 
 Uses = list[list[Use]]  # of one run of operands, by each member
@@ -53,7 +54,7 @@ class FoldedFormula:
         call = self.survey.calls.get(members[0])
         # Where the local gradient is a matrix, a link has a rule in its place.
         self._has_slopes = call.results == 1 if call else not isinstance(members[0], (Vector, Element))
-        self._formula, self._which = self._piece(self.members, [1.0] * len(copies)), ""
+        self._formula, self._which = self._piece(self.members, [Use(None, None, 1.0)] * len(copies)), ""
         if call and call.results > 1:
             self._which = self.subscripts.of_results(
                 [[each._position for each in copy] for copy in copies], call.results
@@ -67,14 +68,16 @@ class FoldedFormula:
     def spell(self, parts: Sequence[str]) -> str:
         return self._formula.write(parts) + self._which
 
-    def _piece(self, nodes: list[Any], outer_slopes: Sequence[float | None]) -> Piece:
+    def _piece(self, nodes: list[Any], outer_uses: Sequence[Use]) -> Piece:
         operations = list(map(self.groups.operation, nodes))
         uses_by_run: dict[Any, Uses] = defaultdict(list)
-        for operation, outer in zip(operations, outer_slopes, strict=True):
+        for operation, (_, _, outer, stopped_by) in zip(operations, outer_uses, strict=True):
             has_slopes = self._has_slopes and outer is not None
             slopes = operation.local_gradients() if has_slopes else [None] * len(operation.operands)
             uses = [
-                Use(operand, seen, None if slope is None else outer * slope)
+                Use(operand, seen, None, stopped_by or operation.op.name)
+                if slope is None or outer is None
+                else Use(operand, seen, outer * slope)
                 for operand, seen, slope in zip(operation.operands, operation.numbers, slopes, strict=True)
             ]
             for run, positions in self.groups.runs(operation).items():
@@ -103,7 +106,7 @@ class FoldedFormula:
         if not isinstance(first, Node):
             return self._read_constants(operation, argument, uses)
         if self.groups.of.get(first) in self.cards.hosts:
-            return [self._piece([use.operand for (use,) in uses], [use.local for (use,) in uses])]
+            return [self._piece([use.operand for (use,) in uses], [use for (use,) in uses])]
         link = len(self.links)
         self._add_links(uses)
         if isinstance(first, Weights):
@@ -173,14 +176,26 @@ class FoldedFormula:
                 by_source[self.card_of(use.operand)].append((use, self.survey.gradients.get(member)))
         for source, found in by_source.items():
             if not self._has_slopes:
-                self.links.append(Link(source, source.value, rule=self._matrix_rule(source)))
+                self.links.append(
+                    Link(source, source.value, rule=self._matrix_rule(source), stopped_by=self._shut_layer())
+                )
                 continue
-            slopes = [use.local for use, _ in found if use.local is not None]
+            is_stopped = all(use.local is None for use, _ in found)
             shares = [upstream * use.local for use, upstream in found if upstream is not None and use.local is not None]
-            link = Link(source, summarise([use.seen for use, _ in found]), summarise(slopes) if slopes else None)
+            link = Link(source, summarise([use.seen for use, _ in found]))
+            if is_stopped:
+                link.stopped_by = found[0][0].stopped_by
+            else:
+                link.local = summarise([use.local or 0.0 for use, _ in found])
             if shares:
+                shares += [0.0] * (len(shares) < len(found))  # from the uses that send nothing
                 link.downstream = summarise(shares if isinstance(source.value, Spread) else sum(shares))
             self.links.append(link)
+
+    def _shut_layer(self) -> str:
+        """The name of the activation, if this is a layer of ReLUs that are all inactive."""
+        is_relu = isinstance(self.members[0], Vector) and self.members[0]._operation.name == "relu"
+        return "relu" if is_relu and not any(np.any(layer._data > 0) for layer in self.members) else ""
 
     def _matrix_rule(self, source: Card) -> str:
         node = self.members[0]

@@ -42,11 +42,11 @@ class ScalarView:
         card.labelled = bool(printable(value.label))
         if not value._operation:
             return card
-        card.op = "" if value in self.survey.calls else value.op
+        op = "" if value in self.survey.calls else value.op
         z = self.survey.weighted_sum(value._left[0]) if isinstance(value, Element) else None
         if z and self.detail == "neurons":
             self._as_neuron(card, value, z)
-        elif card.op == DOT.name and (z or self.detail == "products"):
+        elif op == DOT.name and (z or self.detail == "products"):
             self._as_weighted_sum(card, value, z)
         else:
             card.find_links = partial(self._links, card, value)
@@ -56,7 +56,7 @@ class ScalarView:
     def _links(self, card: Card, value: Value) -> list[Link]:
         operation = self.survey.operation(value)
         return [
-            link_to(self.card(operand, seen), seen, local, card.gradient)
+            link_to(self.card(operand, seen), seen, local, card.gradient, operation.op.name)
             for operand, seen, local in zip(
                 operation.operands, operation.numbers, operation.local_gradients(), strict=True
             )
@@ -101,7 +101,7 @@ class ScalarView:
 
         def through_activation(link: Link) -> Link:
             local = None if slope is None else slope * link.local  # type: ignore[operator]
-            return link_to(link.source, link.seen, local, card.gradient)  # type: ignore[arg-type]
+            return link_to(link.source, link.seen, local, card.gradient, output.op)  # type: ignore[arg-type]
 
         card.find_links = lambda: [through_activation(x) for _, x in self._terms(total, z)[:-1]]
         card.find_weights = lambda: [through_activation(w) for w, _ in self._terms(total, z)]

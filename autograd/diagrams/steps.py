@@ -17,6 +17,18 @@ Step = dict[str, Any]
 
 MOST_ROWS = 40
 
+# Why an op gives an operand a local gradient of 0.
+_REASONS = {
+    "relu": "relu is inactive, since its input is not above 0",
+    "stop_gradient": "stop_gradient treats its operand as a constant",
+    "maximum": "only the largest operand counts",
+    "minimum": "only the smallest operand counts",
+    "where": "only the branch that the condition chose counts",
+    "take": "only the entry that the index chose counts",
+    "norm": "a norm has a kink at 0",
+    "hinge": "the margin is met",
+}
+
 
 class Narrator:
     """A step says what to light, what to reveal from then on, and what to write under the picture."""
@@ -151,7 +163,7 @@ def _receivers(card: Card) -> list[Link]:
 def _verdict(card: Card) -> str:
     """What a card passes back, and the reason where that is nothing."""
     subject, receivers = f"{card.name} = {card.formula()}", _receivers(card)
-    blocked = [link for link in receivers if link.local is None and not link.rule]
+    blocked = [link for link in receivers if link.stopped_by]
     if not receivers:
         return f"{subject} has only constants as operands, so the gradient stops here."
     if len(blocked) == len(receivers):
@@ -163,7 +175,7 @@ def _verdict(card: Card) -> str:
     if blocked:
         return f"{subject} passes its gradient back, but not to {_names(blocked)}: {_why_flat(card, blocked)}."
     if all(not link.rule and size(link.local or 0.0) == 0 for link in receivers):
-        return f"{subject} passes nothing back: it is flat here, so the local gradient is 0."
+        return f"{subject} passes nothing back: at these numbers its local gradient is 0."
     return f"{subject} passes its gradient back to its operands."
 
 
@@ -172,18 +184,8 @@ def _names(links: list[Link]) -> str:
 
 
 def _why_flat(card: Card, blocked: list[Link]) -> str:
-    """Why the op gives these operands a local gradient of 0."""
-    if card.op == "relu":
-        name, seen = (card.total.name, card.total.value) if card.total else (_names(blocked), blocked[0].seen)
+    name, seen = (card.total.name, card.total.value) if card.total else (_names(blocked), blocked[0].seen)
+    if blocked[0].stopped_by == "relu" and (card.total or card.formula() == f"relu({name})"):
         return f"relu is inactive, since its input ({name}{equals(seen)}) is not above 0"
-    return {
-        "stop_gradient": "stop_gradient treats its operand as a constant",
-        "maximum": "only the largest operand counts",
-        "minimum": "only the smallest operand counts",
-        "where": "only the branch that the condition chose counts",
-        "take": "only the entry that the index chose counts",
-        "norm": "a norm has a kink at 0",
-    }.get(
-        card.op,
-        "no gradient passes through it here" if card.stacked or not card.op else "it is a step, flat on both sides",
-    )
+    reasons = (_REASONS.get(link.stopped_by, f"the result of {link.stopped_by} is flat here") for link in blocked)
+    return ", and ".join(dict.fromkeys(reasons))

@@ -38,7 +38,7 @@ def test_an_opened_loss_keeps_its_indices(opened):
 
 def test_the_stepper_opens_a_box_on_request():
     loss = nn.hinge(Value(2, "s"), 1)
-    assert "hinge(s, 1) passes nothing back: no gradient passes through it here" in step_through(loss).html
+    assert "hinge(s, 1) passes nothing back: the margin is met" in step_through(loss).html
     assert "relu is inactive" in step_through(loss, opened=True).html
 
 

@@ -188,7 +188,7 @@ def test_a_lone_input_plays(page, visit):
         (autograd.stop_gradient, "stop_gradient treats its operand as a constant"),
         (lambda x: autograd.maximum(x, 1), "only the largest operand counts"),
         (lambda x: autograd.clip(x, None, -3), "only the smallest operand counts"),
-        (lambda x: 0 * x, "it is flat here"),
+        (lambda x: nn.hinge(x, -1), "the margin is met"),
     ],
 )
 def test_a_local_gradient_of_zero_comes_with_its_reason(page, visit, function, reason):
@@ -207,6 +207,21 @@ def test_an_inactive_neuron_and_what_feeds_it_pass_nothing(page, visit):
     assert "relu is inactive, since its input (z = −1)" in at_neuron["title"]
     assert [row["numbers"] for row in at_neuron["rows"]] == [["1", "0", "0", "0"]] * 3
     assert "passes its gradient" not in at_u["title"]
+
+
+def test_a_folded_box_gives_its_reason_too(page, visit):
+    layer = nn.Layer(1, 2, "relu")
+    for neuron in layer.neurons:
+        neuron.b.data = -50
+    visit(autograd.stop_gradient(layer([1])[0]) * Value(2, "x"), detail="layers")
+    *_, at_product, at_layer = play(page)
+    assert "but not to a: stop_gradient treats its operand as a constant" in at_product["title"]
+    assert "passes nothing back: relu is inactive" in at_layer["title"]
+
+
+def test_the_range_of_a_folded_local_gradient_takes_in_the_inactive(page, visit):
+    visit(autograd.sum([Value(x).relu() for x in range(-20, 20)]), detail="layers")
+    assert play(page)[-1]["rows"][0]["numbers"] == ["1", "0 … 1", "0 … 1", "0 … 1"]
 
 
 def test_a_choice_names_the_operand_that_gets_nothing(page, visit):
