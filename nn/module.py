@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from autograd.core.value import Value
 from autograd.weights import Array
 from nn.parameters import Parameters, Span
+from nn.reach import refuse_lost_leaves
+from nn.walk import Part, inside, is_open, walk
 
 
 class Module:
@@ -26,12 +28,18 @@ class Module:
     2
     """
 
+    _caches: tuple[str, ...] = ()  # attributes that only repeat what others hold
+
     def __call__(self, x: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define __call__(self, x), for one example x.")
 
     def parameters(self) -> Parameters:
-        """The leaves that this module holds, directly or in modules, lists, dicts and arrays, each listed once."""
-        return Parameters(_held_by(self, {id(self)}))
+        """The leaves that this module holds, directly or in modules, containers and other objects, each listed once."""
+        found = [part.thing for part in walk(self, _trained) if isinstance(part.thing, (Value, Span, Parameters))]
+        leaves = [each for each in found if not (isinstance(each, Value) and each.op)]
+        if len(leaves) < len(found):
+            refuse_lost_leaves(self)
+        return Parameters(leaves)
 
     def zero_grad(self) -> None:
         Parameters(self.parameters()).zero_grad()
@@ -55,24 +63,18 @@ class Module:
         Parameters(self.parameters()).data = weights
 
 
-def attributes_of(module: Module) -> dict[str, Any]:
-    """All that a module holds, by name, whether in its `__dict__` or in slots."""
-    slots = (name for kind in type(module).__mro__ for name in vars(kind).get("__slots__", ()))
-    return vars(module) | {name: getattr(module, name, None) for name in slots}
-
-
-def _held_by(module: Module, seen: set[int]) -> Iterator[Any]:
-    for attribute in attributes_of(module).values():
-        yield from _found_in(attribute, seen)
-
-
-def _found_in(thing: Any, seen: set[int]) -> Iterator[Any]:
-    if isinstance(thing, (Span, Parameters)) or (isinstance(thing, Value) and not thing.op):
-        yield thing
-    elif isinstance(thing, (Module, dict, list, tuple, set, deque, np.ndarray)) and id(thing) not in seen:
-        seen.add(id(thing))
-        if isinstance(thing, Module):
-            yield from _held_by(thing, seen) if type(thing).parameters is Module.parameters else [thing.parameters()]
-        elif not isinstance(thing, np.ndarray) or thing.dtype == object:
-            for each in thing.values() if isinstance(thing, dict) else getattr(thing, "flat", thing):
-                yield from _found_in(each, seen)
+def _trained(part: Part) -> list[Part]:
+    """What is inside a part, unless it has a `parameters()` of its own, which then has the last word."""
+    method = getattr(type(part.thing), "parameters", Module.parameters)
+    parts = inside(part)
+    if part.holder is None or method is Module.parameters or not is_open(type(part.thing)):
+        return parts
+    if isinstance(part.thing, Module):
+        return [Part(Parameters(part.thing.parameters()), part, "parameters()")]
+    # An object that refers back to its holder, as a trainer does, is likely to ask that for its parameters in turn.
+    holders = {id(step.holder.thing) for step in part.path() if step.holder}
+    takes_nothing = isinstance(method, FunctionType) and method.__code__.co_argcount == 1
+    if not takes_nothing or any(id(each.thing) in holders for each in parts):
+        return parts
+    own = part.thing.parameters()
+    return [Part(list(own) if isinstance(own, Iterator) else own, part, "parameters()")]

@@ -162,6 +162,12 @@ class Parameters(Sequence[Value]):
                 return int(start + value._index - span.start)
         return None
 
+    def _covers(self, part: Span | Value) -> bool:
+        if not isinstance(part, Span):
+            return part in self
+        spans = self._places.get(id(part.weights), ())
+        return sum(len(range(max(span.start, part.start), min(span.stop, part.stop))) for span, _ in spans) == len(part)
+
     def __add__(self, other: Iterable[Value]) -> Parameters:
         return _sum_of(self, other)
 

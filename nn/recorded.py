@@ -20,6 +20,7 @@ from autograd.functions.elementwise import scalars
 from autograd.support import recording
 from autograd.weights import Array
 from nn.parameters import Parameters, Span
+from nn.reach import watched
 from nn.rows import features, require_same_order
 
 Loss = Callable[[Any, Any], Any]
@@ -51,17 +52,18 @@ def predict(model: Any, X: Any) -> Array:
             return evaluate(recipe, [rows], recipe.captures.read(dtype))
 
     def outputs(x: list[Value]) -> Any:
-        values = scalars(model(_example(x)))
+        values = scalars(call(_example(x)))
         return values[0] if len(values) == 1 else values
 
     dtype = dtype_of(Parameters(model.parameters()))
     rows = features(X, dtype)
-    try:
-        recipe = record_recipe(outputs, [[0.0] * rows.shape[1]], ())
-    except ValueError as error:
-        if np.ndim(X) == 1:
-            raise ValueError(f"{error} A flat X is many rows of one feature; for one example pass [x].") from error
-        raise
+    with watched(model) as call:
+        try:
+            recipe = record_recipe(outputs, [[0.0] * rows.shape[1]], ())
+        except ValueError as error:
+            if np.ndim(X) == 1:
+                raise ValueError(f"{error} A flat X is many rows of one feature; for one example pass [x].") from error
+            raise
     if form is not None:
         _predictors[model] = form, recipe, dtype
     return evaluate(recipe, [rows], recipe.captures.read(dtype))
@@ -83,14 +85,15 @@ class RecordedLoss:
             raise TypeError(f"loss must be a function of (output, target), such as nn.cross_entropy, but is {loss!r}.")
 
         def row_loss(x: list[Value], target: Value | list[Value]) -> Value:
-            results = scalars(loss(model(_example(x)), _example(target) if isinstance(target, list) else target))
+            results = scalars(loss(call(_example(x)), _example(target) if isinstance(target, list) else target))
             if len(results) != 1:
                 raise TypeError(f"The loss must return one number for one example but returned {len(results)}.")
             return make_node(COPY, (results[0],))
 
         trained = dict.fromkeys(part.weights if isinstance(part, Span) else part for part in parameters._parts)
         self.parameters = parameters
-        self.recipe = record_recipe(row_loss, [X[0].tolist(), y[0].tolist()], list(trained))
+        with watched(model, parameters) as call:
+            self.recipe = record_recipe(row_loss, [X[0].tolist(), y[0].tolist()], list(trained))
         if not any(total.products or total.entries for total in self.recipe.sums):
             raise ValueError(
                 "No gradient leads from the loss to the parameters that are to be trained. Check that the optimizer "

@@ -28,6 +28,7 @@ class _Units(Module):
     """What a neuron and a layer have in common: rows of a weight matrix, and an activation."""
 
     _activation: Activation
+    _caches = ("_neurons", "_w")
 
     def __init__(self, nin: int, nout: int, activation: Activation, seed: Any, dtype: Any) -> None:
         self.nin = count(nin, "The number of inputs")

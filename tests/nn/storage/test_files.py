@@ -3,9 +3,13 @@ import os
 import pickle
 import random
 import stat
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
@@ -13,8 +17,9 @@ from safetensors.numpy import load_file, save_file
 import autograd
 import nn
 from autograd import Value, numbers
+from tests.nn.storage import version_1_models
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "mlp-version-1.safetensors"
+FIXTURE = Path(__file__).parents[2] / "fixtures" / "version-1" / "mlp.safetensors"
 ROWS = np.random.default_rng(0).normal(size=(4, 3))
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 
@@ -113,10 +118,29 @@ def test_the_version_1_file_still_loads():
     np.testing.assert_allclose(outputs(model), expected, rtol=1e-13)
 
 
-def test_save_still_writes_version_1(path):
-    nn.save(nn.load(FIXTURE), path)
-    with safe_open(path, "numpy") as new, safe_open(FIXTURE, "numpy") as old:
-        assert new.metadata() == old.metadata() and new.keys() == old.keys()
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (version_1_models.stack, [-1.0817352808671972, -0.41401164043218686]),
+        (version_1_models.Containers, 0.7622944039454278),
+        (version_1_models.Listed, -11.79441155892015),
+        (version_1_models.Noting, -1.7944115589201497),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_version_1_files_give_what_the_release_computed(make, expected, path):
+    into = None if make is version_1_models.stack else make(2)
+    model = nn.load(FIXTURE.with_stem(make.__name__.lower()), into)
+    assert numbers(model(version_1_models.ROW)) == pytest.approx(expected, rel=1e-13)
+    nn.save(model, path)
+    assert numbers(nn.load(path, make(3))(version_1_models.ROW)) == pytest.approx(expected, rel=1e-13)
+
+
+def test_weights_that_version_1_did_not_store_are_named():
+    model = version_1_models.Noting(2)
+    model.more = SimpleNamespace(scale=Value(2))
+    with pytest.warns(UserWarning, match=r"more\.scale"):
+        nn.load(FIXTURE.with_stem("noting"), model)
 
 
 def test_tensors_have_the_names_and_shapes_of_a_torch_sequential(path):
@@ -244,8 +268,8 @@ def test_a_foreign_file_is_refused(data, path):
 
 def test_a_newer_file_asks_for_an_upgrade_whatever_it_holds(path):
     nn.save(nn.Neuron(2), path)
-    rewrite(path, {"new": np.ones(2, np.int8)}, version="2", architecture="unknown")
-    with pytest.raises(ValueError, match=r"version 2.*upgrade glassgrad"):
+    rewrite(path, {"new": np.ones(2, np.int8)}, version="3", architecture="unknown")
+    with pytest.raises(ValueError, match=r"version 3.*upgrade glassgrad"):
         nn.load(path)
 
 
@@ -264,7 +288,7 @@ def test_a_newer_file_asks_for_an_upgrade_whatever_it_holds(path):
 )
 def test_damaged_contents_are_named(changes, path):
     nn.save(nn.Layer(2, 2), path)
-    rewrite(path, **changes)
+    rewrite(path, **{"version": "1"} | changes)  # which has no checksum to fail first
     with pytest.raises(ValueError, match="damaged"):
         nn.load(path)
 
@@ -312,3 +336,51 @@ def test_wrong_arguments_are_named(path):
     model.extra = {1: Value(1), "1": Value(2)}
     with pytest.raises(ValueError, match=r"both be saved as 'extra\.1'"):
         nn.save(model, path)
+
+
+def test_no_flipped_bit_goes_unnoticed(path):
+    model = nn.Neuron(1, seed=0)
+    model.mean = np.arange(2, dtype=np.int32)
+    nn.save(model, path)
+    data = path.read_bytes()
+    start = 8 + int.from_bytes(data[:8], "little")
+    for position, byte in enumerate(data):
+        for bit in range(8) if position >= start else [position % 8]:
+            path.write_bytes(data[:position] + bytes([byte ^ 1 << bit]) + data[position + 1 :])
+            with pytest.raises(ValueError, match="damaged" if position >= start else "damaged|newer|not a glassgrad"):
+                nn.load(path)
+
+
+def test_the_training_columns_are_saved(path):
+    frame, model = pd.DataFrame(ROWS, columns=["a", "b", "c"]), nn.MLP(3, [1], seed=0)
+    nn.fit(model, frame, ROWS[:, 0], nn.squared_error, epochs=1, progress=False)
+    nn.save(model, path)
+    for loaded in (nn.load(path), nn.load(path, into=nn.MLP(3, [1]))):
+        np.testing.assert_array_equal(loaded.predict(frame), model.predict(frame))
+        with pytest.raises(ValueError, match="another order"):
+            loaded.predict(frame[["b", "a", "c"]])
+    nn.save(nn.MLP(3, [1]), path)
+    assert nn.load(path, into=model).predict(frame[["b", "a", "c"]]).shape == (4,)
+
+
+@posix
+def test_the_next_save_clears_what_a_killed_one_left(path):
+    code = "import os, sys, nn; os.fsync = lambda _: os.kill(os.getpid(), 9); nn.save(nn.Neuron(2), sys.argv[1])"
+    other = path.with_name("other")
+    for target in (other, path):
+        assert subprocess.run([sys.executable, "-c", code, target], cwd=FIXTURE.parents[3]).returncode == -9
+    assert len(list(path.parent.iterdir())) == 2
+    nn.save(nn.Neuron(2), path)
+    assert len(list(path.parent.glob(".*"))) == 1
+    nn.save(nn.Neuron(2), other)
+    assert sorted(path.parent.iterdir()) == [path, other]
+
+
+def test_a_save_survives_another_to_the_same_path(path, monkeypatch):
+    def interrupt(descriptor):
+        monkeypatch.undo()
+        nn.save(nn.Neuron(2), path)
+
+    monkeypatch.setattr(os, "fsync", interrupt)
+    nn.save(nn.Neuron(3), path)
+    assert nn.load(path).nin == 3 and list(path.parent.iterdir()) == [path]

@@ -1,0 +1,207 @@
+"""What a model computes with, and the errors for whatever of that would be neither trained nor saved.
+
+A model *holds* what `walk` finds. Its code also *reaches* global variables, closures and class attributes. Those may be
+shared with any other code, so weights in them are never taken for the model's own: they are refused by name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+from autograd import Value
+from autograd.core.backward import Node, topological_order
+from autograd.support import recording
+from autograd.weights import Weight, Weights
+from nn.mentions import Mentions, definitions, mentions
+from nn.parameters import Parameters, Span
+from nn.walk import Part, inside, is_library, is_open, left_unchanged, walk
+
+_CALLED_BY_SYNTAX = {"__call__", "__getitem__", "__iter__", "__matmul__", "__rmatmul__"}
+_BUILT_IN = {"_span", "_activation", "layers"}  # read by our own code, also in a subclass of the user's
+
+
+class Reach:
+    """The `parts` that a call of the model may read, judging by the names in its code."""
+
+    def __init__(self, model: Any) -> None:
+        self.model, self.names = model, Mentions(read=set(_CALLED_BY_SYNTAX))
+        if all(each.__module__ == "nn.module" for each in definitions(type(model), "__call__")):
+            own = (base for base in type(model).__mro__ if not is_library(base.__module__))
+            self.names.read |= {name for base in own for name in vars(base) if not name.startswith("_")}
+        known = None
+        while known != (known := len(self.names.read | self.names.variables)):  # further names lead to further code
+            self.parts = list(walk(model, self._inside))
+        self._places = {(id(part.holder.thing), part.key) for part in self.parts if part.holder}
+
+    def _inside(self, part: Part) -> list[Part]:
+        thing, read = part.thing, self.names.read
+        if isinstance(thing, FunctionType):
+            return self._variables(part)
+        if isinstance(thing, ModuleType):
+            named = {} if is_library(thing.__name__) else vars(thing)
+            return [Part(each, part, name) for name, each in named.items() if name in read]
+        by_any_name = self.names.variables & {"getattr", "vars"} or "__dict__" in read
+        kind = thing if isinstance(thing, type) else type(thing)
+        own_class = not is_library(kind.__module__) and is_open(kind)
+        parts = [
+            each
+            for each in inside(part)
+            if each.is_item or each.key in read or by_any_name or not own_class or each.key in _BUILT_IN
+        ]
+        if isinstance(thing, MethodType):
+            parts.append(Part(thing.__func__, part, "__func__"))
+        if own_class:
+            names = sorted(read - {each.key for each in parts} - {"__init__"})
+            parts += [Part(member, part, name) for name in names for member in definitions(kind, name)]
+        return parts
+
+    def _variables(self, part: Part) -> list[Part]:
+        function = part.thing
+        if is_library(str(function.__globals__.get("__name__"))):
+            return [Part(function.__wrapped__, part, "__wrapped__")] if hasattr(function, "__wrapped__") else []
+        code = function.__code__
+        self.names.include(found := mentions(code))
+        outer = {name: function.__globals__.get(name) for name in sorted(found.variables)}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # a cell that is still empty
+                outer[name] = cell.cell_contents if name in outer else None
+        arguments = reversed(code.co_varnames[: code.co_argcount])
+        outer |= dict(zip(arguments, reversed(function.__defaults__ or ()), strict=False))
+        return [Part(each, part, name) for name, each in (outer | (function.__kwdefaults__ or {})).items()]
+
+    def reads(self, part: Part) -> bool:
+        """Whether a call may read what the model holds at a place. Code mostly spells out the keys of a dict."""
+        if part.is_item and isinstance(part.key, str) and part.key not in self.names.read:
+            return False
+        return part.holder is not None and (id(part.holder.thing), part.key) in self._places
+
+    def outside(self) -> list[Part]:
+        """The parts that the model does not hold."""
+        places = {(id(part.holder.thing), part.key) for part in walk(self.model) if part.holder}
+        return [part for part in self.parts if part.holder and (id(part.holder.thing), part.key) not in places]
+
+    def computed(self) -> list[Part]:
+        """The results of ops that a call reads and does not renew."""
+        found = (part for part in self.parts if isinstance(part.thing, Value) and part.thing.op)
+        return [part for part in found if not self._is_state(part)]
+
+    def _is_state(self, part: Part) -> bool:
+        return next((step.key for step in part.path()[::-1] if not step.is_item), None) in self.names.written
+
+    def describe(self, node: Node) -> str:
+        """What to call a Value or a matrix of weights in a message."""
+        matrix = node.weights if isinstance(node, Weight) else node
+        for part in self.parts:
+            if part.thing is node or any(getattr(each, "weights", each) is matrix for each in _weights_in(part)):
+                return described(part, self.model)
+        if node._operation is not None:
+            return next((described(part, self.model) for part in self.computed()), "A Value that the model reads")
+        if isinstance(node, Weights):
+            return f"a layer with {node.array.shape[1] - 1} inputs and {len(node.array)} neurons"
+        return f"the Value {getattr(node, 'label', '') or node._data!r}"
+
+
+def described(part: Part, model: Any) -> str:
+    """`Net.w[0]`, or `layer (a variable that Net.__call__ reads)`."""
+    if isinstance(part.thing, Span) and part.holder:
+        part = part.holder
+    name = str(part)
+    for step in reversed(part.path()):
+        if step.holder and isinstance(function := step.holder.thing, FunctionType):
+            reader = function.__qualname__.rpartition("<locals>.")[2]
+            return f"{name.removeprefix(str(step.holder)).lstrip('.')} (a variable that {reader} reads)"
+    return f"{type(model).__name__}.{name}"
+
+
+def _leaves(parts: Iterable[Part]) -> Parameters:
+    return Parameters(_weights_in(part) for part in parts if not isinstance(part.thing, Parameters))
+
+
+def _weights_in(part: Part) -> list[Span | Value]:
+    thing = part.thing
+    if isinstance(thing, Parameters):
+        return thing._parts
+    return [thing] if isinstance(thing, Span) or (isinstance(thing, Value) and not thing.op) else []
+
+
+def _held(model: Any) -> Parameters:
+    """All that `save` writes, frozen or not."""
+    return Parameters([_leaves(walk(model)), model.parameters()])
+
+
+def _whole(leaf: Any) -> Span | Value:
+    return Span(leaf, {}, 0, leaf.array.size) if isinstance(leaf, Weights) else leaf
+
+
+def _not_held(name: str) -> ValueError:
+    return ValueError(
+        f"The model computes with {name}, which it does not hold, so that would be neither trained nor saved. Keep it "
+        "in an attribute of the model as well, as in model.extra = .... To freeze it there, leave it out of the "
+        "optimizer's parameters."
+    )
+
+
+def _computed_earlier(name: str) -> ValueError:
+    return ValueError(
+        f"{name} is the result of an op, computed before the call, so it can be neither trained nor saved. For a "
+        "parameter make a leaf, as in Value(0.1 * number) for 0.1 * Value(number); for a constant keep the plain "
+        "number; or else compute it inside __call__."
+    )
+
+
+def refuse_lost_leaves(model: Any) -> None:
+    """Refuse `self.w = 0.1 * Value(...)`: a result that was surely meant as a parameter, since none leads to it."""
+    reach = Reach(model)
+    own = [part for part in reach.computed() if not any(isinstance(step.thing, FunctionType) for step in part.path())]
+    known = _leaves([*walk(model), *reach.parts] if own else [])
+    for part in own:
+        sources = (node for node in topological_order((part.thing,)) if node._operation is None)
+        if not any(isinstance(node, (Weight, Weights)) or node in known for node in sources):
+            raise _computed_earlier(described(part, model))
+
+
+@contextmanager
+def watched(model: Any, trained: Parameters | None = None) -> Iterator[Callable[[Any], Any]]:
+    """A stand-in to record in the model's place. Afterwards the model is as it was, and has passed these checks.
+
+    Its graph shows exactly what it computed with, so `Reach` serves only to name the culprit.
+    """
+    since, used = recording.now(), dict[Node, None]()
+
+    def call(x: Any) -> Any:
+        inputs = set(x)
+        result = model(x)
+        outputs = dict.fromkeys(part.thing for part in walk(result) if isinstance(part.thing, Value))
+        for node in topological_order(outputs, since):
+            if (node._operation is None or node._order < since) and node not in inputs:
+                used[node] = None
+        return result
+
+    with left_unchanged(model):
+        yield call
+        known = _held(model) + (trained or ())
+        for node in used:
+            if node._operation is not None:
+                raise _computed_earlier(Reach(model).describe(node))
+            is_known = known._covers(_whole(node))
+            if node._order < since:
+                if trained and not is_known:
+                    raise _not_held(Reach(model).describe(node))
+            elif is_known or (trained and isinstance(node, Weights)):  # a new Value that is not kept is a constant
+                raise ValueError(
+                    f"The model computes with {Reach(model).describe(node)}, which was made during the call and would "
+                    "not be trained. Make it in __init__, or keep it in an attribute and call the model once first."
+                )
+
+
+def refuse_unsaved(reach: Reach) -> None:
+    """Refuse a model whose code leads to weights or results that a file would lack."""
+    for part in reach.computed():
+        raise _computed_earlier(described(part, reach.model))
+    known = _held(reach.model)
+    for part in reach.parts:
+        if not all(map(known._covers, _weights_in(part))):
+            raise _not_held(described(part, reach.model))
