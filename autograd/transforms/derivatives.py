@@ -18,6 +18,7 @@ from autograd.core.ops import COPY
 from autograd.core.value import Value, make_node
 from autograd.support import recording
 from autograd.support.selected import add, settle
+from autograd.transforms.bypass import refuse_bypass
 from autograd.transforms.sweeps import dependents, numeric_sweep, symbolic_sweep
 
 Function = Callable[..., Any]
@@ -85,6 +86,8 @@ def _differentiate(
 
     outputs = [x if isinstance(x, Value) else make_node(COPY, (x,)) for x in result.flat]
     nodes = topological_order(dict.fromkeys(outputs), since)
+    for position, copies in fresh.items():
+        refuse_bypass(args[position], given[position], copies, nodes)
     keep_graph = keep_graph or (bool(nodes) and nodes[0]._order < since)
     if keep_graph and thread.recording is None:  # a recording has refused any edit already
         _refuse_edits(nodes, since)

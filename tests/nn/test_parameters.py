@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+import autograd
 import nn
 from autograd import Value
 
@@ -94,3 +95,31 @@ def test_a_long_sum_lists_each_once_and_can_be_copied():
     assert copy.deepcopy(total).data.tolist() == [p.data for neuron in neurons for p in (*neuron.w, neuron.b)]
     with pytest.raises(TypeError, match="got a float"):
         total + [1.0]  # noqa: RUF005
+
+
+class Line(nn.Module):
+    def __init__(self):
+        self.w = [Value(2), Value(1)]
+
+    def __call__(self, x):
+        return autograd.dot(self.w, x)
+
+
+@pytest.mark.parametrize("model", [nn.MLP(2, [2, 1]), Line()])
+@pytest.mark.parametrize("transform", [autograd.grad, autograd.jacobian, autograd.hessian])
+@pytest.mark.parametrize("form", [lambda params: params, list])
+def test_a_derivative_that_would_miss_the_model_is_refused(model, transform, form):
+    with pytest.raises(ValueError, match=r"loss\.backward\(\)"):
+        transform(lambda _: model([1, 2]) ** 2)(form(model.parameters()))
+
+
+@pytest.mark.parametrize("model", [nn.MLP(2, [2, 1]), Line()])
+def test_a_penalty_on_the_argument_does_not_hide_the_model(model):
+    def penalty(w):
+        return (w * w).sum()
+
+    twice = pytest.approx(2 * model.get_weights())
+    assert autograd.numbers(autograd.grad(penalty)(model.parameters())) == twice
+    with pytest.raises(ValueError, match="get_weights"):
+        autograd.grad(lambda w: penalty(w) + model([1, 2]))(model.parameters())
+    assert autograd.numbers(autograd.grad(lambda w: penalty(w) + model([1, 2]))(model.get_weights())) == twice
