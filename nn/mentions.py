@@ -23,7 +23,7 @@ class Mentions:
     read: set[str] = field(default_factory=set)  # attributes of anything, and strings, which may be keys or attributes
     variables: set[str] = field(default_factory=set)  # those from outside the function that it reads
     written: set[str] = field(default_factory=set)  # attributes of `self`, assigned or added to
-    replaced: set[str] = field(default_factory=set)  # those of them that are always assigned before they are read
+    replaced: set[str] = field(default_factory=set)  # those that get an argument, or anything for sure, before a read
 
     def include(self, other: Mentions) -> None:
         self.read |= other.read
@@ -35,16 +35,15 @@ class Mentions:
 def mentions(code: CodeType, me: str | None = None) -> Mentions:
     """Those of a function and the functions inside it. `me` is its name for `self`: by default, its first argument."""
     me = me or (code.co_varnames[0] if code.co_argcount else None)
-    found, branched = Mentions(), False
+    found, branched, arguments = Mentions(), False, code.co_varnames[1 : code.co_argcount]
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for i, step in enumerate(steps):
         name, kind = step.argval, step.opname
-        before = steps[i - 1].argval  # Python 3.13 loads two variables in one step
-        of_self = me is not None and (before[-1] if isinstance(before, tuple) and before else before) == me
+        value, target = _loaded(steps[max(i - 2, 0) : i])
         if kind == "STORE_ATTR" or (kind in _READS + _VARIABLES and _only_written(steps[i + 1 : i + 3])):
-            if of_self:
+            if me is not None and target == me:
                 found.written.add(name)
-                if kind == "STORE_ATTR" and not branched and name not in found.read:
+                if kind == "STORE_ATTR" and name not in found.read and (not branched or value in arguments):
                     found.replaced.add(name)
         elif kind in _READS or (kind == "LOAD_CONST" and isinstance(name, str)):
             found.read.add(name)
@@ -54,6 +53,12 @@ def mentions(code: CodeType, me: str | None = None) -> Mentions:
             found.include(mentions(name, me))
         branched = branched or "JUMP" in kind
     return found
+
+
+def _loaded(steps: list[dis.Instruction]) -> list[Any]:
+    """The last two things that these steps name. Python 3.13 loads two variables in one step."""
+    names = [name for step in steps for name in (step.argval if isinstance(step.argval, tuple) else [step.argval])]
+    return [None, None, *names][-2:]
 
 
 def _only_written(following: list[dis.Instruction]) -> bool:

@@ -38,7 +38,7 @@ class Reach:
 
     def _inside(self, part: Part) -> list[Part]:
         thing, read = part.thing, self.names.read
-        if isinstance(thing, FunctionType):
+        if isinstance(thing, FunctionType) and not is_library(str(thing.__globals__.get("__name__"))):
             return self._variables(part)
         if isinstance(thing, ModuleType):
             named = {} if is_library(thing.__name__) else vars(thing)
@@ -53,6 +53,8 @@ class Reach:
         ]
         if isinstance(thing, MethodType):
             parts.append(Part(thing.__func__, part, "__func__"))
+        elif callable(thing) and hasattr(thing, "__wrapped__"):  # as by grad, lru_cache or np.vectorize
+            parts.append(Part(thing.__wrapped__, part, "__wrapped__"))
         if own_class:
             names = sorted(read - {each.key for each in parts} - {"__init__"})
             parts += [Part(member, part, name) for name in names for member in definitions(kind, name)]
@@ -60,8 +62,6 @@ class Reach:
 
     def _variables(self, part: Part) -> list[Part]:
         function = part.thing
-        if is_library(str(function.__globals__.get("__name__"))):
-            return [Part(function.__wrapped__, part, "__wrapped__")] if hasattr(function, "__wrapped__") else []
         code = function.__code__
         self.names.include(found := mentions(code))
         outer = {name: function.__globals__.get(name) for name in sorted(found.variables)}
@@ -86,16 +86,16 @@ class Reach:
     def computed(self) -> list[Part]:
         """The results of ops that a call reads and does not renew."""
         found = (part for part in self.parts if isinstance(part.thing, Value) and part.thing.op)
-        return [part for part in found if not self._is_state(part)]
+        return [part for part in found if not self.is_state(part)]
 
-    def _is_state(self, part: Part) -> bool:
+    def is_state(self, part: Part) -> bool:
+        """Whether it lies in an attribute that a call writes."""
         return next((step.key for step in part.path()[::-1] if not step.is_item), None) in self.names.written
 
     def describe(self, node: Node) -> str:
         """What to call a Value or a matrix of weights in a message."""
-        matrix = node.weights if isinstance(node, Weight) else node
         for part in self.parts:
-            if part.thing is node or any(getattr(each, "weights", each) is matrix for each in _weights_in(part)):
+            if part.thing is node or Parameters(_weights_in(part))._covers(_whole(node)):
                 return described(part, self.model)
         if node._operation is not None:
             return next((described(part, self.model) for part in self.computed()), "A Value that the model reads")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from autograd.arrays.vectors import operands_of
 from autograd.core.backward import Node
 from autograd.core.ops import COPY
 from autograd.core.value import Value
@@ -12,28 +13,37 @@ from autograd.support import recording
 from autograd.weights import Array, Weight
 
 
-def refuse_bypass(argument: Any, given: Array, copies: Sequence[Value], nodes: Sequence[Node]) -> None:
-    """Raise if the graph in `nodes` reads parameters themselves, and not the `copies` of them that `f` was handed.
+def refuse_bypass(
+    args: Sequence[Any], given: dict[int, Array], fresh: dict[int, list[Value]], nodes: list[Node], since: int
+) -> None:
+    """Raise if the graph in `nodes` reads parameters themselves, and not the `fresh` copies that `f` was handed.
 
     Closing over an argument is otherwise sound: `grad(lambda y: x * y)(x)` is a partial derivative. So loose Values
-    count as parameters only if they come as `parameters()`, or in a sequence of which `f` ignores such a copy.
+    count as parameters only if they come as `parameters()`, or in a sequence and with their copy ignored.
     """
-    originals = [(x, copy) for x, copy in zip(given.flat, copies, strict=True) if isinstance(x, Value)]
-    reached, thread = set(nodes if originals else ()), recording.this_thread
-    for x, copy in originals:
-        leaf = x
-        while leaf._operation is COPY and isinstance(leaf._left, Value):  # `hessian` hands on copies
-            leaf = leaf._left
-        if isinstance(leaf, Weight):
-            bypassed = leaf in reached or leaf.weights in reached
-        else:
-            is_users = thread.recording is None and (leaf is not x or not thread.transforms)
-            ignored = given.ndim > 0 and is_users and copy not in reached
-            bypassed = leaf in reached and (ignored or hasattr(argument, "zero_grad"))
-        if bypassed:
-            raise ValueError(
-                "The function computes with the parameters themselves, as a call of the model does, and not with the "
-                "argument that stands for them, so that part of the gradient would be 0. Call loss.backward() and read "
-                "model.parameters().grad, or use nn.objective(model, X, y, loss). To hold the model constant, pass "
-                "model.get_weights() as the argument."
-            )
+    if not nodes or nodes[0]._order >= since:
+        return
+    copies, reached, thread = {x for values in fresh.values() for x in values}, set(nodes), recording.this_thread
+    read = {nodes[-1], *(x for node in nodes if node._order >= since and node not in copies for x in _nodes_in(node))}
+    for position, array in given.items():
+        for x, copy in zip(array.flat, fresh[position], strict=True):
+            leaf = x
+            while isinstance(leaf, Value) and leaf._operation is COPY:  # `hessian` hands on copies
+                leaf = leaf._left
+            if isinstance(leaf, Weight):
+                bypassed = leaf in read or leaf.weights in read
+            else:
+                is_users = thread.recording is None and (leaf is not x or not thread.transforms)
+                ignored = array.ndim > 0 and is_users and copy not in reached
+                bypassed = leaf in read and (ignored or hasattr(args[position], "zero_grad"))
+            if bypassed:
+                raise ValueError(
+                    "The function computes with the parameters themselves, as a call of the model does, and not with "
+                    "the argument that stands for them, so that part of the gradient would be 0. Call loss.backward() "
+                    "and read model.parameters().grad, or use nn.objective(model, X, y, loss). To hold the model "
+                    "constant, pass model.get_weights() as the argument."
+                )
+
+
+def _nodes_in(node: Node) -> list[Node]:
+    return [operand for operand in operands_of(node) if isinstance(operand, Node)]

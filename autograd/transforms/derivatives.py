@@ -86,8 +86,7 @@ def _differentiate(
 
     outputs = [x if isinstance(x, Value) else make_node(COPY, (x,)) for x in result.flat]
     nodes = topological_order(dict.fromkeys(outputs), since)
-    for position, copies in fresh.items():
-        refuse_bypass(args[position], given[position], copies, nodes)
+    refuse_bypass(args, given, fresh, nodes, since)
     keep_graph = keep_graph or (bool(nodes) and nodes[0]._order < since)
     if keep_graph and thread.recording is None:  # a recording has refused any edit already
         _refuse_edits(nodes, since)

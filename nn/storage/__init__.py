@@ -82,10 +82,15 @@ def load(path: str | os.PathLike[str], into: Module | None = None) -> Module:
     saved = files.read(Path(path))
     model = rebuild(saved.architecture, saved.weights, path) if into is None else into
     contents = Contents(model) if saved.version > 1 else _contents_in_version_1(model, saved)
+    reach = Reach(model)
+    # What a call writes, such as a recurrent state, may be a leaf here and have been a result in the saved model.
+    for name in contents.tensors.keys() & contents.parts.keys() - saved.weights.keys():
+        if reach.is_state(contents.parts[name]):
+            del contents.tensors[name]
     places = {name: _place(name, contents) for name in saved.constants if not name.startswith(_VARIABLE)}
     problems = list(_differences(contents, saved))
     if into is not None and saved.version > 1:  # a model that was rebuilt has no code that could read a constant
-        problems += [*_differences_in_constants(contents, saved, places), *_differences_in_variables(model, saved)]
+        problems += [*_differences_in_constants(contents, saved, places), *_differences_in_variables(reach, saved)]
     if problems:
         more = f"; and {len(problems) - 4} more" if len(problems) > 4 else ""
         raise ValueError(
@@ -158,12 +163,12 @@ def _differences_in_constants(contents: Contents, saved: files.Saved, places: di
             yield f"the file has no {part.name!r}"
 
 
-def _differences_in_variables(model: Module, saved: files.Saved) -> Iterator[str]:
-    for name, part in _variables(Reach(model)).items():
+def _differences_in_variables(reach: Reach, saved: files.Saved) -> Iterator[str]:
+    for name, part in _variables(reach).items():
         given = np.asarray(part.thing, float)
         stored = saved.constants.get(name, given)
         # Another machine may round a mean differently, even in float32.
         slack = 1e-6 * np.abs(given[np.isfinite(given)]).max(initial=0)
         if stored.shape != given.shape or not np.allclose(stored, given, 0, slack, equal_nan=True):
             shown = np.array2string(stored, threshold=6, floatmode="unique")
-            yield f"{described(part, model)} has changed from {shown}, which is the file's tensor {name!r}"
+            yield f"{described(part, reach.model)} has changed from {shown}, which is the file's tensor {name!r}"

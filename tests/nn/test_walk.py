@@ -108,6 +108,7 @@ def outside():
         (Net(None, lambda _, x: helper(x)), r"SHARED \(a variable that helper reads\)", SHARED),
         (Net(None, lambda _, x: sum([SHARED(x) for _ in "ab"])), "SHARED", SHARED),
         (Net(layer.neurons[0], lambda _, x: layer(x)[1]), r"layer \(a variable", layer),
+        (Net(np.vectorize(lambda z: slope * z, [object]), lambda f, x: f(x).sum()), "slope", slope),
         (Shared(), r"Shared\.gain", Shared.gain),
     ]
 
@@ -172,6 +173,7 @@ class Noting(nn.Module):
         self.layer, self.seen, self.by_name = nn.Neuron(2, None), [], {}
 
     def __call__(self, x):
+        assert len(x) == 2
         self.last = x
         for _ in range(1):
             self.output = self.layer(self.last)
@@ -191,6 +193,18 @@ def test_what_a_call_notes_down_is_no_parameter(path):
     fit(model)
     nn.save(model, path)
     assert (nn.load(path, into=Noting()).get_weights() == model.get_weights()).all()
+
+
+def test_a_model_with_a_recurrent_state_loads(path):
+    class Recurrent(Net):
+        def __call__(self, x):
+            self.kept = self.scale * self.kept + x[0]
+            return self.kept
+
+    (model := Recurrent(Value(0), None))(X[0])
+    model.scale.data = 3
+    nn.save(model, path)
+    assert nn.load(path, into=Recurrent(Value(0), None)).scale.data == 3
 
 
 def test_a_recording_that_fails_leaves_the_model_as_it_was():
