@@ -17,9 +17,10 @@ from autograd.support import recording
 from autograd.weights import Weight, Weights
 from nn.mentions import Mentions, definitions, mentions
 from nn.parameters import Parameters, Span
-from nn.walk import Part, inside, is_library, is_open, left_unchanged, walk
+from nn.walk import Part, attributes, inside, is_library, is_open, left_unchanged, walk
 
 _CALLED_BY_SYNTAX = {"__call__", "__getitem__", "__iter__", "__matmul__", "__rmatmul__"}
+_WRAPPED = {"__wrapped__", "pyfunc"}
 _BUILT_IN = {"_span", "_activation", "layers"}  # read by our own code, also in a subclass of the user's
 
 
@@ -31,8 +32,9 @@ class Reach:
         if all(each.__module__ == "nn.module" for each in definitions(type(model), "__call__")):
             own = (base for base in type(model).__mro__ if not is_library(base.__module__))
             self.names.read |= {name for base in own for name in vars(base) if not name.startswith("_")}
-        known = None
-        while known != (known := len(self.names.read | self.names.variables)):  # further names lead to further code
+        followed = -1
+        while followed < (count := len(self.names.read) + len(self.names.variables)):  # names lead to further code
+            followed = count
             self.parts = list(walk(model, self._inside))
         self._places = {(id(part.holder.thing), part.key) for part in self.parts if part.holder}
 
@@ -53,8 +55,8 @@ class Reach:
         ]
         if isinstance(thing, MethodType):
             parts.append(Part(thing.__func__, part, "__func__"))
-        elif callable(thing) and hasattr(thing, "__wrapped__"):  # as by grad, lru_cache or np.vectorize
-            parts.append(Part(thing.__wrapped__, part, "__wrapped__"))
+        elif callable(thing):  # it may wrap the user's function, as grad, lru_cache and np.vectorize do
+            parts += [Part(each, part, key) for key, each in attributes(thing).items() if key in _WRAPPED]
         if own_class:
             names = sorted(read - {each.key for each in parts} - {"__init__"})
             parts += [Part(member, part, name) for name in names for member in definitions(kind, name)]

@@ -42,7 +42,7 @@ def _constants(contents: Contents, reach: Reach) -> dict[str, Any]:
     for name, part in contents.parts.items():
         kind = type(part.thing)
         foreign = hasattr(kind, "toarray") or hasattr(kind, "__dlpack__")  # a sparse matrix, or a PyTorch tensor
-        if foreign and not isinstance(part.thing, np.ndarray) and reach.reads(part):
+        if foreign and not isinstance(part.thing, (np.ndarray, np.generic)) and reach.reads(part):
             raise cannot_hold(name, kind.__name__)
     constants = {name: np.asarray(part.thing, float) for name, part in _variables(reach).items()}
     for part in contents.constants:
