@@ -28,5 +28,7 @@ class _NumPy(Value):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method == "__call__" and not options and ufunc in _UFUNCS:
             return elementwise(_UFUNCS[ufunc], *inputs)
+        if method == "__call__" and not options and ufunc is np.divmod:  # it has no loop for objects
+            return np.floor_divide(*inputs), np.remainder(*inputs)
         boxed = (np.array(x, dtype=object) if isinstance(x, Value) else x for x in inputs)
         return getattr(ufunc, method)(*boxed, **options)

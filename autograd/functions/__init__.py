@@ -2,19 +2,27 @@
 
 from autograd.functions.elementary import (
     atan,
+    ceil,
     cos,
     erf,
     exp,
     expm1,
+    floor,
+    isfinite,
+    isinf,
+    isnan,
     log,
     log1p,
     relu,
+    rint,
     sigmoid,
+    sign,
     sin,
     softplus,
     sqrt,
     tan,
     tanh,
+    trunc,
 )
 from autograd.functions.primitives import primitive
 from autograd.functions.reductions import dot, logsumexp, mean, norm, sum
@@ -23,6 +31,7 @@ from autograd.functions.selection import clip, equal, maximum, minimum, stop_gra
 
 __all__ = [
     "atan",
+    "ceil",
     "clip",
     "cos",
     "dot",
@@ -30,6 +39,10 @@ __all__ = [
     "erf",
     "exp",
     "expm1",
+    "floor",
+    "isfinite",
+    "isinf",
+    "isnan",
     "log",
     "log1p",
     "logsumexp",
@@ -40,7 +53,9 @@ __all__ = [
     "primitive",
     "relu",
     "require",
+    "rint",
     "sigmoid",
+    "sign",
     "sin",
     "softplus",
     "sqrt",
@@ -49,5 +64,6 @@ __all__ = [
     "take",
     "tan",
     "tanh",
+    "trunc",
     "where",
 ]

@@ -12,6 +12,7 @@ import numpy as np
 from autograd.core import ops
 from autograd.core.ops import DIV, EXP, RELU, WHERE, Op, define
 from autograd.core.value import Value
+from autograd.functions import rounding
 from autograd.functions.elementwise import elementwise
 
 
@@ -40,13 +41,13 @@ SOFTPLUS = define("softplus", _softplus, _softplus, lambda out, x: (SIGMOID(x),)
 def _function(op: Op, meaning: str) -> Callable[[Any], Any]:
     """The op as a public function, and as a method of `Value` if it is not one yet."""
     if not hasattr(Value, op.name):
-        setattr(Value, op.name, Value._unary(op))
-    method = getattr(Value, op.name)
+        setattr(Value, op.name, (lambda x: op(x)) if op in ops.CONDITIONS else Value._unary(op))
+    method, is_number = getattr(Value, op.name), op not in ops.CONDITIONS
 
     def function(x: Any) -> Any:
         if isinstance(x, Value):
             return method(x)
-        return op(x) if type(x) is float else elementwise(op, x)
+        return op(x) if type(x) is float and is_number else elementwise(op, x)
 
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = f"{meaning}, for a Value, a number, or each element of a sequence or array of either."
@@ -67,3 +68,11 @@ erf = _function(ERF, "The error function")
 sigmoid = _function(SIGMOID, "1 / (1 + exp(-x))")
 relu = _function(ops.RELU, "x if it is positive, else 0")
 softplus = _function(SOFTPLUS, "log(1 + exp(x))")
+sign = _function(ops.SIGN, "-1, 0 or 1, by the sign of x")
+floor = _function(rounding.FLOOR, "x rounded down")
+ceil = _function(rounding.CEIL, "x rounded up")
+trunc = _function(rounding.TRUNC, "x rounded towards 0")
+rint = _function(rounding.RINT, "The nearest whole number, the even one at a tie")
+isnan = _function(rounding.ISNAN, "The condition that x is NaN")
+isinf = _function(rounding.ISINF, "The condition that x is inf or -inf")
+isfinite = _function(rounding.ISFINITE, "The condition that x is neither infinite nor NaN")

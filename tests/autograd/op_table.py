@@ -48,6 +48,8 @@ def logsumexp(*xs):
 REALS = each(-30.0, -2.5, -0.3, 1e-3, 0.7, 4.0, 25.0)
 POSITIVE = each(1e-9, 0.3, 1.7, 40.0, 1e12)
 PAIRS = [(1.5, 2.5), (-0.7, 3.0), (40.0, -1e-3), (-2.0, -9.0)]
+FRACTIONS = each(-30.2, -2.6, -0.3, 0.1, 0.7, 4.4)
+UNEVEN = [(1.5, 2.5), (-0.7, 3.0), (40.0, -0.3), (-20.0, -9.0)]
 TRIPLES = [(1.5, 2.5, -0.2), (-0.7, -3.0, 4.0), (9.0, 1e-3, 2.0)]
 
 ROWS = [
@@ -77,6 +79,15 @@ ROWS = [
     Row("sech2", ops.SECH2, lambda x: mp.sech(x) ** 2, lambda x: np.cosh(x) ** -2, REALS),
     Row("sigmoid", ag.sigmoid, lambda x: 1 / (1 + mp.exp(-x)), special.expit, REALS),
     Row("softplus", ag.softplus, lambda x: mp.log1p(mp.exp(x)), lambda x: np.logaddexp(0, x), REALS),
+    Row("floor", ag.floor, mp.floor, np.floor, FRACTIONS, bitwise=True),
+    Row("ceil", ag.ceil, mp.ceil, np.ceil, FRACTIONS, bitwise=True),
+    Row("trunc", ag.trunc, int, np.trunc, FRACTIONS, bitwise=True),
+    Row("rint", ag.rint, mp.nint, np.rint, FRACTIONS, bitwise=True),
+    Row("%", operator.mod, operator.mod, np.remainder, UNEVEN, bitwise=True),
+    Row("//", operator.floordiv, lambda x, y: mp.floor(x / y), np.floor_divide, UNEVEN, bitwise=True),
+    condition("isnan", ag.isnan, math.isnan, REALS),
+    condition("isinf", ag.isinf, math.isinf, REALS),
+    condition("isfinite", ag.isfinite, math.isfinite, REALS),
     condition("<", operator.lt, operator.lt, PAIRS),
     condition("<=", operator.le, operator.le, PAIRS),
     condition(">", operator.gt, operator.gt, PAIRS),

@@ -5,13 +5,46 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from autograd.compiler.native import elementary
+from autograd.compiler.native.elementary.registers import Floats
 from autograd.compiler.native.ir import Function
-from autograd.compiler.tape import ELEMENTARY, Tape
+from autograd.compiler.tape import Tape
 
 ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 COMPARISONS = {"<": "olt", "<=": "ole", ">": "ogt", ">=": "oge", "equal": "oeq"}
 LOGIC = {"&": "and", "|": "or", "~": "xor"}
-INTRINSICS = {"abs": "fabs", "sqrt": "sqrt"}
+INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "ceil": "ceil", "trunc": "trunc", "rint": "rint"}
+
+
+def spell(f: Function, name: str, lanes: int, *registers: str, inline: bool = True) -> str:
+    """Write an op from floats to a float, and return the register that holds it.
+
+    Comparisons, logic and `where` work on i1, and are the caller's to write. So is an op whose record has a `spelling`.
+    """
+    x = Floats(f, lanes, registers[0])
+    if name in ARITHMETIC:
+        return f.pure(f"{ARITHMETIC[name]} {x.type()} {', '.join(registers)}")
+    if name in INTRINSICS:
+        return f.intrinsic(INTRINSICS[name], lanes, *registers)
+    if name == "neg":
+        return (-x).name
+    if name == "relu":
+        return x.compare("ole", 0.0).choose(0.0, x).name
+    if name == "sign":
+        return x.compare("one", 0.0).choose(x.constant(1.0).with_sign_of(x), x).name
+    name = "pow" if name == "**" else name
+    if name not in elementary.FORMULAS:
+        raise NotImplementedError(f"The op {name} has no spelling, in its record or in {__name__}.")
+    return (elementary.emit if inline else _call)(f, name, lanes, *registers)
+
+
+def _call(f: Function, name: str, lanes: int, *operands: str) -> str:
+    """Call one copy of an elementary function, in a program that uses too many to write each out."""
+    kind, parameters = f.module.type(lanes), [f"%x{i}" for i in range(len(operands))]
+    symbol = f"{elementary.FORMULAS[name].__name__}.{lanes}"
+    if symbol not in f.module.definitions:
+        with f.module.function(symbol, ", ".join(f"{kind} {x}" for x in parameters), kind) as callee:
+            callee.do(f"ret {kind} {elementary.emit(callee, name, lanes, *parameters)}")
+    return f.pure(f"call {kind} @{symbol}({', '.join(f'{kind} {x}' for x in operands)})")
 
 
 class Speller:
@@ -43,10 +76,7 @@ class Speller:
 
     def compute(self, position: int) -> None:
         name, _, operands, _ = self.instructions[position]
-        if name in ARITHMETIC:
-            left, right = self.number(operands[0]), self.number(operands[1])
-            self._numbers[position] = self.f.pure(f"{ARITHMETIC[name]} {self.type} {left}, {right}")
-        elif name in COMPARISONS:
+        if name in COMPARISONS:
             self._conditions[position] = self._compare(COMPARISONS[name], *map(self.number, operands))
         elif name in LOGIC:
             left, right, *_ = *map(self.condition, operands), "true" if self.lanes == 1 else "splat (i1 true)"
@@ -54,29 +84,7 @@ class Speller:
         elif name == "where":
             self._numbers[position] = self._select(self.condition(operands[0]), *map(self.number, operands[1:]))
         else:
-            self._numbers[position] = self._function(name, *map(self.number, operands))
-
-    def _function(self, name: str, x: str, *rest: str) -> str:
-        f, lanes = self.f, self.lanes
-        if name == "neg":
-            return f.pure(f"fneg {self.type} {x}")
-        if name == "relu":
-            return self._select(self._compare("ole", x, self.zero), self.zero, x)
-        if name == "sign":
-            return self._select(self._compare("one", x, self.zero), f.intrinsic("copysign", lanes, self.one, x), x)
-        if name in INTRINSICS:
-            return f.intrinsic(INTRINSICS[name], lanes, x)
-        if name not in ELEMENTARY:
-            raise NotImplementedError(f"The op {name} has no spelling, in its record or in {__name__}.")
-        return elementary.emit(f, name, lanes, x, *rest) if self.inline else self._call(name, x, *rest)
-
-    def _call(self, name: str, *operands: str) -> str:
-        """Call one copy of an elementary function, in a program that uses too many to write each out."""
-        symbol, parameters = f"{name}.{self.lanes}", [f"%x{i}" for i in range(len(operands))]
-        if symbol not in self.f.module.definitions:
-            with self.f.module.function(symbol, ", ".join(f"{self.type} {x}" for x in parameters), self.type) as callee:
-                callee.do(f"ret {self.type} {elementary.emit(callee, name, self.lanes, *parameters)}")
-        return self.f.pure(f"call {self.type} @{symbol}({', '.join(f'{self.type} {x}' for x in operands)})")
+            self._numbers[position] = spell(self.f, name, self.lanes, *map(self.number, operands), inline=self.inline)
 
     def _compare(self, predicate: str, left: str, right: str) -> str:
         return self.f.pure(f"fcmp {predicate} {self.type} {left}, {right}")

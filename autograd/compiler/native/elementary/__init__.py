@@ -1,4 +1,4 @@
-"""The functions in `tape.ELEMENTARY`, as polynomials in portable IR: LLVM has no vector `exp` or `log` of its own.
+"""Elementary functions as polynomials in portable IR: LLVM has no vector `exp` or `log` of its own.
 
 Each is within 4 ulp over the whole range, with or without fused multiply-add. No lane's result depends on another's.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from autograd.compiler.native.elementary import exponentials, libm, logarithms, powers, trigonometry
+from autograd.compiler.native.elementary import exponentials, libm, logarithms, powers, remainders, trigonometry
 from autograd.compiler.native.elementary.registers import Floats
 from autograd.compiler.native.ir import Function
 
@@ -23,6 +23,8 @@ FORMULAS: dict[str, Callable[..., Floats]] = {
     "tan": trigonometry.tan,
     "atan": trigonometry.atan,
     "pow": powers.power,
+    "%": remainders.remainder,
+    "//": remainders.floor_divide,
 }
 
 # On a single float of these widths, glibc's tables and branches beat a polynomial that must serve every case at once.

@@ -15,11 +15,6 @@ from autograd.compiler.native.elementary.logarithms import decompose
 from autograd.compiler.native.elementary.registers import Floats
 
 
-def _head(x: Floats) -> Floats:
-    """The first half of the digits. A product of two heads is exact."""
-    return (x.bits() & -(1 << x.fraction // 2 + 1)).floats()
-
-
 def _add(large: Floats, small: Floats) -> tuple[Floats, Floats]:
     """The rounded sum, and what the rounding lost."""
     total = large + small
@@ -31,14 +26,14 @@ def _long_log(x: Floats) -> tuple[Floats, Floats]:
     k, f = decompose(x)
     inverse = x.constant(1.0) / (f + 2.0)
     s = f * inverse
-    s_head = _head(s)
-    remainder = (-s_head).times_plus(_head(f), s_head.times_plus(-2.0, f))  # of f / (2 + f)
-    s_rest = (-s_head).times_plus(f - _head(f), remainder) * inverse
+    s_head = s.head()
+    remainder = (-s_head).times_plus(f.head(), s_head.times_plus(-2.0, f))  # of f / (2 + f)
+    s_rest = (-s_head).times_plus(f - f.head(), remainder) * inverse
 
     square, head_square = s * s, s_head * s_head
-    cube = _head(head_square) * s_head
-    cube_rest = s_rest.times_plus(s.times_plus(s + s_head, head_square), (head_square - _head(head_square)) * s_head)
-    cubic = _head(cube * (2 / 3))
+    cube = head_square.head() * s_head
+    cube_rest = s_rest.times_plus(s.times_plus(s + s_head, head_square), (head_square - head_square.head()) * s_head)
+    cubic = (cube * (2 / 3)).head()
     cubic_rest = cubic.times_plus(-1.5, cube) + cube_rest
 
     ln2, ln2_rest = LN2[x.width]
@@ -46,14 +41,14 @@ def _long_log(x: Floats) -> tuple[Floats, Floats]:
     total, second_loss = _add(total, cubic)
     rest = cubic_rest.times_plus(2 / 3, s_rest.times_plus(2.0, k.times_plus(ln2_rest, first_loss + second_loss)))
     rest = (square * square * s).times_plus(square.polynomial(LONG_LOG[x.width]), rest)
-    head = _head(total + rest)
+    head = (total + rest).head()
     return head, (total - head) + rest
 
 
 def power(x: Floats, y: Floats) -> Floats:
     size = abs(x)
     head, rest = _long_log(size)
-    exponent, tail = _add(_head(y) * head, y.times_plus(rest, (y - _head(y)) * head))
+    exponent, tail = _add(y.head() * head, y.times_plus(rest, (y - y.head()) * head))
     extreme = (size.compare("oeq", 0.0) | size.compare("ueq", math.inf)) & y.compare("une", 0.0)
     exponent = extreme.choose((size - 1.0) * math.inf * y, exponent)  # log |x| is -inf, inf or NaN
     out = exp(exponent, (abs(exponent) < SATURATED[x.width]).choose(tail, 0.0))

@@ -55,6 +55,10 @@ class Mask(Register):
     def __or__(self, other: Mask) -> Mask:
         return Mask(self.f, self.lanes, self.f.pure(f"or {self.type('i1')} {self.name}, {other.name}"))
 
+    def __invert__(self) -> Mask:
+        true = "true" if self.lanes == 1 else "splat (i1 true)"
+        return Mask(self.f, self.lanes, self.f.pure(f"xor {self.type('i1')} {self.name}, {true}"))
+
     def choose(self, if_true: Floats | float, if_false: Floats | float) -> Floats:
         choices = ", ".join(f"{self.type()} {self.constant(x).name}" for x in (if_true, if_false))
         return self._floats(f"select {self.type('i1')} {self.name}, {choices}")
@@ -155,6 +159,13 @@ class Floats(Register):
     def times_plus(self, factor: Floats | float, term: Floats | float) -> Floats:
         """`self * factor + term`. Only some processors skip the product's rounding, so nothing may count on that."""
         return self._intrinsic("fmuladd", factor, term)
+
+    def floor(self) -> Floats:
+        return self._intrinsic("floor")
+
+    def head(self) -> Floats:
+        """The first half of the digits. A product of two heads is exact."""
+        return (self.bits() & -(1 << self.fraction // 2 + 1)).floats()
 
     def with_sign_of(self, other: Floats) -> Floats:
         return self._intrinsic("copysign", other)
