@@ -25,6 +25,7 @@ def decision_regions(
     threshold: float | None = None,
     margins: bool | None = None,
     probabilities: bool = False,
+    support_vectors: bool = True,
     resolution: int = 200,
 ) -> Axes:
     """Tint the plane by predicted class, and draw the boundaries and the points `X`, which have two features.
@@ -32,7 +33,7 @@ def decision_regions(
     `model` is a fitted classifier, an `nn.Module` or a function of one point. Of several outputs the largest wins. One
     output means the second class where it is above `threshold`: by default 0.5 for a probability and 0 for a score.
     With two classes, `margins` draws where the score is ±1, as is the default for an SVM, and `probabilities` draws
-    contours of a classifier's `predict_proba`. Support vectors are circled. `classes` names the labels.
+    contours of a classifier's `predict_proba`. `support_vectors` circles an SVM's. `classes` names the labels.
     """
     rows = table(X, 2)
     labels, limits = class_labels(y, len(rows)), extent(rows, 0.12)
@@ -66,7 +67,8 @@ def decision_regions(
         if lines is not None:
             ax.clabel(lines, fmt="%g", fontsize="small")
     draw_points(ax, X, labels, order + [label for label in np.unique(labels).tolist() if label not in order], classes)
-    ring_support_vectors(ax, model, X)
+    if support_vectors:
+        ring_support_vectors(ax, model, X)
     ax.set(xlim=limits[0], ylim=limits[1])
     if margins and 0.4 < np.ptp(limits[0]) / np.ptp(limits[1]) < 2.5:
         ax.set_aspect("equal")  # a margin is a distance, and looks right only if both axes have one scale

@@ -74,6 +74,7 @@ def test_an_svm_gets_its_three_planes_and_its_support_vectors():
         np.testing.assert_allclose(line @ model.coef_[0] + model.intercept_, level, atol=1e-9)
     np.testing.assert_array_equal(labelled(ax, "support vector").get_offsets(), model.support_vectors_)
     assert legend(ax) == ["0", "1", "support vector", "margin"] and ax.get_aspect() == 1
+    assert legend(plots.decision_regions(model, X, Y, support_vectors=False)) == ["0", "1", "margin"]
 
 
 def test_support_vectors_in_a_search_over_a_pipeline_are_circled_where_the_data_is():
