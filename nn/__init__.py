@@ -10,7 +10,7 @@ from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer
 
 if TYPE_CHECKING:
-    from nn import datasets, estimators, plots
+    from nn import course, datasets, estimators, plots
     from nn.drawing import draw
     from nn.history import History
     from nn.objectives import minimize, objective
@@ -29,6 +29,7 @@ else:
             "save": "storage",
             "load": "storage",
             "draw": "drawing",
+            "course": "course",
             "datasets": "datasets",
             "plots": "plots",
             "estimators": "estimators",
@@ -48,6 +49,7 @@ __all__ = [
     "Sequential",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
+    "course",
     "cross_entropy",
     "datasets",
     "draw",

@@ -2,6 +2,8 @@ import ast
 import json
 import os
 import re
+import symtable
+from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,20 +11,77 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
+from nbformat.v4 import new_code_cell
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
-each_notebook = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
-NOTE_SLIDERS = """
-import ipywidgets
+NOTE_WIDGETS = """
+import ipywidgets as _ipywidgets
 _widgets = []
-ipywidgets.Widget.on_widget_constructed(_widgets.append)
+_ipywidgets.Widget.on_widget_constructed(_widgets.append)
 """
-MOVE_SLIDERS = """
-for _slider in _widgets:
-    if isinstance(_slider, ipywidgets.SelectionSlider):
-        _slider.index = 0 if _slider.index else 1
+OVERWRITE_EVERYTHING_AND_MOVE_SLIDERS = """
+_boxes = [_widget for _widget in _widgets if isinstance(_widget, _ipywidgets.VBox)]
+_names = %who_ls
+globals().update({_name: ... for _name in _names if type(globals()[_name]).__name__ != "module"})
+for _box in _boxes[: len(_boxes) // 2]:  # the rest are from the second run
+    *_sliders, _image, _ = _box.children
+    for _slider in _sliders:
+        _before = _image.value
+        _slider.index = _slider.index - 1 if _slider.index else 1
+        assert _image.value != _before, _slider.description
 """
+
+# What the text says about the pictures, at the settings that it suggests.
+CLAIMS = {
+    "02": """
+best = [steps[abs(rule(f, x, steps) - slope).argmin()] for rule in (forward, central)]
+assert np.allclose(np.log10(best), np.log10([1e-8, 2e-6]), atol=0.5)
+""",
+    "04": """
+for units in (1, 2, 3):
+    best = min((trained(units, "relu", seed) for seed in range(5)), key=lambda model: rms(model, t, u))
+    assert (abs(best.layers[0].bias / best.layers[0].weight[:, 0]) < 2.8).all(), "a bend for each unit"
+""",
+    "05": """
+for rate in (0.01, 0.03, 0.1, 0.2, 0.4, 0.8):
+    assert (error(descend(error, (0.3, 1.3), rate, 60)[-1])[0] < 0.005) == (0.1 <= rate <= 0.4)
+for strength in (0.0001, 0.01, 0.1):
+    assert (rms(regularised(strength), t_test, u_test) < rms(unpenalised, t_test, u_test)) == (strength <= 0.01)
+""",
+    "06": """
+from scipy.ndimage import label
+streets = [SVC(kernel="linear", C=C).fit(X_mixed, y_mixed) for C in (0.003, 0.01, 0.03, 0.1, 1, 10)]
+assert all(svm.score(X_test, y_test) > 0.85 for svm in streets) and (np.diff([s.margin_ for s in streets]) < 0).all()
+for C in (0.1, 1, 10, 100):
+    svm = SVC(C=C, gamma=300).fit(moons, side)
+    plane = svm.predict(np.mgrid[-2:3:150j, -1.5:2:100j].reshape(2, -1).T).reshape(150, 100)
+    assert label(plane != plane[0, 0])[1] >= 5 and svm.score(moons, side) == 1 and svm.score(*moons_test) < 0.75
+""",
+    "07": """
+import matplotlib.pyplot as plt
+gaps = []
+for strength in (0, 0.001, 0.01, 0.03):
+    overfit(strength, 16)
+    training, validation = (line.get_ydata() for line in plt.gca().lines)
+    gaps.append(validation[-1] - training[-1])
+    plt.close()
+assert gaps == sorted(gaps, reverse=True) and gaps[-1] > 0
+""",
+    "09": """
+import matplotlib.pyplot as plt
+for first_k in (1, 11):
+    fit_pendulum(first_k)
+    assert plt.gcf().axes[0].get_title().startswith("k = 3.97, c = 0.32")
+    plt.close()
+""",
+}
+
+
+def code_cells(path):
+    return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
 
 
 def outputs(cells):
@@ -33,49 +92,71 @@ def printed(cell):
     return "".join(output.get("text", "") for output in cell.outputs)
 
 
+def shown(cell):
+    return printed(cell), [output.get("data", {}).get("image/png") for output in cell.outputs if "data" in output]
+
+
 def complaints(cells):
     return [output for output in outputs(cells) if output.output_type == "error" or output.get("name") == "stderr"]
-
-
-def slider_pictures(cells):
-    return [outputs([cell])[-1].data["image/png"] for cell in cells if re.search(r"^sliders\(", cell.source, re.M)]
 
 
 def solved(exercise, solution):
     """A cell with the solution's code, and then the exercise's own check."""
     (code,) = re.findall(r"<details>.*```python\n(.*?)```", solution.source, re.S)
-    return nbformat.v4.new_code_cell(code + ast.unparse(ast.parse(exercise.source).body[-1]))
+    return new_code_cell(code + ast.unparse(ast.parse(exercise.source).body[-1]))
 
 
 @each_notebook
-def test_it_runs_and_its_sliders_and_solutions_work(path, monkeypatch):
+def test_it_runs_alone_and_again_and_its_sliders_and_solutions_work(path, tmp_path, monkeypatch):
     notebook = nbformat.read(path, 4)
-    cells = notebook.cells
-    if any("from nn import datasets" in cell.source for cell in cells) and not os.environ.get("GLASSGRAD_DATA"):
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    if any("from nn import datasets" in cell.source for cell in code) and not os.environ.get("GLASSGRAD_DATA"):
         pytest.skip("tests download nothing; set GLASSGRAD_DATA as docs/data.md describes")
     monkeypatch.delenv("GLASSGRAD_STILL", raising=False)
-    exercises = [pair for pair in pairwise(cells) if "exercise" in pair[0].metadata.get("tags", ())]
+    monkeypatch.setenv("PYTHONPATH", str(FOLDER.parent))
+    exercises = [pair for pair in pairwise(notebook.cells) if "exercise" in pair[0].metadata.get("tags", ())]
     solutions = [solved(*pair) for pair in exercises]
-    note, move = map(nbformat.v4.new_code_cell, (NOTE_SLIDERS, MOVE_SLIDERS))
-    notebook.cells, before = [note, *cells, move, *solutions], []
+    again = [new_code_cell(cell.source) for cell in code]
+    notebook.cells = [new_code_cell(NOTE_WIDGETS), *code, *reversed(again), *solutions]
+    notebook.cells += map(new_code_cell, [CLAIMS.get(path.name[:2], ""), OVERWRITE_EVERYTHING_AND_MOVE_SLIDERS])
 
-    def before_moving(cell, cell_index):
-        if cell.id == move.id:
-            before.extend(slider_pictures(cells))
-
-    resources = {"metadata": {"path": FOLDER}}
     try:
-        NotebookClient(notebook, timeout=300, resources=resources, on_cell_execute=before_moving).execute()
+        NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     except CellExecutionError as error:
         if error.ename == "FileNotFoundError" and "GLASSGRAD_DATA" in error.evalue:
             pytest.skip(error.evalue)
         raise
 
     assert not complaints(notebook.cells)
-    assert all(old != new for old, new in zip(before, slider_pictures(cells), strict=True))
+    changed = [first.source for first, second in zip(code, again, strict=True) if shown(first) != shown(second)]
+    assert [source for source in changed if "timeit" not in source] == []
     assert len(exercises) >= 2
-    assert all(printed(exercise).startswith("Not yet") for exercise, _ in exercises)
-    assert [printed(solution) for solution in solutions] == ["Correct!\n"] * len(solutions)
+    assert all("three dots" in printed(exercise) for exercise, _ in exercises)
+    assert [printed(solution)[:8] for solution in solutions] == ["Correct!"] * len(solutions)
+
+
+@each_notebook
+def test_a_variable_that_passes_between_cells_is_set_in_one(path):
+    def globals_read(table):
+        own = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_global() and symbol.is_referenced()}
+        return own.union(*map(globals_read, table.get_children()))
+
+    setters, passed = Counter(), set()
+    for cell in code_cells(path):
+        table = symtable.symtable(cell.source, path.name, "exec")
+        assigned = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_imported()}
+        setters.update(assigned)
+        passed |= globals_read(table) - assigned
+    assert [name for name in passed if setters[name] > 1] == []
+
+
+@pytest.mark.parametrize(
+    "term",
+    ["Adam", "eager", "epoch", "fan-out", "L-BFGS", "leaf", "learning rate", "logit", "minibatch", "RBF", "RMS"],
+)
+def test_a_term_is_explained_where_it_first_appears(term):
+    cells = (cell.source for path in NOTEBOOKS for cell in nbformat.read(path, 4).cells)
+    assert f"**{term}**" in next(cell for cell in cells if term.lower() in cell.lower().replace("_", " "))
 
 
 @each_notebook
@@ -94,4 +175,10 @@ def test_it_is_saved_to_be_read_without_a_kernel(path):
 
 def test_the_index_lists_the_nine_notebooks():
     linked = re.findall(r"\]\((\w+\.ipynb)\)", (FOLDER / "README.md").read_text(encoding="utf-8"))
-    assert linked == sorted(path.name for path in FOLDER.glob("*.ipynb")) and len(linked) == 9
+    assert linked == [path.name for path in NOTEBOOKS] and len(linked) == 9
+
+
+def test_links_stay_inside_the_folder_that_jupyterlab_serves():
+    texts = [cell.source for path in NOTEBOOKS for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
+    links = re.findall(r"\]\((?!http)([^)#]+)", "".join([*texts, (FOLDER / "README.md").read_text(encoding="utf-8")]))
+    assert set(links) <= {path.name for path in FOLDER.iterdir()}
