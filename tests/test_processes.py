@@ -270,6 +270,25 @@ def test_ctrl_c_at_any_moment_of_a_recording_leaves_nothing_behind():
     """)
 
 
+def test_ctrl_c_inside_llvmlite_leaves_garbage_that_is_safe_to_collect():
+    run("""
+        import gc
+        from llvmlite import binding
+        for k, name in enumerate(["create_mcjit_compiler", "finalize_object", "get_function_address"]):
+            def interrupt(frame, event, _):
+                if event == "call" and frame.f_code.co_name == name:
+                    raise KeyboardInterrupt
+            try:
+                sys.setprofile(interrupt)
+                ag.compile(lambda x: x + k, 0.0)(1.0)
+                sys.exit("It was not interrupted.")
+            except KeyboardInterrupt as error:
+                error.cycle = error
+            gc.collect()
+        work()
+    """)
+
+
 def test_threadpool_limits_are_honoured():
     run("""
         import _thread

@@ -58,10 +58,14 @@ def parse(text: str) -> Any:
     import llvmlite.binding as llvm
 
     if llvm.llvm_version_info[0] > 15:
-        return llvm.parse_assembly(text, llvm.create_context())
-    # llvmlite 0.44 knows `ptr` only in a context that asks for it, and has no `splat`.
-    context = llvm.context.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
-    return llvm.parse_assembly(re.sub(r"splat \((.*?)\)", _each_lane, text), context)
+        context = llvm.create_context()
+    else:  # llvmlite 0.44 knows `ptr` only in a context that asks for it, and has no `splat`
+        context = llvm.context.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
+        text = re.sub(r"splat \((.*?)\)", _each_lane, text)
+    module = llvm.parse_assembly(text, context)
+    # In a cycle, such as a traceback makes after Ctrl-C, the context could be freed first, and the module would crash.
+    weakref.finalize(module, id, context).atexit = False
+    return module
 
 
 def _each_lane(splat: re.Match[str]) -> str:
