@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.objects import as_value_array
 from autograd.core.value import Value, as_float
+from autograd.functions.elementwise import unmasked
 from autograd.weights import Array
 
 
@@ -48,6 +50,7 @@ def holds_value(tree: Any) -> bool:
 def as_scalars(data: Any, name: str) -> Array:
     """A number, a `Value`, or a sequence or array of them, as an object array of floats and Values."""
     expected = f"{name} must be a number, a Value, or a sequence or array of them with rows of one length"
+    data = unmasked(data)
     try:
         array = np.array(data, dtype=object, order="C")
     except ValueError:
@@ -64,7 +67,7 @@ def as_scalars(data: Any, name: str) -> Array:
 
 def shaped(items: Sequence[Any], shape: tuple[int, ...], dtype: type = object) -> Any:
     """The items as an array of that shape; the one item itself if the shape is ()."""
-    return np.fromiter(items, dtype, len(items)).reshape(shape) if shape else items[0]
+    return as_value_array(np.fromiter(items, dtype, len(items)).reshape(shape)) if shape else items[0]
 
 
 def numbers(result: Any) -> Any:

@@ -56,7 +56,7 @@ class Value(Node):
             elif isinstance(other, NUMBERS):
                 number = other = float(other)
             else:
-                return NotImplemented  # type: ignore[no-any-return]
+                return self._with_other(op, other, reflected)
             out = blank(Value)  # filling the fields right here is twice as fast as calling `make_node`
             out._left = other if reflected else self
             out._right = self if reflected else other
@@ -94,7 +94,7 @@ class Value(Node):
 
     @staticmethod
     def _condition(op: Op) -> Callable[[Value, Any], Value]:
-        return lambda x, y: make_node(op, (x, y)) if isinstance(y, (Value, *NUMBERS)) else NotImplemented
+        return lambda x, y: make_node(op, (x, y)) if isinstance(y, (Value, *NUMBERS)) else x._with_other(op, y)
 
     __add__, __radd__ = _binary(ops.ADD), _binary(ops.ADD, reflected=True)
     __sub__, __rsub__ = _binary(ops.SUB), _binary(ops.SUB, reflected=True)
@@ -167,6 +167,7 @@ class Value(Node):
     if TYPE_CHECKING:  # further methods are added from outside the core; `support/extending.py` lists them
         expm1 = log1p = tan = atan = erf = sigmoid = softplus = exp
         _warn_of_nan = _keep_result = backward
+        _with_other: Callable[..., Value]
 
 
 class Condition(Value):
@@ -210,7 +211,7 @@ def as_float(number: Any) -> float:
     if type(number) is np.ndarray and number.shape == ():
         return as_float(number.item())
     if isinstance(number, Value):
-        raise TypeError("Expected a real number but got a Value; use it as it is, or pass its .data.")
+        raise TypeError("Expected a real number but got a Value; to keep the graph, pass that Value on as it is.")
     raise TypeError(
         f"Expected one real number, such as 3 or 0.5, but got the {type(number).__name__} {number!r:.40}. "
         "Pass a float; for several numbers, make one Value for each."

@@ -8,14 +8,17 @@ from autograd.core.ops import COPY
 from autograd.core.value import Value, blank
 from autograd.support.extending import extends
 
+CUTS_THE_GRAPH = (
+    "Turning a Value into a float would cut the graph. For math.exp(x) write x.exp() or autograd.exp(x), and so on; "
+    "autograd.primitive(f, derivative) adds a function that autograd lacks. "
+    "An array that is to hold Values needs dtype=object, as in np.zeros(n, dtype=object)."
+)
+
 
 @extends(Value)
 class _Protocols(Value):
     def __float__(self) -> NoReturn:
-        raise TypeError(
-            "Turning a Value into a float would cut the graph. Write x.exp() or autograd.exp(x) for math.exp(x), "
-            "and so on, or x.data for the plain number."
-        )
+        raise TypeError(CUTS_THE_GRAPH)
 
     def __index__(self) -> NoReturn:
         raise TypeError("A Value cannot serve as an integer. To index with it, write take(values, index).")

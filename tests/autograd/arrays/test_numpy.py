@@ -54,13 +54,12 @@ def test_updates_in_place():
         floats += x
 
 
-def test_numpy_selection_is_eager_only():
+def test_numpy_selection_compiles():
     def f(x):
         return np.sum(np.maximum(x, 0)) + np.max(x)
 
     assert ag.grad(f)([-1.0, 2.0]).tolist() == [0, 2]
-    with pytest.raises(ag.TraceError, match="where"):
-        ag.compile(f, [-1.0, 2.0])
+    assert ag.compile(ag.grad(f), [-1.0, 2.0])([3.0, 1.0]).tolist() == [2, 1]
 
 
 @pytest.mark.filterwarnings("error")
