@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -11,6 +12,7 @@ from autograd.core import ops
 from autograd.functions.elementary import SIGMOID, SOFTPLUS
 from autograd.functions.named import named
 from autograd.functions.reductions import SOFTMAX
+from autograd.support import recording
 from nn.rows import one_example
 
 Activation = str | Callable[[Value], Any] | None
@@ -18,16 +20,38 @@ Activation = str | Callable[[Value], Any] | None
 BY_UNIT = {op.name: op for op in (ops.RELU, ops.TANH, SIGMOID, SOFTPLUS)}
 
 
-def shifted(logits: list[Any]) -> list[Any]:
-    """The logits less their maximum, which changes no probability and keeps exp from overflowing."""
-    shift = autograd.stop_gradient(autograd.maximum(logits))
-    return [z - shift for z in logits]
+def are_known(logits: list[Any]) -> bool:
+    """Whether the numbers can be read and are finite. Then one can be picked as the shift, for the smallest graph."""
+    return not recording.this_thread.recording and all(
+        math.isfinite(z.data if isinstance(z, Value) else z) for z in logits
+    )
+
+
+def relative_to(logits: list[Any], index: int) -> list[Any]:
+    """The logits less one of them, which changes no probability."""
+    return [0.0 if i == index else z - logits[index] for i, z in enumerate(logits)]
+
+
+def scores_and_log_total(logits: list[Any]) -> tuple[list[Any], Any]:
+    """The logits less the top one, and the `logsumexp` of those.
+
+    The top logit enters only as the shift, so its gradient is minus the sum of the others, with no 1 - p to round.
+    """
+    if len(logits) > 1 and are_known(logits):
+        scores = relative_to(logits, max(range(len(logits)), key=logits.__getitem__))
+        return scores, autograd.logsumexp(scores)
+    top = autograd.maximum(logits)
+    tie = autograd.sum([z == top for z in logits]) > 1.0  # then none of them is near 1, and all count as others
+    others = [ops.OR(z != top, tie) for z in logits]
+    scores = [(z - top) * other for z, other in zip(logits, others, strict=True)]
+    return scores, autograd.log1p(autograd.dot([autograd.exp(z) for z in scores], others) - tie)
 
 
 def softmax(logits: Iterable[Any]) -> list[Any]:
     """The probabilities exp(zᵢ) / Σ exp(zⱼ) for one example."""
     logits = one_example(logits, "softmax")
-    terms = [autograd.exp(z) for z in shifted(logits)]
+    shift = autograd.stop_gradient(autograd.maximum(logits))  # it changes no probability, and exp cannot overflow
+    terms = [autograd.exp(z - shift) for z in logits]
     total = autograd.sum(terms)
     return named("softmax", [SOFTMAX(term, total) for term in terms], logits=logits)
 
@@ -35,8 +59,7 @@ def softmax(logits: Iterable[Any]) -> list[Any]:
 def log_softmax(logits: Iterable[Any]) -> list[Any]:
     """The logarithms of `softmax(logits)`, accurate even where those round to 0."""
     logits = one_example(logits, "softmax")
-    scores = shifted(logits)
-    log_total = autograd.logsumexp(scores)
+    scores, log_total = scores_and_log_total(logits)
     return named("log_softmax", [z - log_total for z in scores], logits=logits)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import autograd
 from autograd import Value, equal, log, log1p, require, softplus, where
 from autograd.functions.named import named
-from autograd.functions.selection import TAKE, is_index
+from autograd.functions.selection import LOG_LOSS, is_index
 from autograd.support import recording
-from nn.activations import log_softmax, shifted
+from nn.activations import are_known, relative_to, scores_and_log_total
 from nn.rows import one_example
 
 
@@ -33,12 +33,9 @@ def cross_entropy(logits: Any, target: Any) -> Any:
 def _against_class(logits: list[Any], label: Any) -> Any:
     message = f"cross_entropy needs a class from 0 to {len(logits) - 1} but got the label {{}}."
     require(is_index(label, len(logits)), message, label)
-    if not isinstance(label, Value) and not recording.this_thread.recording:
-        right = logits[int(label)]
-        if abs(right) < math.inf:  # then it can serve as the shift, which leaves the smallest graph to read
-            return autograd.logsumexp(0.0 if i == label else z - right for i, z in enumerate(logits))
-    scores = shifted(logits)
-    return autograd.logsumexp(scores) - TAKE(label, *scores)
+    if isinstance(label, Value) or not are_known(logits):
+        return LOG_LOSS(label, *logits)
+    return autograd.logsumexp(relative_to(logits, int(label)))
 
 
 def _against_shares(logits: list[Any], shares: list[Any]) -> Any:
@@ -46,7 +43,8 @@ def _against_shares(logits: list[Any], shares: list[Any]) -> Any:
         require(share >= 0.0, "cross_entropy needs probabilities as its target but got the label {}.", share)
     total = autograd.sum(shares)
     require(abs(total - 1.0) < 1e-3, "The target probabilities of cross_entropy must sum to 1 but sum to {}.", total)
-    return autograd.sum(_weighted(share, -log_p) for share, log_p in zip(shares, log_softmax(logits), strict=True))
+    scores, log_total = scores_and_log_total(logits)
+    return total * log_total + autograd.sum(_weighted(share, -z) for share, z in zip(shares, scores, strict=True))
 
 
 def binary_cross_entropy(p: Any, y: Any) -> Any:

@@ -25,7 +25,8 @@ _REASONS = {
     "minimum": "only the smallest operand counts",
     "where": "only the branch that the condition chose counts",
     "take": "only the entry that the index chose counts",
-    "norm": "a norm has a kink at 0",
+    "logsumexp": "a term of −inf adds nothing to the sum",
+    "log_loss": "the class is a whole number",
     "hinge": "the margin is met",
 }
 

@@ -25,6 +25,11 @@ def _softplus(x: Any) -> Any:
     return RELU(x) + LOG1P(EXP(-abs(x)))
 
 
+def _atan_slope(x: Any) -> Any:
+    """An op of its own, because the rule of `/` would square the denominator, which overflows too soon."""
+    return 1.0 / (1.0 + x * x)
+
+
 def _erf(x: Any) -> Any:
     return import_module("scipy.special").erf(x)  # slow to import, and needed for arrays alone
 
@@ -32,7 +37,8 @@ def _erf(x: Any) -> Any:
 EXPM1 = define("expm1", math.expm1, np.expm1, lambda out, x: (EXP(x),))
 LOG1P = define("log1p", math.log1p, np.log1p, lambda out, x: (DIV(1.0, 1.0 + x),))
 TAN = define("tan", math.tan, np.tan, lambda out, x: (1.0 + out * out,))
-ATAN = define("atan", math.atan, np.arctan, lambda out, x: (1.0 / (1.0 + x * x),))
+ATAN = define("atan", math.atan, np.arctan, lambda out, x: (ATAN_SLOPE(x),))
+ATAN_SLOPE: Op = define("atan_slope", _atan_slope, _atan_slope, lambda out, x: (-2.0 * (x * out) * out,), _atan_slope)
 ERF = define("erf", math.erf, _erf, lambda out, x: (2.0 / math.sqrt(math.pi) * EXP(-(x * x)),))
 SIGMOID: Op = define("sigmoid", _sigmoid, _sigmoid, lambda out, x: (out * SIGMOID(-x),), _sigmoid)
 SOFTPLUS = define("softplus", _softplus, _softplus, lambda out, x: (SIGMOID(x),), _softplus)

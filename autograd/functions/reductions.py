@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from autograd.core.ops import DIV, EQUAL, EXP, NOT, SQRT, WHERE, Function, Op, define, flat, only_if
+from autograd.core.ops import DIV, EQUAL, EXP, NOT_EQUAL, SQRT, WHERE, Function, Op, define, flat, only_if
 from autograd.functions.elementary import LOG1P
 from autograd.functions.elementwise import scalars
 
@@ -56,23 +56,29 @@ def _hypot(*xs: float) -> float:
 
 
 def _norm_rule(out: Any, *xs: Any) -> list[Any]:
-    nonzero = NOT(EQUAL(out, 0.0))
-    return [only_if(nonzero, DIV(x, out)) for x in xs]
+    # At the zero vector the direction jumps. The root is a 0 with no finite slope, so a second derivative is NaN there.
+    zero, root = EQUAL(out, 0.0), SQRT(out)
+    return [WHERE(zero, root, DIV(x, out)) for x in xs]
+
+
+def log_total(largest: Any, xs: Sequence[Any]) -> Any:
+    """log(Σ exp(x - largest)). The largest term is exactly 1, and keeping it out of the sum saves the small ones."""
+    tied = [EQUAL(x, largest) for x in xs]
+    rest = add_up(*(WHERE(top, 0.0, EXP(x - largest)) for x, top in zip(xs, tied, strict=True)))
+    return LOG1P(rest + add_up(-1.0, *tied))
 
 
 def _logsumexp(*xs: Any) -> Any:
     largest = MAXIMUM(*xs)
-    # The largest term is exactly 1. Keeping it out of the sum saves the digits of the small ones.
-    tied = [EQUAL(x, largest) for x in xs]
-    rest = add_up(*(WHERE(top, 0.0, EXP(x - largest)) for x, top in zip(xs, tied, strict=True)))
-    return largest + LOG1P(rest + add_up(-1.0, *tied))
+    return largest + log_total(largest, xs)
 
 
 def _logsumexp_rule(out: Any, *xs: Any) -> list[Any]:
     largest = STOP_GRADIENT(MAXIMUM(*xs))  # exp(x - out) would inherit the rounding of a large `out`
-    terms = [EXP(x - largest) for x in xs]
+    present = [NOT_EQUAL(x, -math.inf) for x in xs]  # a term of -inf is not in the sum, so it is not selected
+    terms = [WHERE(counts, EXP(x - largest), 0.0) for x, counts in zip(xs, present, strict=True)]
     scale = DIV(1.0, add_up(*terms))
-    return [term * scale for term in terms]
+    return [only_if(counts, term * scale) for term, counts in zip(terms, present, strict=True)]
 
 
 MAXIMUM = _extreme("maximum", operator.gt)
@@ -109,7 +115,7 @@ def norm(values: Iterable[Any]) -> Any:
 
 
 def logsumexp(values: Iterable[Any]) -> Any:
-    """log(Σ exp(x)), free of overflow."""
+    """log(Σ exp(x)), free of overflow. A term of -inf passes nothing back."""
     return reduced(LOGSUMEXP, values)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.core.ops import EQUAL, WHERE, define, only_if
+from autograd.core.ops import DIV, EQUAL, EXP, WHERE, define, only_if
 from autograd.core.value import Value, as_float
-from autograd.functions.elementwise import elementwise
-from autograd.functions.reductions import MAXIMUM, MINIMUM, STOP_GRADIENT, reduced
+from autograd.functions.elementwise import elementwise, unmasked
+from autograd.functions.reductions import MAXIMUM, MINIMUM, STOP_GRADIENT, add_up, log_total, reduced
 from autograd.functions.requiring import require
 
 
@@ -25,7 +25,23 @@ def _take_rule(out: Any, index: Any, *xs: Any) -> list[Any]:
     return [None, *(only_if(EQUAL(index, float(i))) for i in range(len(xs)))]
 
 
+def _log_loss(index: Any, *xs: Any) -> Any:
+    largest = MAXIMUM(*xs)
+    return log_total(largest, xs) - (TAKE(index, *xs) - largest)
+
+
+def _log_loss_rule(out: Any, index: Any, *xs: Any) -> list[Any]:
+    largest = STOP_GRADIENT(MAXIMUM(*xs))
+    terms = [EXP(x - largest) for x in xs]
+    chosen = [EQUAL(index, float(i)) for i in range(len(xs))]
+    rest = add_up(*(WHERE(c, 0.0, term) for c, term in zip(chosen, terms, strict=True)))
+    scale = DIV(1.0, add_up(*terms))
+    return [None, *(WHERE(c, -rest, term) * scale for c, term in zip(chosen, terms, strict=True))]
+
+
 TAKE = define("take", _take, None, _take_rule, _take)
+# logsumexp(xs) - xs[index]. As two ops, the chosen operand would get p - 1, which is 0 once p rounds to 1.
+LOG_LOSS = define("log_loss", _log_loss, None, _log_loss_rule, _log_loss)
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
@@ -61,7 +77,7 @@ def stop_gradient(x: Any) -> Any:
 
 def take(values: Any, index: Any) -> Any:
     """`values[index]`, where the index may be a recorded `Value`. From a table, it takes a row."""
-    table = np.asarray(values if hasattr(values, "__len__") else list(values), dtype=object)
+    table = np.asarray(unmasked(values) if hasattr(values, "__len__") else list(values), dtype=object)
     if table.ndim == 0 or len(table) == 0:
         raise ValueError("take needs a sequence with at least one value.")
     index = index if isinstance(index, Value) else as_float(index)

@@ -11,7 +11,9 @@ from scipy import special
 
 import autograd as ag
 from autograd.core import ops
+from autograd.functions.elementary import ATAN_SLOPE
 from autograd.functions.reductions import SOFTMAX
+from autograd.functions.selection import LOG_LOSS
 
 
 class Row(NamedTuple):
@@ -74,6 +76,7 @@ ROWS = [
     Row("cos", ag.cos, mp.cos, np.cos, REALS),
     Row("tan", ag.tan, mp.tan, np.tan, REALS),
     Row("atan", ag.atan, mp.atan, np.arctan, REALS),
+    Row("atan_slope", ATAN_SLOPE, slope := lambda x: 1 / (1 + x * x), slope, REALS),
     Row("erf", ag.erf, mp.erf, special.erf, each(-5.0, -0.3, 1e-3, 0.7, 4.0)),
     Row("tanh", ag.tanh, mp.tanh, np.tanh, REALS),
     Row("sech2", ops.SECH2, lambda x: mp.sech(x) ** 2, lambda x: np.cosh(x) ** -2, REALS),
@@ -129,4 +132,11 @@ ROWS = [
         PAIRS,
     ),
     Row("logsumexp", lambda *xs: ag.logsumexp(xs), lambda *xs: mp.log(sum(map(mp.exp, xs))), logsumexp, TRIPLES),
+    Row(
+        "log_loss",
+        lambda c, x, y: LOG_LOSS(ops.GREATER(c, 0.0), y, x),
+        lambda c, x, y: mp.log1p(mp.exp(y - x if c > 0 else x - y)),
+        lambda c, x, y: np.log1p(np.exp(-abs(x - y))) - (pick(c, x, y) - np.maximum(x, y)),
+        [*TRIPLES, (1.0, 50.0, 0.0)],
+    ),
 ]

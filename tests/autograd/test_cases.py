@@ -218,7 +218,8 @@ def test_repeatable():
 )
 def test_freed_at_once(build):
     model = nn.MLP(2, [3, 2], seed=0)
-    gc.collect()
+    while gc.collect():  # a finalizer can leave more garbage behind
+        pass
     gc.disable()
     try:
         build(Value(2), model).backward()
