@@ -14,8 +14,8 @@ from autograd.arrays.objects import ValueArray, as_value_array
 from autograd.core import ops
 from autograd.core.ops import OPS, Op
 from autograd.core.value import Value
-from autograd.functions.elementary import ATAN
 from autograd.functions.elementwise import elementwise, is_masked_array, unmasked
+from autograd.functions.naming import scipy_op
 from autograd.functions.reductions import MAXIMUM, MINIMUM
 from autograd.functions.selection import clip, equal, maximum, minimum, where
 from autograd.support import recording
@@ -32,13 +32,14 @@ _COMPOSED: dict[str, Callable[..., Any]] = {  # by name, since the ufunc behind 
 }
 
 
+def op_for(ufunc: np.ufunc) -> Op | None:
+    """The op for a ufunc of NumPy or of `scipy.special`, if we have one."""
+    return _UFUNCS.get(ufunc) or scipy_op(ufunc)
+
+
 @extends(Value)
 class _NumPy(Value):
-    arctan, fabs, conjugate = (
-        Value._unary(ATAN),
-        Value.__abs__,
-        Value.__pos__,
-    )  # what NumPy looks for in an object array
+    fabs, conjugate = Value.__abs__, Value.__pos__  # what NumPy looks for in an object array
 
     def _with_other(self, op: Op, other: Any, reflected: bool = False) -> Any:
         """A masked array leaves its operators to us. Anything else that is not a number gets its own turn."""
@@ -58,7 +59,7 @@ class _NumPy(Value):
 
 
 def _apply_ufunc(caller: Value | ValueArray, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-    op, out = _UFUNCS.get(ufunc), options.get("out")
+    op, out = op_for(ufunc), options.get("out")
     if op and method == "__call__" and not options and not any(isinstance(x, ValueArray) for x in inputs):
         return elementwise(op, *inputs)
     if method == "__call__" and not options and ufunc is np.divmod:  # it has no loop for objects
@@ -105,7 +106,7 @@ def _numbers(x: Any) -> Any:
 @cache
 def _on_objects(ufunc: np.ufunc) -> np.ufunc:
     """The ufunc as a loop over the engine's op. NumPy's own loop would branch in Python, or lack the op."""
-    op = _UFUNCS.get(ufunc)
+    op = op_for(ufunc)
     if op is None or ufunc in _OPERATORS:
         function = _COMPOSED.get(ufunc.__name__)
     elif ufunc.nin == 1:

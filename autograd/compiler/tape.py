@@ -47,6 +47,8 @@ class Tape(NamedTuple):
 
 
 ELEMENTARY = frozenset({"exp", "expm1", "log", "log1p", "sin", "cos", "tan", "atan", "erf", "tanh", "pow"})
+ELEMENTARY |= {"exp2", "log2", "log10", "cbrt", "asin", "acos", "atan2", "hypot", "sinh", "cosh", "asinh", "acosh"}
+ELEMENTARY |= {"atanh", "erfc", "erfcx", "ndtr", "log_ndtr", "inverse_mills", "gamma", "lgamma", "digamma", "trigamma"}
 
 
 def pruned(instructions: Sequence[Instruction], outputs: Sequence[int], sources: tuple[tuple[int, int], ...]) -> Tape:

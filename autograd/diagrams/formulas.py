@@ -15,18 +15,24 @@ from typing import Any
 from autograd import functions
 from autograd.core import ops
 from autograd.core.value import Value
+from autograd.functions.rounding import FLOORDIV, MOD
 
 LONGEST = 1000  # characters
 DEEPEST = 200
 
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
-_UNARY = "exp expm1 log log1p sqrt sin cos tan atan tanh erf sigmoid relu softplus stop_gradient"
+_UNARY = """exp exp2 expm1 log log2 log10 log1p sqrt cbrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
+    erf erfc erfcx ndtr log_ndtr gamma lgamma digamma sigmoid logit relu softplus floor ceil trunc rint sign
+    stop_gradient"""
+_BINARY = "atan2 hypot logaddexp xlogy xlog1py"
 _POOLING = "maximum minimum sum mean norm logsumexp"
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: ops.ADD,
     ast.Sub: ops.SUB,
     ast.Mult: ops.MUL,
     ast.Div: ops.DIV,
+    ast.Mod: MOD,
+    ast.FloorDiv: FLOORDIV,
     ast.Pow: lambda x, y: (ops.POW if isinstance(y, Value) else ops.POW_CONSTANT)(x, y),
     ast.USub: ops.NEG,
     ast.UAdd: operator.pos,
@@ -38,6 +44,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 # Each function with its number of arguments, or None if it takes a list of them.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
     **{name: (getattr(functions, name), 1) for name in _UNARY.split()},
+    **{name: (getattr(functions, name), 2) for name in _BINARY.split()},
     **{name: (getattr(functions, name), None) for name in _POOLING.split()},
     "abs": (ops.ABS, 1),
     "where": (functions.where, 3),

@@ -15,9 +15,9 @@ LONGEST_LABEL = 120
 
 _LOWERED, _RAISED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"), str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BINDING = {"+": 1, "-": 1, "sum": 1, "dot": 1, "*": 2, "/": 2, "softmax": 2, "neg": 2, "**": 3, "pow": 3}
-_BINDING |= dict.fromkeys(["<", "<=", ">", ">=", "!=", "&", "|"], 0)
+_BINDING |= dict.fromkeys(["<", "<=", ">", ">=", "!=", "&", "|"], 0) | {"%": 2, "//": 2}
 _INFIX = {"+": "+", "-": "−", "*": "×", "/": "/", "softmax": "/", "**": "^", "pow": "^", "<=": "≤", ">=": "≥"}
-_INFIX |= {"!=": "≠"} | {sign: sign for sign in "<>&|"}
+_INFIX |= {"!=": "≠"} | {sign: sign for sign in [*"<>&|%", "//"]}
 _SIGNS = re.compile(r"[\s+\-−–*×·/÷^<>≤≥=≠&|%,;:~@…]|[⁰¹²³⁴-⁹]$")  # that make a name read as a formula
 _ENCLOSED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _LEFT_TO_RIGHT = "\u200e"

@@ -13,6 +13,7 @@ import numpy as np
 from autograd.core.ops import DIV, EQUAL, EXP, NOT_EQUAL, SQRT, WHERE, Function, Op, define, flat, only_if
 from autograd.functions.elementary import LOG1P
 from autograd.functions.elementwise import scalars
+from autograd.functions.geometry import length_rule
 
 STOP_GRADIENT = define("stop_gradient", float, np.positive, flat, spelling=lambda x: x)
 
@@ -55,12 +56,6 @@ def _hypot(*xs: float) -> float:
     return math.nan if length == math.inf and any(map(math.isnan, xs)) else length  # hypot lets inf hide a NaN
 
 
-def _norm_rule(out: Any, *xs: Any) -> list[Any]:
-    # At the zero vector the direction jumps. The root is a 0 with no finite slope, so a second derivative is NaN there.
-    zero, root = EQUAL(out, 0.0), SQRT(out)
-    return [WHERE(zero, root, DIV(x, out)) for x in xs]
-
-
 def log_total(largest: Any, xs: Sequence[Any]) -> Any:
     """log(Σ exp(x - largest)). The largest term is exactly 1, and keeping it out of the sum saves the small ones."""
     tied = [EQUAL(x, largest) for x in xs]
@@ -86,7 +81,7 @@ MINIMUM = _extreme("minimum", operator.lt)
 SUM = define("sum", add_up, add_up, lambda out, *xs: (1.0,) * len(xs), add_up)
 MEAN = define("mean", _mean, _mean, lambda out, *xs: (1.0 / len(xs),) * len(xs), _mean)
 DOT = define("dot", _dot, _dot, lambda out, *xs: xs[len(xs) // 2 :] + xs[: len(xs) // 2], _dot)
-NORM = define("norm", _hypot, None, _norm_rule, _norm)
+NORM = define("norm", _hypot, None, length_rule, _norm)
 LOGSUMEXP = define("logsumexp", _logsumexp, None, _logsumexp_rule, _logsumexp)
 # One term over the total. It is a division with a name of its own, so that a loss can tell a probability from a logit.
 SOFTMAX = define("softmax", DIV.value, DIV.array, DIV.rule, DIV)

@@ -12,6 +12,7 @@ import numpy as np
 from autograd.core import ops
 from autograd.core.ops import EQUAL, NOT, define, flat
 from autograd.core.value import Value
+from autograd.functions.naming import unary
 from autograd.support import recording
 from autograd.support.extending import extends
 
@@ -28,6 +29,15 @@ ISNAN = define("isnan", math.isnan, np.isnan, flat, lambda x: NOT(EQUAL(x, x)))
 ISINF = define("isinf", math.isinf, np.isinf, flat, lambda x: EQUAL(abs(x), math.inf))
 ISFINITE = define("isfinite", math.isfinite, np.isfinite, flat, lambda x: abs(x) < math.inf)
 ops.CONDITIONS |= {ISNAN, ISINF, ISFINITE}
+
+sign = unary(ops.SIGN, "-1, 0 or 1, by the sign of x")
+floor = unary(FLOOR, "x rounded down")
+ceil = unary(CEIL, "x rounded up")
+trunc = unary(TRUNC, "x rounded towards 0")
+rint = unary(RINT, "The nearest whole number, the even one at a tie")
+isnan = unary(ISNAN, "The condition that x is NaN")
+isinf = unary(ISINF, "The condition that x is inf or -inf")
+isfinite = unary(ISFINITE, "The condition that x is neither infinite nor NaN")
 
 
 def _to_number(convert: Callable[..., Any], instead: str) -> Callable[..., Any]:

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import mpmath as mp
@@ -12,6 +13,8 @@ from scipy import special
 import autograd as ag
 from autograd.core import ops
 from autograd.functions.elementary import ATAN_SLOPE
+from autograd.functions.gammas import POLYGAMMA, TRIGAMMA
+from autograd.functions.probability import INVERSE_MILLS
 from autograd.functions.reductions import SOFTMAX
 from autograd.functions.selection import LOG_LOSS
 
@@ -24,6 +27,7 @@ class Row(NamedTuple):
     points: list  # where it is smooth
     bitwise: bool = False  # whether compiled values must equal eager ones
     constant: bool = False  # whether its gradient is 0 by definition
+    ulps: int = 4  # more where the eager value is SciPy's, or a long formula
 
 
 def each(*numbers):
@@ -43,6 +47,48 @@ def condition(name, call, truth, points):
     return Row(name, call, lambda *xs: int(truth(*xs)), truth, points, bitwise=True)
 
 
+def polygamma(name, call, n):
+    def exact(x):
+        if n == 1 and x < 0:  # mpmath would step up to 0 one by one
+            return (mp.pi / mp.sinpi(x)) ** 2 - mp.psi(1, 1 - mp.mpf(x))
+        return mp.psi(n, x)
+
+    def ieee(x):
+        if x <= 0 and x == np.floor(x):
+            return math.nan if np.isinf(x) else math.inf * (-1) ** (n + 1)
+        with mp.workdps(25):
+            return float(exact(x)) if np.isfinite(x) else (-1) ** (n + 1) / x
+
+    return Row(name, call, exact, ieee, OFF_POLES, ulps=32)
+
+
+def erfcx(x):
+    return mp.exp(x * x) * mp.erfc(x) if x < 1e8 else (1 - 1 / (2 * x * x)) / (x * mp.sqrt(mp.pi))
+
+
+def log_ndtr(x):
+    return mp.log1p(-mp.ncdf(-x)) if x > 0 else mp.log(erfcx(-x / mp.sqrt(2)) / 2) - x * x / 2
+
+
+def inverse_mills(x):
+    return mp.sqrt(2 / mp.pi) / erfcx(-x / mp.sqrt(2))
+
+
+def mills_by_scipy(x):
+    return -x if x < -1e9 else math.sqrt(2 / math.pi) / special.erfcx(-x / math.sqrt(2))
+
+
+def lgamma(x):
+    return mp.loggamma(x).real
+
+
+def lgamma_by_c(x):
+    try:
+        return math.lgamma(x)
+    except (ValueError, OverflowError):
+        return math.inf
+
+
 def logsumexp(*xs):
     return np.logaddexp.reduce(xs) if not np.isnan(xs).any() else math.nan
 
@@ -50,6 +96,8 @@ def logsumexp(*xs):
 REALS = each(-30.0, -2.5, -0.3, 1e-3, 0.7, 4.0, 25.0)
 POSITIVE = each(1e-9, 0.3, 1.7, 40.0, 1e12)
 PAIRS = [(1.5, 2.5), (-0.7, 3.0), (40.0, -1e-3), (-2.0, -9.0)]
+WITHIN_ONE = each(-0.999, -0.3, 1e-3, 0.7)
+OFF_POLES = each(-7.2, -0.3, 1e-3, 0.7, 4.0, 25.0)
 FRACTIONS = each(-30.2, -2.6, -0.3, 0.1, 0.7, 4.4)
 UNEVEN = [(1.5, 2.5), (-0.7, 3.0), (40.0, -0.3), (-20.0, -9.0)]
 TRIPLES = [(1.5, 2.5, -0.2), (-0.7, -3.0, 4.0), (9.0, 1e-3, 2.0)]
@@ -82,6 +130,33 @@ ROWS = [
     Row("sech2", ops.SECH2, lambda x: mp.sech(x) ** 2, lambda x: np.cosh(x) ** -2, REALS),
     Row("sigmoid", ag.sigmoid, lambda x: 1 / (1 + mp.exp(-x)), special.expit, REALS),
     Row("softplus", ag.softplus, lambda x: mp.log1p(mp.exp(x)), lambda x: np.logaddexp(0, x), REALS),
+    Row("exp2", ag.exp2, lambda x: 2**x, np.exp2, REALS),
+    Row("log2", ag.log2, lambda x: mp.log(x, 2), np.log2, POSITIVE),
+    Row("log10", ag.log10, mp.log10, np.log10, POSITIVE),
+    Row("cbrt", ag.cbrt, lambda x: mp.sign(x) * mp.cbrt(abs(x)), np.cbrt, REALS),
+    Row("asin", ag.asin, mp.asin, np.arcsin, WITHIN_ONE),
+    Row("acos", ag.acos, mp.acos, np.arccos, WITHIN_ONE),
+    Row("atan2", ag.atan2, mp.atan2, np.arctan2, PAIRS),
+    Row("hypot", ag.hypot, mp.hypot, np.hypot, PAIRS),
+    Row("sinh", ag.sinh, mp.sinh, np.sinh, REALS),
+    Row("cosh", ag.cosh, mp.cosh, np.cosh, REALS),
+    Row("asinh", ag.asinh, mp.asinh, np.arcsinh, REALS),
+    Row("acosh", ag.acosh, mp.acosh, np.arccosh, each(1.001, 1.7, 40.0, 1e12)),
+    Row("atanh", ag.atanh, mp.atanh, np.arctanh, WITHIN_ONE),
+    Row("erfc", ag.erfc, mp.erfc, special.erfc, each(-4.0, -0.3, 1e-3, 0.7, 4.0, 9.0)),
+    Row("erfcx", ag.erfcx, erfcx, special.erfcx, each(-4.0, -0.3, 0.7, 2.0, 25.0, 1e6), ulps=8),
+    Row("ndtr", ag.ndtr, mp.ncdf, special.ndtr, each(-12.0, -0.3, 1e-3, 0.7, 4.0), ulps=8),
+    Row("log_ndtr", ag.log_ndtr, log_ndtr, special.log_ndtr, each(-1e6, -17.0, -15.0, -2.5, 1e-3, 4.0), ulps=8),
+    Row("inverse_mills", INVERSE_MILLS, inverse_mills, mills_by_scipy, each(-1e6, -30.0, -2.5, 0.7, 4.0), ulps=8),
+    Row("logaddexp", ag.logaddexp, lambda x, y: mp.log(mp.exp(x) + mp.exp(y)), np.logaddexp, [*PAIRS, (1.0, 1.0)]),
+    Row("logit", ag.logit, lambda p: mp.log(p / (1 - p)), special.logit, each(1e-9, 0.2, 0.4, 0.501, 0.999)),
+    Row("xlogy", ag.xlogy, lambda x, y: x * mp.log(y), special.xlogy, [(1.5, 2.5), (-0.7, 1e-3), (0.0, 0.4)]),
+    Row("xlog1py", ag.xlog1py, lambda x, y: x * mp.log1p(y), special.xlog1py, [(1.5, 2.5), (-0.7, 1e-9), (0.0, -0.4)]),
+    Row("gamma", ag.gamma, mp.gamma, special.gamma, OFF_POLES),
+    Row("lgamma", ag.lgamma, lgamma, lgamma_by_c, OFF_POLES + POSITIVE),
+    Row("digamma", ag.digamma, mp.digamma, special.digamma, OFF_POLES, ulps=8),
+    polygamma("trigamma", TRIGAMMA, 1),
+    *(polygamma("polygamma", partial(POLYGAMMA, float(n)), n) for n in (2, 3)),
     Row("floor", ag.floor, mp.floor, np.floor, FRACTIONS, bitwise=True),
     Row("ceil", ag.ceil, mp.ceil, np.ceil, FRACTIONS, bitwise=True),
     Row("trunc", ag.trunc, int, np.trunc, FRACTIONS, bitwise=True),

@@ -7,16 +7,17 @@ from functools import cache
 import numpy as np
 import pytest
 from mpmath import mp
-from scipy import special
 
 import autograd
 from autograd.compiler.native import elementary, target
 from autograd.compiler.native.ir import Module
-from autograd.compiler.tape import ELEMENTARY
+from autograd.core.ops import OPS
+from tests.autograd.op_table import ROWS
 
 llvm = pytest.importorskip("llvmlite.binding")
 
-ON_ARRAYS = {name: getattr(np, name, None) for name in ELEMENTARY} | {"erf": special.erf}
+ELEMENTARY = {row.op: row for row in ROWS if row.op in elementary.FORMULAS and not row.bitwise}
+UNDERFLOW_TOO_SOON = ("erfc", "ndtr", "log_ndtr", "inverse_mills")  # in SciPy
 COMPOSED = {
     "sigmoid": (lambda x: x.sigmoid(), lambda x: 1 / (1 + mp.exp(-x))),
     "softplus": (lambda x: x.softplus(), lambda x: mp.log1p(mp.exp(x))),
@@ -47,15 +48,19 @@ def processor(request):
     return target.Target.describe(host.triple, *SSE2[1:])
 
 
+def arity(name):
+    return len(ELEMENTARY[name].points[0])
+
+
 def write(name, dtype, processor, lanes=None):
-    """A loop over the rows of `%x`, and of `%y` for pow."""
+    """A loop over the rows of `%x`, and of `%y` for a second operand."""
     module = Module(processor, np.dtype(dtype))
     lanes = lanes or module.lanes
     with (
-        module.function("main", "ptr %count, ptr %out, ptr %x" + ", ptr %y" * (name == "pow")) as f,
+        module.function("main", "ptr %count, ptr %out, ptr %x" + ", ptr %y" * (arity(name) - 1)) as f,
         f.loop(f.entry("%count", 0, "i64"), lanes) as row,
     ):
-        operands = [f.load(array, row.index, lanes) for array in ["%x", "%y"][: 1 + (name == "pow")]]
+        operands = [f.load(array, row.index, lanes) for array in ["%x", "%y"][: arity(name)]]
         f.store(elementary.emit(f, name, lanes, *operands), "%out", row.index, lanes)
     return module
 
@@ -85,6 +90,7 @@ def points(dtype):
         *(rng.uniform(-size, size, count) for size in (4 * float(info.tiny), 1, 3, 20, 1.1 * limits[0])),
         np.exp(rng.uniform(-40, 18, count)) * rng.choice([-1, 1], count),
         np.round(np.exp(rng.uniform(0, 17, count))) * math.pi / 2,
+        *(near + np.exp(rng.uniform(-30, 0, 20)) * rng.choice([-1, 1], 20) for near in (-1, 1, 1.4616321449683623, 2)),
         rng.uniform(limits[3], limits[1], count),  # where exp is subnormal
         *(limits * (1 + step * info.eps) for step in range(-2, 3)),
     ]
@@ -100,22 +106,32 @@ def cases(name, dtype):
         y = rng.uniform(-1.1, 1.02, len(x)) * np.log(np.finfo(dtype).max) / np.log(abs(x))  # results of every size
         y = np.where(x < 0, np.round(y), y)
         operands = [np.r_[x, x, grid[0].flat], np.r_[y, rng.permutation(x), grid[1].flat].astype(dtype)]
-    exact, wide = getattr(mp, "power" if name == "pow" else name), [x.astype(float).tolist() for x in operands]
-    rough = ON_ARRAYS[name](*wide).tolist()
-    return operands, [
-        exact(*row) if 0 < abs(guess) < math.inf and all(map(math.isfinite, row)) else guess
-        for guess, *row in zip(rough, *wide, strict=True)
-    ]
+    elif arity(name) == 2:
+        rng, grid = np.random.default_rng(1), np.meshgrid(edges(dtype), edges(dtype))
+        y = np.r_[x * rng.uniform(-2, 2, len(x)), rng.permutation(x), grid[1].flat]
+        operands = [np.r_[x, x, grid[0].flat], y.astype(dtype)]
+    elif name in ("gamma", "lgamma", "digamma"):
+        operands = [x[~((x < 0) & (x > -math.inf))]]  # test_gammas_of_negative_numbers has the rest
+    return operands, [truth(name, point) for point in np.transpose(operands).astype(float)]
 
 
-def assert_close(got, expected, operands):
-    """Within 4 ulp, with the right sign even on a zero."""
+def truth(name, point):
+    row = ELEMENTARY[name]
+    guess = row.ieee(*point)
+    if name in UNDERFLOW_TOO_SOON and 5 < abs(point[0]) < 40 and guess == 0:
+        guess = 1.0
+    is_plain = 0 < abs(guess) < math.inf and np.isfinite(point).all() and point.all()
+    return row.exact(*map(mp.mpf, point)) if is_plain else guess
+
+
+def assert_close(got, expected, operands, ulps=4, floor=0):
+    """Within `ulps` of the result, or of `floor` if that is larger, and with the right sign even on a zero."""
     rounded = np.array([float(x) for x in expected]).astype(got.dtype)
-    gaps = np.spacing(np.minimum(abs(rounded), np.finfo(got.dtype).max * 0.75))
+    gaps = np.spacing(np.clip(abs(rounded), floor, np.finfo(got.dtype).max * 0.75).astype(got.dtype))
     errors = np.array(
         [float(abs(mp.mpf(float(x)) - y) / float(gap)) for x, y, gap in zip(got, expected, gaps, strict=True)]
     )
-    right = ((errors <= 4) | (got == rounded)) & (np.signbit(got) == np.signbit(rounded))
+    right = ((errors <= ulps) | (got == rounded)) & (np.signbit(got) == np.signbit(rounded))
     wrong = ~(right | np.isnan(got) & np.isnan(rounded))
     assert not wrong.any(), f"at {[x[wrong] for x in operands]}: got {got[wrong]}, expected {rounded[wrong]}"
 
@@ -142,8 +158,7 @@ def test_a_lane_depends_on_neither_its_neighbours_nor_their_number(name, dtype):
 @every_function
 def test_single_calls_and_map(name, dtype):
     operands, expected = cases(name, dtype)
-    function = pow if name == "pow" else lambda x: getattr(x, name)()
-    program = autograd.compile(function, *[0.5] * len(operands), dtype=dtype)
+    program = autograd.compile(lambda *xs: OPS[name](*xs), *[0.5] * len(operands), dtype=dtype)
     assert_close(program.map(*operands), expected, operands)
     assert_close(np.array([program(*row) for row in zip(*operands, strict=True)], dtype), expected, operands)
 
@@ -155,6 +170,42 @@ def test_functions_composed_of_them(name, dtype):
     x = points(dtype)
     x = x[abs(x) < 1000]
     assert_close(autograd.compile(function, 0.5, dtype=dtype).map(x), [exact(mp.mpf(float(each))) for each in x], [x])
+
+
+@every_dtype
+@pytest.mark.parametrize("name", ["gamma", "lgamma", "digamma"])
+def test_gammas_of_negative_numbers(name, dtype):
+    x = -abs(points(dtype))
+    x = x[(x < 0) & (x > (-170 if name == "gamma" else -math.inf))]  # SciPy's gamma underflows too soon
+    floor = np.log(3 - x) if name == "digamma" else 0
+    assert_close(
+        run(name, [x], target.host()), [truth(name, point) for point in x[:, None].astype(float)], [x], 8, floor
+    )
+
+
+@every_dtype
+@pytest.mark.parametrize("name", ["logit", "logaddexp", "xlogy", "xlog1py"])
+def test_logarithms_of_probabilities(name, dtype):
+    row, rng = next(row for row in ROWS if row.op == name), np.random.default_rng(0)
+    p = np.r_[rng.random(300), np.exp(rng.uniform(-80, 0, 100)), 0.5 + rng.normal(size=100) * 1e-4].astype(dtype)
+    x = rng.normal(scale=20, size=len(p)).astype(dtype)
+    operands = {"logit": [p], "logaddexp": [x, np.log(p)]}.get(name, [x, p])
+    expected = [row.exact(*map(mp.mpf, point)) for point in np.transpose(operands).tolist()]
+    found = autograd.compile(row.call, *row.points[0], dtype=dtype).map(*operands)
+    assert_close(found, expected, operands, floor=int(name == "logaddexp"))
+
+
+@every_dtype
+def test_whole_results_are_exact(dtype, processor):
+    n = np.arange(1, 11)
+    for name, x, expected in [
+        ("log10", 10.0**n, n),
+        ("log2", 2.0**-n, -n),
+        ("exp2", n, 2**n),
+        ("cbrt", (7 * n) ** 3, 7 * n),
+        ("gamma", 2 * n, [float(math.factorial(2 * k - 1)) for k in n]),
+    ]:
+        np.testing.assert_array_equal(run(name, [x.astype(dtype)], processor), np.array(expected, dtype))
 
 
 @pytest.mark.parametrize("terms", [2, 30], ids=["written out", "called"])
@@ -197,7 +248,10 @@ def test_no_processor_falls_back_to_one_lane_at_a_time(description, dtype):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     processor = target.Target.describe(*description)
-    on_one_float = r"\tv?(add|sub|mul|div|fn?madd\d+|ucomi|cvt\w+)s[sd]\t|\tf(add|sub|mul|div|madd|cmp)\t[sd]\d"
+    # Only the detour for a negative argument of gamma or lgamma converts between the two widths.
+    on_one_float = (
+        r"\tv?(add|sub|mul|div|fn?madd\d+|ucomi|cvt(?!s[sd]2)\w+)s[sd]\t|\tf(add|sub|mul|div|madd|cmp)\t[sd]\d"
+    )
     for name in ELEMENTARY:
         module = target.parse("\n".join(write(name, dtype, processor).definitions.values()))
         module.triple = processor.triple

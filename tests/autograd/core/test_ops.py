@@ -35,13 +35,16 @@ SPECIAL = [
     1e-200,
     720.0,
 ]
-FOUR_ULP = {"rtol": 4 * 2.0**-52, "atol": 2e-323}
 every_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.op)
 
 
 def special_points(row):
     arity = len(row.points[0])
     return list(itertools.product(SPECIAL if arity < 3 else SPECIAL[:3] + SPECIAL[4:11:2] + [-math.inf], repeat=arity))
+
+
+def tolerance(row):
+    return {"rtol": row.ulps * 2.0**-52, "atol": 2e-323}
 
 
 def scaled(row):
@@ -70,7 +73,7 @@ def test_value(row):
             expected = float(row.exact(*map(mp.mpf, point)))
         found = row.call(*map(Value, point)).data
         assert type(found) is float
-        assert_allclose(found, expected, **FOUR_ULP)
+        assert_allclose(found, expected, **tolerance(row))
 
 
 @every_row
@@ -79,7 +82,7 @@ def test_special_values(row):
     with np.errstate(all="ignore"):
         expected = np.array([row.ieee(*map(np.float64, point)) for point in points], dtype=float)
     found = np.array([row.call(*map(Value, point)).data for point in points])
-    assert_allclose(found, expected, **FOUR_ULP)
+    assert_allclose(found, expected, **tolerance(row))
     if row.op not in ("maximum", "minimum", "relu", "sign"):  # NumPy leaves the sign of their zeros open
         assert_array_equal(np.signbit(found[expected == 0]), np.signbit(expected[expected == 0]))
 
@@ -111,7 +114,7 @@ def test_compiled_agrees_with_eager(row):
     eager = np.array([[row.call(*map(Value, p)).data, *by_backward(scaled(row), *p)[1:]] for p in points])
     seconds = np.array([everything(*point)[1 + arity :] for point in row.points])
     for found in np.array([program(*point) for point in points]), np.transpose(program.map(*np.transpose(points))):
-        assert_allclose(found[:, 0], eager[:, 0], **FOUR_ULP)
+        assert_allclose(found[:, 0], eager[:, 0], **tolerance(row))
         assert_allclose(found[:, 1 : 1 + arity], eager[:, 1:], rtol=1e-14, atol=1e-320)
         assert_allclose(found[: len(seconds), 1 + arity :], seconds, rtol=1e-11, atol=1e-45)
         if row.bitwise:

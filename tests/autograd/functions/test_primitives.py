@@ -16,7 +16,11 @@ def angle(x, y):
     return ag.atan(x / y)
 
 
-log_gamma = primitive(math.lgamma, special.digamma)
+def digamma_of_a_float(x):
+    return special.digamma(float(x))
+
+
+log_gamma = primitive(math.lgamma, digamma_of_a_float)
 EULER = 0.5772156649015329
 
 

@@ -1,27 +1,60 @@
 """Elementary functions as polynomials in portable IR: LLVM has no vector `exp` or `log` of its own.
 
-Each is within 4 ulp over the whole range, with or without fused multiply-add. No lane's result depends on another's.
+Each is within 4 ulp over the whole range, with or without fused multiply-add; docs/api.md has the few exceptions.
+No lane's result depends on another's.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from autograd.compiler.native.elementary import exponentials, libm, logarithms, powers, remainders, trigonometry
+from autograd.compiler.native.elementary import (
+    angles,
+    exponentials,
+    gammas,
+    gaussians,
+    libm,
+    logarithms,
+    powers,
+    remainders,
+    trigonometry,
+)
 from autograd.compiler.native.elementary.registers import Floats
 from autograd.compiler.native.ir import Function
 
 FORMULAS: dict[str, Callable[..., Floats]] = {
     "exp": exponentials.exp,
     "expm1": exponentials.expm1,
+    "exp2": exponentials.exp2,
+    "sinh": exponentials.sinh,
+    "cosh": exponentials.cosh,
     "tanh": exponentials.tanh,
     "erf": exponentials.erf,
     "log": logarithms.log,
     "log1p": logarithms.log1p,
+    "log2": logarithms.log2,
+    "log10": logarithms.log10,
+    "asinh": logarithms.asinh,
+    "acosh": logarithms.acosh,
+    "atanh": logarithms.atanh,
     "sin": trigonometry.sin,
     "cos": trigonometry.cos,
     "tan": trigonometry.tan,
-    "atan": trigonometry.atan,
+    "asin": angles.asin,
+    "acos": angles.acos,
+    "atan": angles.atan,
+    "atan2": angles.atan2,
+    "erfc": gaussians.erfc,
+    "erfcx": gaussians.erfcx,
+    "ndtr": gaussians.ndtr,
+    "log_ndtr": gaussians.log_ndtr,
+    "inverse_mills": gaussians.inverse_mills,
+    "gamma": gammas.gamma,
+    "lgamma": gammas.lgamma,
+    "digamma": gammas.digamma,
+    "trigamma": gammas.trigamma,
+    "cbrt": powers.cbrt,
+    "hypot": powers.hypot,
     "pow": powers.power,
     "%": remainders.remainder,
     "//": remainders.floor_divide,

@@ -1,4 +1,4 @@
-"""pow, as exp(y log |x|).
+"""Powers and roots. pow is exp(y log |x|).
 
 exp turns an absolute error into a relative one, and its argument reaches 745. So the logarithm and the product need
 ten more bits than a float has, and each is carried as a sum of two floats.
@@ -11,20 +11,14 @@ import math
 from autograd.compiler.native.elementary import libm
 from autograd.compiler.native.elementary.coefficients import LN2, LONG_LOG
 from autograd.compiler.native.elementary.exponentials import SATURATED, exp
-from autograd.compiler.native.elementary.logarithms import decompose
+from autograd.compiler.native.elementary.logarithms import decompose, log
 from autograd.compiler.native.elementary.registers import Floats
 
 
-def _add(large: Floats, small: Floats) -> tuple[Floats, Floats]:
-    """The rounded sum, and what the rounding lost."""
-    total = large + small
-    return total, (large - total) + small
-
-
-def _long_log(x: Floats) -> tuple[Floats, Floats]:
+def long_log(x: Floats) -> tuple[Floats, Floats]:
     """log(x) = k log 2 + 2s + 2s³/3 + ..., as a head and the rest. See logarithms.py for k, f and s."""
     k, f = decompose(x)
-    inverse = x.constant(1.0) / (f + 2.0)
+    inverse = 1.0 / (f + 2.0)
     s = f * inverse
     s_head = s.head()
     remainder = (-s_head).times_plus(f.head(), s_head.times_plus(-2.0, f))  # of f / (2 + f)
@@ -37,8 +31,8 @@ def _long_log(x: Floats) -> tuple[Floats, Floats]:
     cubic_rest = cubic.times_plus(-1.5, cube) + cube_rest
 
     ln2, ln2_rest = LN2[x.width]
-    total, first_loss = _add(k * ln2, s_head + s_head)
-    total, second_loss = _add(total, cubic)
+    total, first_loss = (k * ln2).plus_exactly(s_head + s_head)
+    total, second_loss = total.plus_exactly(cubic)
     rest = cubic_rest.times_plus(2 / 3, s_rest.times_plus(2.0, k.times_plus(ln2_rest, first_loss + second_loss)))
     rest = (square * square * s).times_plus(square.polynomial(LONG_LOG[x.width]), rest)
     head = (total + rest).head()
@@ -47,8 +41,8 @@ def _long_log(x: Floats) -> tuple[Floats, Floats]:
 
 def power(x: Floats, y: Floats) -> Floats:
     size = abs(x)
-    head, rest = _long_log(size)
-    exponent, tail = _add(y.head() * head, y.times_plus(rest, (y - y.head()) * head))
+    head, rest = long_log(size)
+    exponent, tail = (y.head() * head).plus_exactly(y.times_plus(rest, (y - y.head()) * head))
     extreme = (size.compare("oeq", 0.0) | size.compare("ueq", math.inf)) & y.compare("une", 0.0)
     exponent = extreme.choose((size - 1.0) * math.inf * y, exponent)  # log |x| is -inf, inf or NaN
     out = exp(exponent, (abs(exponent) < SATURATED[x.width]).choose(tail, 0.0))
@@ -58,3 +52,22 @@ def power(x: Floats, y: Floats) -> Floats:
         out.flipped(parity & x.bits() >> x.width - 1), ((x < 0.0) & (x > -math.inf)).choose(math.nan, out)
     )
     return libm.patch(signed, abs(y).compare("uge", 2.0 ** (x.fraction - 1)), "pow", x, y)  # too large to round so
+
+
+def cbrt(x: Floats) -> Floats:
+    """A rough root, and one step of Newton's method."""
+    size = abs(x)
+    rough = exp(log(size) * (1 / 3))
+    root = (size / (rough * rough) - rough).times_plus(1 / 3, rough)
+    return ((size > 0.0) & (size < math.inf)).choose(root.with_sign_of(x), x)
+
+
+def hypot(x: Floats, y: Floats) -> Floats:
+    """Scaled by a power of 2 where the squares could overflow or vanish. An infinite side hides a NaN, as in C."""
+    limit, factor = 2.0 ** int(0.4 * x.bias), 2.0 ** int(0.7 * x.bias)
+    size = abs(x) + abs(y)
+    huge, tiny = size > limit, size < 1 / limit
+    scale = huge.choose(1 / factor, tiny.choose(factor, 1.0))
+    a, b = x * scale, y * scale
+    length = a.times_plus(a, b * b).sqrt() * huge.choose(factor, tiny.choose(1 / factor, 1.0))
+    return (abs(x).compare("oeq", math.inf) | abs(y).compare("oeq", math.inf)).choose(math.inf, length)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -133,6 +134,9 @@ class Floats(Register):
     def __truediv__(self, other: Floats | float) -> Floats:
         return self._apply("fdiv", other)
 
+    def __rtruediv__(self, other: float) -> Floats:
+        return self.constant(other) / self
+
     def __neg__(self) -> Floats:
         return self._floats(f"fneg {self.type()} {self.name}")
 
@@ -160,12 +164,23 @@ class Floats(Register):
         """`self * factor + term`. Only some processors skip the product's rounding, so nothing may count on that."""
         return self._intrinsic("fmuladd", factor, term)
 
+    def sqrt(self) -> Floats:
+        return self._intrinsic("sqrt")
+
+    def rint(self) -> Floats:
+        return self._intrinsic("rint")
+
     def floor(self) -> Floats:
         return self._intrinsic("floor")
 
     def head(self) -> Floats:
         """The first half of the digits. A product of two heads is exact."""
         return (self.bits() & -(1 << self.fraction // 2 + 1)).floats()
+
+    def plus_exactly(self, smaller: Floats) -> tuple[Floats, Floats]:
+        """The rounded sum, and what the rounding lost."""
+        total = self + smaller
+        return total, (self - total) + smaller
 
     def with_sign_of(self, other: Floats) -> Floats:
         return self._intrinsic("copysign", other)
@@ -196,3 +211,7 @@ class Floats(Register):
             return out
         pairs = [self.polynomial(coefficients[i : i + 2]) for i in range(0, len(coefficients), 2)]
         return (self * self).polynomial(pairs)
+
+    def ratio(self, above: dict[int, Any], below: dict[int, Any]) -> Floats:
+        """The quotient of two polynomials, given their tables by width."""
+        return self.polynomial(above[self.width]) / self.polynomial(below[self.width])

@@ -1,11 +1,11 @@
-"""sin, cos, tan and atan. The first three share nearly all their work when they have the same argument."""
+"""sin, cos and tan. They share nearly all their work when they have the same argument."""
 
 from __future__ import annotations
 
 import math
 
 from autograd.compiler.native.elementary import libm
-from autograd.compiler.native.elementary.coefficients import ATAN, COS, HALF_PI, SIN
+from autograd.compiler.native.elementary.coefficients import COS, HALF_PI, SIN
 from autograd.compiler.native.elementary.registers import Bits, Floats
 
 _HUGE = {32: 12_000.0, 64: 13_000_000.0}  # up to here, k times a short piece of π/2 is exact
@@ -50,12 +50,3 @@ def cos(x: Floats) -> Floats:
 def tan(x: Floats) -> Floats:
     quadrant, sine, cosine = _swapped(x)
     return _finish("tan", x, (sine / cosine).flipped(quadrant ^ x.bits() >> x.width - 1))
-
-
-def atan(x: Floats) -> Floats:
-    """Above 1, atan(x) = π/2 - atan(1 / x)."""
-    size = abs(x)
-    t = size.at_most(1.0) / size.at_least(1.0)
-    square = t * t
-    angle = (t * square).times_plus(square.polynomial(ATAN[x.width]), t)
-    return (size > 1.0).choose(math.pi / 2 - angle, angle).with_sign_of(x)
