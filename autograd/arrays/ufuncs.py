@@ -14,6 +14,7 @@ from autograd.arrays.objects import ValueArray, as_value_array
 from autograd.core import ops
 from autograd.core.ops import OPS, Op
 from autograd.core.value import Value
+from autograd.functions.composed import formula_for
 from autograd.functions.elementwise import elementwise, is_masked_array, unmasked
 from autograd.functions.naming import scipy_op
 from autograd.functions.reductions import MAXIMUM, MINIMUM
@@ -108,11 +109,16 @@ def _on_objects(ufunc: np.ufunc) -> np.ufunc:
     """The ufunc as a loop over the engine's op. NumPy's own loop would branch in Python, or lack the op."""
     op = op_for(ufunc)
     if op is None or ufunc in _OPERATORS:
-        function = _COMPOSED.get(ufunc.__name__)
+        function = _COMPOSED.get(ufunc.__name__) or formula_for(ufunc)
     elif ufunc.nin == 1:
         function = partial(_one, Value._unary(op), op)
     else:
         function = partial(elementwise, op)
+    if function is None and not any("O" in loop for loop in ufunc.types):
+        raise TypeError(
+            f"{ufunc.__name__} has no rule for Values. Write it with autograd's functions, or give it one with "
+            f"autograd.primitive({ufunc.__name__}, derivative)."
+        )
     # An identity of None lets it reduce over several axes.
     return ufunc if function is None else np.frompyfunc(function, ufunc.nin, 1, identity=None)
 

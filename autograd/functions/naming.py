@@ -29,10 +29,14 @@ def from_scipy(name: str) -> Function:
     return function
 
 
+def is_in(module: str, ufunc: np.ufunc) -> bool:
+    """Whether `ufunc` is the module's own, and no namesake. Whoever holds one has imported the module."""
+    return getattr(sys.modules.get(module), ufunc.__name__, None) is ufunc
+
+
 def scipy_op(ufunc: np.ufunc) -> Op | None:
-    """The op for a ufunc of `scipy.special`, if we have one. Whoever holds such a ufunc has imported SciPy."""
-    is_scipys = getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc
-    return _IN_SCIPY.get(ufunc.__name__) if is_scipys else None
+    """The op for a ufunc of `scipy.special`, if we have one."""
+    return _IN_SCIPY.get(ufunc.__name__) if is_in("scipy.special", ufunc) else None
 
 
 def unary(op: Op, meaning: str, scipy: str = "") -> Callable[[Any], Any]:

@@ -18,6 +18,8 @@ ON_OBJECTS = [np.exp2, np.log2, np.log10, np.cbrt, np.arcsin, np.arccos, np.arct
 ON_OBJECTS += [np.cosh, np.arcsinh, np.arccosh, np.arctanh, np.rint, np.floor, np.ceil, np.trunc, np.sign, np.remainder]
 IN_SCIPY = "erf erfc erfcx ndtr log_ndtr gamma gammaln digamma psi expit logit xlogy xlog1py expm1 log1p exp2 cbrt"
 UFUNCS = [*ON_OBJECTS, np.floor_divide, np.logaddexp, np.isnan, np.isinf, np.isfinite]
+UFUNCS += [np.deg2rad, np.radians, np.rad2deg, np.degrees, np.fmod, np.logaddexp2]
+UFUNCS += [special.exp10, special.log_expit, special.betaln]
 UFUNCS += [getattr(special, name) for name in IN_SCIPY.split()]
 
 
@@ -41,13 +43,24 @@ def test_ufuncs_take_object_arrays(ufunc):
     assert ag.numbers(list(found)) == pytest.approx([ufunc(x, *rest)] * 2)
 
 
-@pytest.mark.parametrize("ufunc", [np.cosh, np.arctan2, np.logaddexp, special.gammaln, special.xlogy])
+@pytest.mark.parametrize("ufunc", [np.cosh, np.arctan2, np.logaddexp, special.gammaln, special.xlogy, special.betaln])
 def test_ufuncs_take_an_array_argument(ufunc):
     x, rest = np.array([0.7, 2.5]), arguments(ufunc)[1:]
     slopes = (ufunc(x + 1e-6, *rest) - ufunc(x - 1e-6, *rest)) / 2e-6
     gradient = ag.grad(lambda x: ufunc(x, *rest).sum())
     assert gradient(x) == pytest.approx(slopes, rel=1e-7)
     assert ag.compile(gradient, x)(x) == pytest.approx(slopes, rel=1e-7)
+
+
+def test_fmod_takes_the_sign_of_its_first_operand():
+    for x, y in [(7.5, 2), (-7.5, 2), (7.5, -2), (-7.5, -2), (-1e-30, 3), (0.0, 3)]:
+        assert ag.value_and_grad(np.fmod)(x, y) == (math.fmod(x, y), 1)
+
+
+def test_a_ufunc_that_we_lack_is_named_with_a_way_out():
+    with pytest.raises(TypeError, match=r"autograd.primitive\(j0, derivative\)"):
+        special.j0(Value(0.5))
+    assert ag.grad(ag.primitive(special.j0, lambda x: -special.j1(x)))(0.5) == -special.j1(0.5)
 
 
 def test_scipy_waits_for_its_first_use():
