@@ -11,10 +11,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
-
-import numpy as np
-from scipy.interpolate import krogh_interpolate
 
 TOLERANCE = 1e-6  # the relative difference at which two slopes disagree
 _RUNGS = 4
@@ -55,11 +53,15 @@ def ladders(x: float) -> Iterator[list[float]]:
         rung += 1 if rung < 32 or steps[-1] < 1e6 * abs(x) else 8
 
 
-@np.errstate(all="ignore")
 def _extrapolate(centre: float, samples: Sequence[Sample]) -> float:
-    """The difference quotient at a step of 0."""
-    steps = [sample.step / samples[-1].step for sample in samples]  # as ratios, since their powers could overflow
-    return float(krogh_interpolate(steps, [(sample.value - centre) / sample.step for sample in samples], 0.0))
+    """The difference quotient at a step of 0, by Neville's scheme. SciPy's interpolators double the time of a check."""
+    quotients = [(sample.value - centre) / sample.step for sample in samples]
+    for level in range(1, len(samples)):
+        quotients = [
+            narrow + (narrow - wide) / (samples[i].step / samples[i + level].step - 1.0)
+            for i, (wide, narrow) in enumerate(pairwise(quotients))
+        ]
+    return quotients[0]
 
 
 def one_sided(x: float, centre: Sample, sample: Callable[[float], Sample], claim: float) -> Slope:
