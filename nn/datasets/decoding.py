@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import PIL
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
@@ -20,6 +21,7 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _WHITE_IS_ZERO, _SIGNED = 0, 2  # a TIFF's PhotometricInterpretation and SampleFormat
+_IS_OLD_PILLOW = tuple(map(int, PIL.__version__.split(".")[:2])) < (13, 1)  # which does not run on Python 3.10
 
 
 def read_image(file: Path, formats: list[str], side: int) -> Image.Image:
@@ -31,6 +33,8 @@ def read_image(file: Path, formats: list[str], side: int) -> Image.Image:
             raise ValueError("its pixels are signed or 32-bit integers, for which no value is known to mean white")
         if "transparency" in image.info and image.tile and image.tile[0][3] == "RGB;16B":
             raise ValueError("it marks a 16-bit colour as transparent, and Pillow keeps too few bits to find it")
+        if _IS_OLD_PILLOW and _needs_new_pillow(image, tiff):
+            raise ValueError(f"Pillow {PIL.__version__} misreads the layout of its pixels, which 13.1 reads")
         # A JPEG decodes much faster at a fraction of its size. Eight times the result keeps the averages accurate.
         image.draft(None, (8 * side, 8 * side))
         image.load()
@@ -38,6 +42,15 @@ def read_image(file: Path, formats: list[str], side: int) -> Image.Image:
         turn = _UPRIGHT.get(image.getexif().get(Tag.Orientation, 1))
         picture = _eight_bits(image, tiff) if image.mode.startswith(("I", "F")) else image
         return picture if turn is None else picture.transpose(turn)
+
+
+def _needs_new_pillow(image: Any, tiff: Mapping[int, Any]) -> bool:
+    if not tiff:
+        return "transparency" in image.info and any(tile[3] in ("L;2", "L;4") for tile in image.tile)
+    if tiff.get(Tag.Compression, 1) != 1:
+        return bool(image.mode == "F" and image.tag_v2.prefix == b"MM")  # its bytes are swapped twice
+    is_inverted = tiff.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO
+    return tiff.get(Tag.PlanarConfiguration) == 2 and (is_inverted or set(tiff.get(Tag.BitsPerSample, ())) != {8})
 
 
 def _eight_bits(image: Image.Image, tiff: Mapping[int, Any]) -> Image.Image:

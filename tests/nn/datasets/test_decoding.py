@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from nn.datasets import image_folder
+from nn.datasets import decoding, image_folder
 
 SHADES = np.array([[0, 1], [2, 3]]) / 3
 
@@ -29,9 +29,9 @@ def directory(numbers, extra=b""):
     return b"II*\0" + struct.pack("<IH", 8, len(entries) // 12) + entries + bytes(4)
 
 
-def tiff(body, bits, white_is_zero=False, sample_format=1, orientation=1):
+def tiff(body, bits, white_is_zero=False, sample_format=1, orientation=1, planar=1):
     tags = {256: 2, 257: 2, 258: bits, 262: int(not white_is_zero), 273: 0, 274: orientation, 279: len(body)}
-    tags[339] = sample_format
+    tags |= {284: planar, 339: sample_format}
     return directory(tags | {273: len(directory(tags))}) + body
 
 
@@ -90,3 +90,9 @@ def test_a_transparent_shade_is_told_from_its_neighbour(read):
 def test_what_cannot_be_read_right_is_refused_by_name(name, content, reason, read):
     with pytest.raises(ValueError, match=f"{name}: .*{reason}"):
         read(name, content)
+
+
+def test_what_an_old_pillow_misreads_is_refused(read, monkeypatch):
+    monkeypatch.setattr(decoding, "_IS_OLD_PILLOW", True)
+    with pytest.raises(ValueError, match=r"planar\.tif: Pillow .* misreads"):
+        read("planar.tif", tiff(bytes([255, 170, 85, 0]), 8, white_is_zero=True, planar=2))
