@@ -15,7 +15,8 @@ class History:
 
     `loss` is what training minimises: the mean loss of the rows as the epoch met them, plus the l2 penalty at its end.
     `val_loss` and `train_loss` are the pair to compare: the mean loss of the validation rows and of the training rows,
-    both at the epoch's end and with no penalty. They are empty if there were no validation rows.
+    both at the epoch's end and with no penalty. They are empty if there were no validation rows. Of a large training
+    set, a fixed sample is scored: as many rows as there are for validation, and at least 2,000.
     """
 
     loss: list[float] = field(default_factory=list)

@@ -6,6 +6,8 @@ import sys
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
+
 from autograd.support.arguments import count
 from autograd.support.forks import hold_during_fork
 from autograd.weights import Array
@@ -17,6 +19,8 @@ from nn.parameters import Parameters
 from nn.recorded import Loss, RecordedLoss, dtype_of
 from nn.rows import column_names, examples, remember_columns, require_same_order
 from nn.trainer import DivergenceError, Trainer
+
+_FEWEST_SCORED = 2000  # training rows, for `train_loss`
 
 
 def fit(
@@ -57,13 +61,14 @@ def fit(
     trainer = Trainer(RecordedLoss(model, loss, X, y, optimizer.params), optimizer, X, y, batch_size, l2)
     if held_out:
         trainer.mean_loss(*held_out, "validation ")  # a bad label is found before anything changes
+        sample = _sample(X, y, max(len(held_out[0]), _FEWEST_SCORED))
     history, steps_before = History(), optimizer.steps
 
     def note(objective: float) -> None:
         history.loss.append(objective)
         if held_out:
             history.val_loss.append(trainer.mean_loss(*held_out, "validation "))
-            history.train_loss.append(trainer.mean_loss(X, y))
+            history.train_loss.append(trainer.mean_loss(*sample))
         if bar is not None:
             latest = (f"{name}={curve[-1]:.4g}" for name, curve in vars(history).items() if curve)
             bar.set_postfix_str(", ".join(latest), refresh=False)
@@ -102,6 +107,14 @@ def _validation(validation: Any, X: Array, y: Array, columns: list[str], targets
                 f"validation {name} has shape {theirs.shape}, but {name} has {ours.shape}; the widths must match."
             )
     return held_out
+
+
+def _sample(X: Array, y: Array, size: int) -> tuple[Array, Array, str]:
+    """The same rows in every run, and what an error calls them. To score them all would add a third to an epoch."""
+    if len(X) <= size:
+        return X, y, ""
+    rows = np.random.default_rng(0).choice(len(X), size, replace=False)
+    return X[rows], y[rows], "the sample for train_loss, "
 
 
 def _progress_bar(epochs: int) -> Any:

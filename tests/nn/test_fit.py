@@ -190,6 +190,13 @@ def test_the_history(capsys):
     assert "3/3" in capsys.readouterr().out
 
 
+def test_the_training_loss_of_a_large_sorted_set_is_that_of_a_fair_sample():
+    model, X = nn.Neuron(1, None, seed=0), np.linspace(0, 1, 20000)
+    still = nn.SGD(model.parameters(), 0)
+    history = nn.fit(model, X, 9 * X, nn.squared_error, still, 2, validation=(X[:9], X[:9]), progress=False)
+    assert history.train_loss[0] == history.train_loss[1] == pytest.approx(history.loss[0], rel=0.05)
+
+
 def test_the_plotted_curves_are_measured_alike():
     """On the same rows they coincide, whatever the penalty and however fast the weights move."""
     X, y = data()
