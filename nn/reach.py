@@ -8,8 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
+
+import numpy as np
 
 from autograd import Value
 from autograd.core.backward import Node, topological_order
@@ -50,13 +53,17 @@ class Reach:
         own_class = not is_library(kind.__module__) and is_open(kind)
         parts = [
             each
-            for each in inside(part)
+            for each in inside(part, plain=True)
             if each.is_item or each.key in read or by_any_name or not own_class or each.key in _BUILT_IN
         ]
         if isinstance(thing, MethodType):
             parts.append(Part(thing.__func__, part, "__func__"))
         elif callable(thing):  # it may wrap the user's function, as grad, lru_cache and np.vectorize do
             parts += [Part(each, part, key) for key, each in attributes(thing).items() if key in _WRAPPED]
+        if _is_closed(thing):  # as in `self.regression.coef_`, or the call of a polynomial
+            for key, each in attributes(thing).items():
+                if key in read or (callable(thing) and isinstance(each, np.ndarray)):
+                    parts.append(Part(each, part, key))
         if own_class:
             names = sorted(read - {each.key for each in parts} - {"__init__"})
             parts += [Part(member, part, name) for name in names for member in definitions(kind, name)]
@@ -75,14 +82,18 @@ class Reach:
         return [Part(each, part, name) for name, each in (outer | (function.__kwdefaults__ or {})).items()]
 
     def reads(self, part: Part) -> bool:
-        """Whether a call may read what the model holds at a place. Code mostly spells out the keys of a dict."""
-        if part.is_item and isinstance(part.key, str) and part.key not in self.names.read:
+        """Whether a call may read what the model holds at a place."""
+        if part.holder is None or (id(holder := part.holder.thing), part.key) not in self._places:
             return False
-        return part.holder is not None and (id(part.holder.thing), part.key) in self._places
+        if part.is_item and isinstance(part.key, str) and part.key not in self.names.read:
+            # Code that spells out some keys of a dict, and does not go through it, reads no others.
+            return bool(self.names.read & {"values", "items"}) or not any(key in holder for key in self.names.read)
+        return True
 
     def outside(self) -> list[Part]:
         """The parts that the model does not hold."""
-        places = {(id(part.holder.thing), part.key) for part in walk(self.model) if part.holder}
+        held = walk(self.model, partial(inside, plain=True))
+        places = {(id(part.holder.thing), part.key) for part in held if part.holder}
         return [part for part in self.parts if part.holder and (id(part.holder.thing), part.key) not in places]
 
     def computed(self) -> list[Part]:
@@ -104,6 +115,14 @@ class Reach:
         if isinstance(node, Weights):
             return f"a layer with {node.array.shape[1] - 1} inputs and {len(node.array)} neurons"
         return f"the Value {getattr(node, 'label', '') or node._data!r}"
+
+
+def _is_closed(thing: Any) -> bool:
+    """Whether it is an estimator, a spline or the like: it has numbers, but the walk does not enter it."""
+    kind = type(thing)
+    if not hasattr(thing, "__dict__") or is_open(kind) or isinstance(thing, type):
+        return False
+    return hasattr(kind, "fit") or kind.__module__.partition(".")[0] in ("numpy", "scipy")
 
 
 def described(part: Part, model: Any) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import operator
 import site
 import sys
 import sysconfig
@@ -22,6 +23,7 @@ from autograd import Value
 from nn.mentions import scratch
 
 _RECORDS = (SimpleNamespace, argparse.Namespace, UserDict, UserList, ChainMap)
+_PLAIN = {bool, int, float, str, type(None), np.float64, np.float32, np.int64}
 
 
 @dataclass(eq=False, slots=True)
@@ -52,16 +54,19 @@ class Part:
         return "".join(f"[{step.key!r}]" if step.is_item else f".{step.key}" for step in self.path()).lstrip(".")
 
 
-def inside(part: Part) -> list[Part]:
-    """The attributes and items of a part. What a call only notes down, as in `self.last = x`, is not among them."""
+def inside(part: Part, plain: bool = False) -> list[Part]:
+    """The attributes and items of a part. What a call only notes down, as in `self.last = x`, is not among them.
+
+    Nor are numbers, strings and None, unless `plain`: a vocabulary has very many, and none leads to a weight.
+    """
     thing = part.thing
     if isinstance(thing, (Value, float, int, str)):
         return []
     named = attributes(thing) if is_open(type(thing)) else {}
     left_out = {*getattr(type(thing), "_caches", ()), *notes(thing)} if named else ()
-    return [Part(each, part, key) for key, each in named.items() if key not in left_out] + [
-        Part(each, part, key, True) for key, each in items(thing).items()
-    ]
+    skipped = () if plain else _PLAIN
+    parts = [Part(x, part, key) for key, x in named.items() if type(x) not in skipped and key not in left_out]
+    return parts + [Part(x, part, key, True) for key, x in items(thing).items() if type(x) not in skipped]
 
 
 def walk(model: Any, inside: Callable[[Part], list[Part]] = inside) -> Iterator[Part]:
@@ -199,6 +204,8 @@ def left_unchanged(model: Any) -> Iterator[None]:
 
 
 def _changed(before: dict[Any, Any], now: dict[Any, Any]) -> Iterable[Any]:
+    if all(map(operator.is_, before.values(), now.values())) and list(before) == list(now):  # quick, and usual
+        return ()
     return [key for key in before | now if key not in before or key not in now or before[key] is not now[key]]
 
 

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import array
 import os
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numpy as np
 
+from autograd.weights import Array
 from nn.module import Module
 from nn.reach import Reach, described, refuse_unsaved
 from nn.rows import remember_columns
@@ -31,31 +36,36 @@ def save(model: Module, path: str | os.PathLike[str]) -> None:
     reach, contents = Reach(model), Contents(model)
     refuse_unsaved(reach)
     tensors = {name: tensor.read() for name, tensor in contents.tensors.items()}
-    constants = {name: encode(constant, name, tensors) for name, constant in _constants(contents, reach).items()}
+    constants = _constants(contents, reach, tensors)
     for name, record in contents.architecture.items():
         if columns := getattr(contents.parts[name].thing, "_columns", None):
             record["columns"] = columns
     files.write(Path(path), contents.architecture, constants, tensors)
 
 
-def _constants(contents: Contents, reach: Reach) -> dict[str, Any]:
+def _constants(contents: Contents, reach: Reach, tensors: dict[str, Array]) -> dict[str, Any]:
+    """Their JSON, by name. Their arrays go into `tensors`."""
     for name, part in contents.parts.items():
         kind = type(part.thing)
         foreign = hasattr(kind, "toarray") or hasattr(kind, "__dlpack__")  # a sparse matrix, or a PyTorch tensor
         if foreign and not isinstance(part.thing, (np.ndarray, np.generic)) and reach.reads(part):
             raise cannot_hold(name, kind.__name__)
-    constants = {name: np.asarray(part.thing, float) for name, part in _variables(reach).items()}
-    for part in contents.constants:
+    codes = {name: encode(numbers, name, tensors) for name, (_, numbers) in _variables(contents, reach).items()}
+    for part in filter(can_put, contents.constants):
+        name, arrays = part.name, dict[str, Array]()
         # A number that no call reads, such as a learning rate among shared settings, is not the model's to restore.
-        if reach.reads(part) or has_arrays(part.thing):
-            if part.name in constants or part.name == "__metadata__":
-                raise name_taken(part.name)
-            constants[part.name] = part.thing
-    return constants
+        with nullcontext() if reach.reads(part) else suppress(TypeError):
+            if reach.reads(part) or has_arrays(part.thing):
+                code = encode(part.thing, name, arrays)
+                if name in codes or name == "__metadata__" or arrays.keys() & tensors.keys():
+                    raise name_taken(name)
+                codes[name] = code
+                tensors |= arrays
+    return codes
 
 
-def _variables(reach: Reach) -> dict[str, Part]:
-    """The floats and arrays that the model's code reads from outside it. `load` compares them, and changes none."""
+def _variables(contents: Contents, reach: Reach) -> dict[str, tuple[Part, Array]]:
+    """The numbers that a call reads and that `load` could not put back, so compares: chiefly those from outside."""
 
     def has_floats(thing: Any) -> bool:
         if type(thing) in (list, tuple):
@@ -63,8 +73,15 @@ def _variables(reach: Reach) -> dict[str, Part]:
         is_array = isinstance(thing, (float, np.floating, np.ndarray)) or is_table(thing)
         return is_array and np.asarray(thing).dtype.kind in "biuf"
 
-    found = (part for part in reach.outside() if part.holder and not has_floats(part.holder.thing))
-    return {f"{_VARIABLE}{part}": part for part in found if has_floats(part.thing)}
+    found = [x for x in reach.outside() if x.holder and has_floats(x.thing) and not has_floats(x.holder.thing)]
+    found += [x for x in contents.constants if not can_put(x) and reach.reads(x) and has_floats(x.thing)]
+    found += [x for x in contents.parts.values() if _are_odd_numbers(x.thing) and reach.reads(x)]
+    return {f"{_VARIABLE}{part}": (part, np.asarray(part.thing, float)) for part in found}
+
+
+def _are_odd_numbers(thing: Any) -> bool:
+    is_index = hasattr(type(thing), "inferred_type") and thing.dtype.kind in "biuf"  # pandas's
+    return is_index or isinstance(thing, (Fraction, Decimal, array.array))
 
 
 @overload
@@ -90,7 +107,8 @@ def load(path: str | os.PathLike[str], into: Module | None = None) -> Module:
     places = {name: _place(name, contents) for name in saved.constants if not name.startswith(_VARIABLE)}
     problems = list(_differences(contents, saved))
     if into is not None and saved.version > 1:  # a model that was rebuilt has no code that could read a constant
-        problems += [*_differences_in_constants(contents, saved, places), *_differences_in_variables(reach, saved)]
+        problems += _differences_in_constants(contents, reach, saved, places)
+        problems += _differences_in_variables(contents, reach, saved)
     if problems:
         more = f"; and {len(problems) - 4} more" if len(problems) > 4 else ""
         raise ValueError(
@@ -115,7 +133,7 @@ def _contents_in_version_1(model: Module, saved: files.Saved) -> Contents:
         contents = Contents(model)
     # Such a file also has what a call had noted down, as in `self.last = x`.
     noted = tuple(f"{joined(name, key)}." for name, part in contents.parts.items() for key in notes(part.thing))
-    saved.weights = {name: array for name, array in saved.weights.items() if not f"{name}.".startswith(noted)}
+    saved.weights = {name: each for name, each in saved.weights.items() if not f"{name}.".startswith(noted)}
     if (whole := Contents(model)).size > contents.size:
         missing = [name for name in whole.tensors if name not in contents.tensors]
         warnings.warn(f"Version 1 files did not store {missing}, so the model keeps its own.", stacklevel=3)
@@ -129,6 +147,8 @@ def _place(name: str, contents: Contents) -> Part | None:
         above, _, key = name.rpartition(".")
         holder = contents.parts.get(above)
         if holder is None or not (isinstance(holder.thing, dict) or is_open(type(holder.thing))):
+            return None
+        if not key.isidentifier():  # the name does not tell the key 1 from the key "1"
             return None
         place = Part(None, holder, key, isinstance(holder.thing, dict))
     return place if place.holder and can_put(place) else None
@@ -150,22 +170,23 @@ def _differences(contents: Contents, saved: files.Saved) -> Iterator[str]:
     yield from (f"the model has no {name!r}" for name in arrays if name not in contents.tensors)
 
 
-def _differences_in_constants(contents: Contents, saved: files.Saved, places: dict[str, Part | None]) -> Iterator[str]:
+def _differences_in_constants(
+    contents: Contents, reach: Reach, saved: files.Saved, places: dict[str, Part | None]
+) -> Iterator[str]:
     for name, place in places.items():
         if place is None:
             yield f"the model has no place for the numbers in {name!r}"
             continue
         stored, given = (getattr(each, "shape", ()) for each in (saved.constants[name], place.thing))
-        if stored != given and stored and given and 0 not in given:  # an empty array is a placeholder
+        if stored != given and stored and given and 0 not in given and reach.reads(place):  # empty is a placeholder
             yield f"{name!r} has shape {stored} in the file but {given} in the model"
     for part in contents.constants:
-        if part.name not in places and has_arrays(part.thing):
+        if part.name not in places and reach.reads(part) and can_put(part) and (part.is_item or has_arrays(part.thing)):
             yield f"the file has no {part.name!r}"
 
 
-def _differences_in_variables(reach: Reach, saved: files.Saved) -> Iterator[str]:
-    for name, part in _variables(reach).items():
-        given = np.asarray(part.thing, float)
+def _differences_in_variables(contents: Contents, reach: Reach, saved: files.Saved) -> Iterator[str]:
+    for name, (part, given) in _variables(contents, reach).items():
         stored = saved.constants.get(name, given)
         # Another machine may round a mean differently, even in float32.
         slack = 1e-6 * np.abs(given[np.isfinite(given)]).max(initial=0)

@@ -5,7 +5,9 @@ Each is stored as a little JSON, which refers to its arrays by the names of thei
 
 from __future__ import annotations
 
+import copy
 import inspect
+from collections import Counter, OrderedDict, defaultdict, deque
 from functools import partial
 from typing import Any
 
@@ -17,6 +19,12 @@ from nn.walk import Part, is_open, is_table, items, walk
 
 DTYPES = {"BOOL", "F16", "F32", "F64", *(f"{sign}{bits}" for sign in "IU" for bits in (8, 16, 32, 64))}
 _NUMBERS = (bool, int, float)
+_REFILLED = (
+    Counter,
+    OrderedDict,
+    defaultdict,
+    deque,
+)  # stored as dicts and lists; the instance keeps its kind
 
 
 def is_constant(thing: Any, depth: int = 0) -> bool:
@@ -26,11 +34,24 @@ def is_constant(thing: Any, depth: int = 0) -> bool:
         return not any(isinstance(each, Value) or is_open(type(each)) for each in items(thing).values())
     if isinstance(thing, (np.ndarray, np.generic)):
         return thing.dtype.kind in "biufc"
-    if type(thing) not in (list, tuple, dict) or not thing or depth > 8:  # a list may hold itself
+    kinds = (list, tuple, dict, *(() if depth else _REFILLED))
+    if type(thing) not in kinds or not thing or depth > 8:  # a list may hold itself
         return False
-    if type(thing) is dict and not all(type(key) in (str, *_NUMBERS) for key in thing):
+    if isinstance(thing, dict) and not all(map(_is_key, thing)):
         return False
-    return all(is_constant(each, depth + 1) for each in (thing.values() if type(thing) is dict else thing))
+    return all(is_constant(each, depth + 1) for each in (thing.values() if isinstance(thing, dict) else thing))
+
+
+def _is_key(key: Any) -> bool:
+    if type(key) is tuple:
+        return all(map(_is_key, key))
+    return type(key) in (str, *_NUMBERS) or (isinstance(key, np.generic) and key.dtype.kind in "biufU")
+
+
+def _encode_key(key: Any) -> Any:
+    if type(key) is tuple:
+        return {"tuple": list(map(_encode_key, key))}
+    return key.item() if isinstance(key, np.generic) else key  # which is equal to it, and has its hash
 
 
 def has_arrays(constant: Any) -> bool:
@@ -41,10 +62,11 @@ def encode(thing: Any, name: str, arrays: dict[str, Array]) -> Any:
     """The JSON for a constant. Its arrays go into `arrays`."""
     if type(thing) in _NUMBERS:
         return thing
-    if type(thing) is dict:
-        return {"dict": [[key, encode(each, f"{name}.{key}", arrays)] for key, each in thing.items()]}
-    if type(thing) in (list, tuple):
-        return {type(thing).__name__: [encode(each, f"{name}.{i}", arrays) for i, each in enumerate(thing)]}
+    if isinstance(thing, dict):
+        return {"dict": [[_encode_key(key), encode(each, f"{name}.{key}", arrays)] for key, each in thing.items()]}
+    if isinstance(thing, (list, tuple, deque)):
+        kind = "tuple" if isinstance(thing, tuple) else "list"
+        return {kind: [encode(each, f"{name}.{i}", arrays) for i, each in enumerate(thing)]}
     if is_table(thing):
         return _encode_table(thing, name, arrays)
     if np.ma.isMaskedArray(thing):
@@ -64,6 +86,8 @@ def _encode_table(table: Any, name: str, arrays: dict[str, Array]) -> Any:
         return labels(entries)
 
     def labels(entries: Any) -> Any:
+        if getattr(entries, "nlevels", 1) > 1:
+            raise cannot_hold(name, f"{type(table).__name__} with a MultiIndex")
         listed = (entries.astype(str) if entries.dtype.kind in "mM" else entries).to_numpy(object, na_value=None)
         if odd := {type(each) for each in listed} - {str, type(None), *_NUMBERS}:
             raise cannot_hold(name, f"{type(table).__name__} with a {odd.pop().__name__} in it")
@@ -83,7 +107,7 @@ def decode(code: Any, arrays: dict[str, Array]) -> Any:
     if kind in ("array", "scalar"):
         return arrays.pop(content) if kind == "array" else arrays.pop(content)[()]
     if kind == "dict":
-        return {key: decode(each, arrays) for key, each in content}
+        return {decode(key, arrays): decode(each, arrays) for key, each in content}
     if kind == "masked":
         return np.ma.MaskedArray(*decode(content, arrays))
     if kind in ("series", "frame"):
@@ -114,15 +138,23 @@ def can_put(place: Part) -> bool:
     present = place.thing if place.is_item else inspect.getattr_static(holder, place.key, None)
     if inspect.ismemberdescriptor(present):  # a slot
         present = getattr(holder, place.key, None)
-    elif not (isinstance(holder, tuple) or hasattr(holder, "__setitem__" if place.is_item else "__dict__")):
+    elif isinstance(holder, tuple):
+        if type(holder) is not tuple and not hasattr(holder, "_make"):  # as in SciPy's results
+            return False
+    elif not hasattr(holder, "__setitem__" if place.is_item else "__dict__"):
         return False
-    return present is None or is_constant(present) or (type(present) in (list, tuple, dict) and not present)
+    is_empty = type(present) in (list, tuple, dict, *_REFILLED) and not present
+    return present is None or is_constant(present) or is_empty
 
 
 def put(place: Part, thing: Any) -> None:
     """Replace what is at a place. An array is not overwritten, since the user may hold it too."""
     assert place.holder is not None
     holder = place.holder.thing
+    if type(place.thing) in _REFILLED and isinstance(thing, dict if isinstance(place.thing, dict) else list):
+        entries, thing = thing, copy.copy(place.thing)
+        thing.clear()
+        thing.update(entries) if isinstance(thing, dict) else thing.extend(entries)
     place.thing = thing
     if isinstance(holder, partial):
         state = {"func": holder.func, "args": holder.args, "keywords": holder.keywords, place.key: thing}

@@ -111,7 +111,7 @@ def _inside(part: Part) -> list[Part]:
     thing = part.thing
     if is_constant(thing) or _only_leaves(thing) or isinstance(thing, (set, frozenset)):
         return []
-    parts = inside(part)
+    parts = inside(part, plain=True)
     if isinstance(thing, (Layer, Neuron)):
         return [each for each in parts if each.key not in ("nin", "nout")]  # they are in its record
     if not isinstance(thing, Sequential):

@@ -1,5 +1,6 @@
-from collections import namedtuple
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from types import SimpleNamespace
 
@@ -7,9 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import scipy.stats
+from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
 
 import nn
+from nn.estimators import LogisticRegression
 
 X = np.random.default_rng(0).normal(5, 3, size=(6, 2))
 Pair = namedtuple("Pair", "mean name")
@@ -44,6 +48,11 @@ class Centred(nn.Module):
         (lambda X: {"mean": X.mean(0), 3: (X.std(), X)}, lambda kept: kept["mean"] + kept[3][0]),
         (lambda X: {"mean": float(X.mean()), "name": "text"}, lambda kept: kept["mean"]),
         (lambda X: (("text", X.mean(0), X.std()), None), lambda kept: kept[0][1] + kept[0][2]),
+        (lambda X: {"mean": float(X.mean()), "name": "text"}, lambda kept: next(iter(kept.values()))),
+        (lambda X: OrderedDict(a=X.mean()), lambda kept: sum(kept.values())),
+        (lambda X: Counter(X.astype(int).flat), lambda kept: kept[5] + kept[-99] + len(kept)),
+        (lambda X: defaultdict(float, {(int(X.max()), "a"): 1.0}), lambda kept: kept[int(X.max()), "a"] + kept[0]),
+        (lambda X: deque([*X[X > 9].tolist(), 1], 20), lambda kept: sum(kept) + kept.maxlen),
         (lambda X: Pair(X.mean(), "text"), lambda kept: kept.mean),
         (lambda X: Frozen(X.mean(0)), lambda kept: kept.mean),
         (lambda X: SimpleNamespace(mean=X.mean()), lambda kept: kept.mean),
@@ -134,3 +143,34 @@ def test_a_variable_that_has_changed_is_named(axis, path):
     assert nn.load(path, into=make(X[::-1]))(X[0]).data == pytest.approx(saved(X[0]).data)
     with pytest.raises(ValueError, match=r"mean \(a variable that <lambda> reads\) has changed from"):
         nn.load(path, into=make(X + 0.01))
+
+
+@pytest.mark.parametrize(
+    ("keep", "read"),
+    [
+        (lambda X: LinearRegression().fit(X, np.arange(6)), lambda kept: kept.coef_),
+        (lambda X: np.poly1d(X[0]), lambda kept: kept(2)),
+        (lambda X: scipy.stats.linregress(*X.T), lambda kept: kept.slope),
+        (lambda X: Fraction(X.max()), float),
+        (lambda X: pd.Index(X[0]), lambda kept: kept),
+    ],
+)
+def test_numbers_that_cannot_be_put_back_are_compared(keep, read, path):
+    nn.save(saved := Centred(keep(X), read), path)
+    assert nn.load(path, into=Centred(keep(X), read))(X[0]).data == saved(X[0]).data
+    with pytest.raises(ValueError, match=r"Centred\.kept.* has changed"):
+        nn.load(path, into=Centred(keep(X**2), read))
+
+
+def test_the_model_of_an_estimator_is_not_lost(path):
+    with pytest.raises(ValueError, match=r"Centred\.kept\.model_.*does not hold"):
+        nn.save(Centred(LogisticRegression().fit(X, [0, 1] * 3), lambda kept: kept.model_([1, 2])), path)
+
+
+def test_data_that_no_call_reads_is_no_obstacle(path):
+    saved, fresh = Centred(1.0), Centred(2.0)
+    saved.rows, fresh.rows = X, X[:3]
+    saved.spectrum = fresh.spectrum = np.fft.fft(X)
+    saved.groups = pd.DataFrame(X).groupby([0, 1]).size()
+    nn.save(saved, path)
+    assert nn.load(path, into=fresh).kept == 1 and fresh.rows.shape == X.shape
