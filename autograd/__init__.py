@@ -77,8 +77,7 @@ if TYPE_CHECKING:
     from autograd.compiler.program import Program, compile
     from autograd.compiler.threads import get_threads, set_threads
     from autograd.diagrams import draw, explain, step_through
-    from autograd.transforms.checking import GradcheckError as GradcheckError
-    from autograd.transforms.checking import gradcheck
+    from autograd.transforms.checking import GradcheckError, gradcheck
 else:
     __getattr__ = lazy_names(
         __name__,
@@ -96,6 +95,7 @@ else:
     )
 
 __all__ = [
+    "GradcheckError",
     "Program",
     "TraceError",
     "Value",
