@@ -43,10 +43,12 @@ def numbers_in(answer: Any, shape: tuple[int, ...] | None = None, what: str = "y
         raise NotYet(BLANK)
     if any(part is None for part in parts):
         raise NotYet(f"{what} is None. Did you forget a `return`?")
+    if any(isinstance(part, complex) for part in parts):
+        raise NotYet(f"{what} is a complex number. Look for the root of a negative number.")
     if callable(answer):
         raise NotYet(f"{what} is a function. Call it, to get numbers.")
     try:
-        if isinstance(answer, list | tuple):
+        if isinstance(answer, list | tuple) or (isinstance(answer, set) and shape is None):
             found = np.array([np.squeeze(autograd.numbers(each)) for each in answer], dtype=float)
         else:
             found = np.array(autograd.numbers(answer), dtype=float)
@@ -107,6 +109,8 @@ def result_of(function: Any, arguments: tuple[Any, ...], shape: tuple[int, ...] 
         except AttributeError:  # it may be written with the methods of a Value, such as z.sigmoid()
             result = function(*(autograd.Value(each) if isinstance(each, float) else each for each in arguments))
     except Exception as error:
+        if "for ^" in str(error) or "bitwise_xor" in str(error):
+            hint = "In Python a power is written x**2, not x^2."
         raise NotYet(f"{call} raises an error. {hint}\n{type(error).__name__}: {error}") from None
     return numbers_in(result, shape, f"the result of {call}")
 

@@ -56,6 +56,8 @@ EXERCISES = {
             (lambda u, x, y: (u / y, -u * x / (2 * y)), "should give"),
             (lambda u, x, y: (u / y, -u * x / y / abs(y)), "should give"),
             (lambda u, x, y: (1 / y, -x / y**2), "upstream"),
+            (lambda u, x, y: (u / y, -u * x / y ^ 2), "x**2"),
+            (lambda u, x, y: (u / y, -u * x / y**0.5), "complex"),
             (lambda u, x, y: (u / y, u * x / y**2), "sign"),
             (lambda u, x, y: (u * y, u * x), "product"),
             (lambda u, x, y: (u / y, -u * x / y ^ 2), "TypeError"),
@@ -129,7 +131,13 @@ EXERCISES = {
     ),
     "support_vectors": (
         partial(check.support_vectors, X=X, y=Y),
-        [SUPPORT, SUPPORT.tolist()[::-1], np.isin(range(40), SUPPORT), np.where(np.isin(range(40), SUPPORT))],
+        [
+            SUPPORT,
+            set(SUPPORT),
+            SUPPORT.tolist()[::-1],
+            np.isin(range(40), SUPPORT),
+            np.where(np.isin(range(40), SUPPORT)),
+        ],
         [
             (range(40), "do without 37"),
             (np.ones(40, bool), "do without 37"),
