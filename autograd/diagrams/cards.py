@@ -25,6 +25,11 @@ class Link:
     downstream: Numbers | None = None  # None if nothing flows back
     rule: str = ""
     stopped_by: str = ""  # the op that lets no gradient through, if there is one
+    find_part: Callable[[], str] | None = None  # what the formula calls it, if it is only part of a folded card
+
+    def name(self) -> str:
+        """Found late, once the cards have been told apart."""
+        return self.find_part() if self.find_part else self.source.name
 
 
 @dataclass(eq=False)

@@ -86,7 +86,7 @@ class FoldedCards:
             operations = list(map(self.groups.operation, members))
             if any(len(operation.operands) > TERMS_IN_A_FORMULA for operation in operations):
                 continue
-            sizes[group], runs = 1, list(map(self.groups.runs, operations))
+            sizes[group], runs = 1, self.groups.runs_of_each(operations)
             for run in runs[0]:
                 guests = [each.operands[at] for each, own in zip(operations, runs, strict=True) for at in own[run]]
                 inner = self.groups.of.get(guests[0]) if isinstance(guests[0], Value) else None

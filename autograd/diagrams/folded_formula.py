@@ -71,7 +71,8 @@ class FoldedFormula:
     def _piece(self, nodes: list[Any], outer_uses: Sequence[Use]) -> Piece:
         operations = list(map(self.groups.operation, nodes))
         uses_by_run: dict[Any, Uses] = defaultdict(list)
-        for operation, (_, _, outer, stopped_by) in zip(operations, outer_uses, strict=True):
+        all_runs = self.groups.runs_of_each(operations)
+        for operation, runs, (_, _, outer, stopped_by) in zip(operations, all_runs, outer_uses, strict=True):
             has_slopes = self._has_slopes and outer is not None
             slopes = operation.local_gradients() if has_slopes else [None] * len(operation.operands)
             uses = [
@@ -80,7 +81,7 @@ class FoldedFormula:
                 else Use(operand, seen, outer * slope)
                 for operand, seen, slope in zip(operation.operands, operation.numbers, slopes, strict=True)
             ]
-            for run, positions in self.groups.runs(operation).items():
+            for run, positions in runs.items():
                 uses_by_run[run].append([uses[at] for at in positions])
         first = operations[0]
         arguments: list[list[Piece]] = [[] for _ in first.arguments()]
@@ -111,9 +112,21 @@ class FoldedFormula:
         self._add_links(uses)
         if isinstance(first, Weights):
             return [Piece(lambda parts: parts[link])]
-        if isinstance(first, Weight):
-            return self._read_weights(operation, uses)
-        whole = self.groups.whole(first)
+        pieces = self._read_weights(operation, uses) if isinstance(first, Weight) else self._read_part(operation, uses)
+        if len(self.links) == link + 1:
+            self.links[link].find_part = lambda: self._name_part(pieces, link)
+        return pieces
+
+    def _name_part(self, pieces: list[Piece], link: int) -> str:
+        """What a link's gradient is for: z[0] or price, and not all of z or W."""
+        name = self.links[link].source.name
+        whole = bracketed(name)
+        names = list(dict.fromkeys(piece.write([whole] * (link + 1)) for piece in pieces))
+        return name if names == [whole] else listed(names)
+
+    def _read_part(self, operation: Operation, uses: Uses) -> list[Piece]:
+        """The numbers that a run reads from the card of the latest link."""
+        link, whole = len(self.links) - 1, self.groups.whole(uses[0][0].operand)
         rows, width = len(self.groups.members[self.groups.of[whole]]), np.size(whole._data)
         picks = [[index for use in each for index in self._indices(operation, use.operand, width)] for each in uses]
 

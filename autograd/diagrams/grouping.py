@@ -7,7 +7,7 @@ fall into one row of groups, whatever the loss is and however it was written.
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from itertools import count, groupby
 from statistics import median_low
@@ -25,6 +25,7 @@ from autograd.functions.reductions import SUM
 from autograd.weights import Weight
 
 FEW = 12  # up to this many inputs, or labels, are all kept apart
+SHORT_SERIES = 4  # of labels such as h1, h2, h3
 _CONSTANT, _WEIGHT = -1, -2
 
 Run = tuple[int, int, int]  # operands of one argument that are alike: the argument, their kind, and which such run
@@ -89,6 +90,11 @@ class Grouping:
             for serial, (kind, run) in enumerate(groupby(positions, kinds.__getitem__)):
                 runs.setdefault((argument, kind, 0 if operation.is_unordered else serial), []).extend(run)
         return runs
+
+    def runs_of_each(self, operations: list[Operation]) -> list[dict[Run, list[int]]]:
+        """The runs of each member of one group. Their positions can differ only where order does not matter."""
+        first = operations[0]
+        return list(map(self.runs, operations)) if first.is_unordered else [self.runs(first)] * len(operations)
 
     def _layer_operation(self, vector: Vector) -> Operation:
         step = self.survey.weighted_sum(vector) or vector
@@ -189,6 +195,11 @@ def _likeness(operation: Operation, runs: dict[Run, list[int]]) -> Hashable:
 
 
 def _stems(labels: set[str]) -> dict[str, str]:
-    """What of each label keeps nodes apart. Among many labels x1 and x2 count as one, and among more, all do."""
-    stems = {label: label if len(labels - {""}) <= FEW else re.sub(r"[\d₀-₉]+", "0", label) for label in labels}
+    """What of each label keeps nodes apart.
+
+    x1 and x2 count as one in a long series or among many labels. Among still more, all labels do.
+    """
+    series = {label: re.sub(r"[\d₀-₉]+", "0", label) for label in labels}
+    lengths, are_many = Counter(series.values()), len(labels - {""}) > FEW
+    stems = {label: stem if are_many or lengths[stem] > SHORT_SERIES else label for label, stem in series.items()}
     return stems if len(set(stems.values())) <= 2 * FEW else {label: label and "any" for label in labels}

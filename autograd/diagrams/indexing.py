@@ -40,6 +40,8 @@ class Subscripts:
             table = np.array(picks)
             if self._lines_up(table, total):
                 return [""]
+            if 1 < len(first) == width < total and (table == table[:, :1] // width * width + np.arange(width)).all():
+                return [f"[{self._index(table[:, 0] // width)}, :]"]
             if len(first) > 1 and (table == first[0] + np.arange(len(first))).all():
                 return ["[:]" if len(first) == total else f"[{first[0]}:{first[-1] + 1}]"]
             if len(first) <= LISTED:
@@ -72,10 +74,15 @@ class Subscripts:
         start, steps = int(column[0]), set(np.diff(column).tolist())
         if steps <= {0}:
             return str(start)
-        if len(steps) > 1 or (step := steps.pop()) < 0:
+        period = int(column.max()) + 1
+        if len(steps) == 1 and (step := steps.pop()) > 0:
+            formula = f"{step if step > 1 else ''}i" + (f" + {start}" if start else "")
+        elif self.copies >= 2 * period and (column == np.arange(self.copies) % period).all():
+            formula = f"i % {period}"
+        else:
             return self._letter([[index] for index in column.tolist()])
         self.letters["i"] = [[copy] for copy in range(self.copies)]
-        return f"{step if step > 1 else ''}i" + (f" + {start}" if start else "")
+        return formula
 
     def _letter(self, picks: list[list[int]]) -> str:
         for letter, known in self.letters.items():

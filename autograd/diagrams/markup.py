@@ -11,9 +11,12 @@ from typing import Any
 from autograd.diagrams.notation import number
 from autograd.diagrams.palette import INK, MUTED, Scale
 
+_SUBSCRIPT = re.compile(r"\[[\di-q +%,:]{1,20}\]")
+
 
 def text(content: str, size: int = 14, colour: str = INK, bold: bool = False, wrap: int = 44) -> str:
-    glued = re.sub(" ([×…]) ", "\0\\1\0", content)  # a product or a range stays on one line
+    glued = re.sub(" ([×…]) ", "\0\\1\0", content)  # a product, a range or a subscript stays on one line
+    glued = _SUBSCRIPT.sub(lambda found: found[0].replace(" ", "\0"), glued)
     lines = textwrap.wrap(glued, wrap, break_long_words=False, break_on_hyphens=False) or [" "]
     lines = [line.replace("\0", " ") for line in lines]
     # Graphviz would put a node's id in place of \N, and so on for \G, \E, \T, \H and \L.

@@ -15,7 +15,8 @@ LONGEST_LABEL = 120
 
 _LOWERED, _RAISED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"), str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BINDING = {"+": 1, "-": 1, "sum": 1, "dot": 1, "*": 2, "/": 2, "softmax": 2, "neg": 2, "**": 3, "pow": 3}
-_BINDING |= dict.fromkeys(["<", "<=", ">", ">=", "!=", "&", "|"], 0) | {"%": 2, "//": 2}
+_BINDING |= {"&": 0, "|": 0, "%": 2, "//": 2}
+_COMPARISONS = ("<", "<=", ">", ">=", "!=")  # always in brackets, or v = a < b = 1 would read as a chain
 _INFIX = {"+": "+", "-": "−", "*": "×", "/": "/", "softmax": "/", "**": "^", "pow": "^", "<=": "≤", ">=": "≥"}
 _INFIX |= {"!=": "≠"} | {sign: sign for sign in [*"<>&|%", "//"]}
 _SIGNS = re.compile(r"[\s+\-−–*×·/÷^<>≤≥=≠&|%,;:~@…]|[⁰¹²³⁴-⁹]$")  # that make a name read as a formula
@@ -150,20 +151,26 @@ def spell_call(op: str, parts: Sequence[str]) -> str:
     return f"{printable(op)}({', '.join(map(_bare, abridged(parts)))})"
 
 
+def spell_products(parts: Sequence[str], most: int = 3) -> str:
+    """A dot product, given its first factors and then its second ones."""
+    return " + ".join(abridged([f"{a}·{b}" for a, b in zip(parts, parts[len(parts) // 2 :], strict=False)], most))
+
+
 def spell(op: str, parts: Sequence[str], inner_ops: Sequence[str] = ()) -> str:
     """The formula of an op, given its operands as names, as numbers, or as formulas of the `inner_ops`."""
-    if inner_ops and op in _BINDING:
-        # On the left, an op that binds as tightly needs no brackets: a − b − c. Powers and comparisons are exceptions.
-        binding = _BINDING["*" if op == "dot" else op]
+    if inner_ops and (op in _BINDING or op in _COMPARISONS):
+        # On the left, an op that binds as tightly needs no brackets: a − b − c. Powers and logic are exceptions.
+        binding = _BINDING.get("*" if op == "dot" else op, 0)
         limits = [binding - (i == 0 and op != "neg" and 0 < binding < 3) for i in range(len(parts))]
         loose = [_BINDING.get(inner, 9) <= limit for inner, limit in zip(inner_ops, limits, strict=True)]
         parts = [f"({part})" if bracket else part for part, bracket in zip(parts, loose, strict=True)]
     if op == "**" and parts[1].isascii() and parts[1].isdigit() and not parts[0].endswith("⁾"):
         return parts[0] + parts[1].translate(_RAISED)
     if op in _INFIX and len(parts) == 2:
-        return f" {_INFIX[op]} ".join(parts)
+        formula = f" {_INFIX[op]} ".join(parts)
+        return f"({formula})" if op in _COMPARISONS else formula
     if op == "sum" and len(parts) > 1:
         return " + ".join(abridged(parts))
     if op == "dot":
-        return " + ".join(abridged([f"{a}·{b}" for a, b in zip(parts, parts[len(parts) // 2 :], strict=False)], 3))
+        return spell_products(parts)
     return f"−{parts[0]}" if op == "neg" else spell_call(op, parts)

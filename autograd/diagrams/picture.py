@@ -196,7 +196,7 @@ class Picture:
             look["penwidth"] = "2.2"
         elif self.local and not (self.live and self.crowded and card.weights):
             slope = text(number(link.local or 0.0), 14)
-            rows = [cell(text(partial(card.name, source.name), 11, MUTED)), cell(slope)]
+            rows = [cell(text(self.sketch.slope_name(card, link), 11, MUTED)), cell(slope)]
             look["label"] = f"<{table(rows, cellpadding=0, cellspacing=3)}>"
         if self.live:
             return look | {"dir": "both"}

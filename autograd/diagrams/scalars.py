@@ -9,11 +9,13 @@ from typing import Any
 from autograd.arrays.vectors import Element, Vector, element
 from autograd.core.value import Value
 from autograd.diagrams.cards import Card, Kind, Link, link_to
-from autograd.diagrams.notation import factor, indexed, listed, number, printable, spell
+from autograd.diagrams.notation import factor, indexed, listed, number, printable, spell, spell_products
 from autograd.diagrams.operations import time_of
 from autograd.diagrams.survey import Survey
 from autograd.functions.reductions import DOT
 from autograd.weights import Weight
+
+TERMS_WORKED_OUT = 8  # of a neuron's sum, so that a reader can check it
 
 
 class ScalarView:
@@ -112,7 +114,7 @@ class ScalarView:
         def work() -> list[str]:
             pairs = self._terms(total, z)
             factors = [factor(pair[side].seen) for side in (0, 1) for pair in pairs[:-1]]
-            stages = [_spell_weighted_sum([*factors, factor(pairs[-1][0].seen)]), number(total._data)]
+            stages = [f"{spell_products(factors, TERMS_WORKED_OUT)} + {factor(pairs[-1][0].seen)}", number(total._data)]
             return list(map(activated, stages))
 
         card.spell, card.work = lambda parts: activated(f"w·{self._name_inputs(z, parts)} + b"), work
@@ -128,4 +130,4 @@ class ScalarView:
 
 
 def _spell_weighted_sum(parts: Sequence[str]) -> str:
-    return f"{spell('dot', parts[:-1])} + {parts[-1]}"
+    return f"{spell_products(parts[:-1])} + {parts[-1]}"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +13,7 @@ import numpy as np
 
 from autograd.diagrams.cards import Card, Link, tell_apart
 from autograd.diagrams.folding import FoldedView
-from autograd.diagrams.notation import counted, factor, has_nan
+from autograd.diagrams.notation import counted, factor, has_nan, partial
 from autograd.diagrams.operations import scalar_operation
 from autograd.diagrams.scalars import ScalarView
 from autograd.diagrams.survey import Survey
@@ -52,6 +54,23 @@ class Sketch:
             for link in links:
                 depths[link.source] = max(depths[link.source], depths[card] + 1)
         return depths
+
+    def slope_name(self, card: Card, link: Link) -> str:
+        """The symbol for a local gradient. In x × x or x + sin(x), an edge carries only part of the derivative."""
+        return partial(card.name, link.name()) + " (this edge)" * (link in self._rivalled)
+
+    @cached_property
+    def _rivalled(self) -> set[Link]:
+        """The links whose operand also reaches the same card by another route."""
+        rivalled: set[Link] = set()
+        behind: dict[Card, set[Card]] = {}
+        for card in self.links:
+            links = [link for link in (*card.links, *card.weights) if link.source in self.links]
+            further = set[Card]().union(*(behind[link.source] for link in links))
+            names = Counter(link.name() for link in links)
+            rivalled.update(link for link in links if link.source in further or names[link.name()] > 1)
+            behind[card] = further | {link.source for link in links}
+        return rivalled
 
 
 def check_choice(name: str, given: Any, choices: tuple[str, ...]) -> None:

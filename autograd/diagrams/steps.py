@@ -7,10 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from autograd.diagrams.cards import Card, Link
-from autograd.diagrams.notation import Numbers, Spread, abridged, counted, ends, equals, factor, number, partial, size
+from autograd.diagrams.notation import Numbers, Spread, abridged, counted, equals, factor, number, partial, size
 from autograd.diagrams.picture import Picture
 
 Step = dict[str, Any]
@@ -109,8 +107,8 @@ class Narrator:
             share = "nothing"  # the engine skips this product, which would be NaN
         pooled = card.caption and isinstance(link.downstream, float)
         return row | {
-            "local": [partial(card.name, link.source.name), number(local)],
-            "downstream": [f"{'in all ' if pooled else ''}to {link.source.name}", share],
+            "local": [self.sketch.slope_name(card, link), number(local)],
+            "downstream": [f"{'in all ' if pooled else ''}to {link.name()}", share],
             "fill": self.picture.scale.fill(link.downstream),
         }
 
@@ -132,7 +130,7 @@ class Narrator:
         so_far = self.sums.get(source, 0.0)
         if waiting:
             whole = so_far
-        elif number(so_far) != number(whole) and not np.isclose(so_far, ends(whole)[0], atol=1e-9 * abs(before or 0)):
+        elif self.sketch.is_cut and number(so_far) != number(whole):
             return [f"{symbol}, with the uses left out", number(whole)], whole
         working = "" if before is None or share is None else f"{number(before)} + {factor(share)} = "
         return [heading, working + number(whole), aside], whole
@@ -181,7 +179,7 @@ def _verdict(card: Card) -> str:
 
 
 def _names(links: list[Link]) -> str:
-    return ", ".join(abridged(list(dict.fromkeys(link.source.name for link in links))))
+    return ", ".join(abridged(list(dict.fromkeys(link.name() for link in links))))
 
 
 def _why_flat(card: Card, blocked: list[Link]) -> str:

@@ -6,6 +6,7 @@ import pytest
 import autograd
 import nn
 from autograd import Value, draw, explain, step_through
+from autograd.diagrams.markup import text
 from autograd.diagrams.sketch import sketch
 from tests.autograd.diagrams.graphs import all_text, cards, named, read
 
@@ -200,3 +201,50 @@ def test_many_outputs_fold_or_are_cut():
 def test_the_chain_rule_needs_one_output(show):
     with pytest.raises(TypeError, match="pick one"):
         show([Value(1), Value(2)])
+
+
+def slope_names(root, detail="auto"):
+    shown = sketch(root, detail, None)
+    return [shown.slope_name(card, link) for card in shown.links for link in card.links if link.source.name]
+
+
+def test_a_local_gradient_names_the_part_of_a_box_that_it_is_for():
+    model = network(2)
+    price = named(model.layers[0].neurons[1].w[0], "price")
+    names = slope_names(autograd.mean([z[0] - z[1] for z in map(model, ROWS)]) + price**2)
+    assert {"∂v₁/∂z⁽²⁾[0]", "∂v₁/∂z⁽²⁾[1]", "∂L/∂price (this edge)"} <= set(names)
+
+
+def test_a_local_gradient_does_not_pass_for_the_whole_derivative():
+    x = Value(3, "x")
+    assert slope_names(x * x) == ["∂L/∂x (this edge)"] * 2
+    assert slope_names(x + x.sin()) == ["∂v₁/∂x", "∂L/∂x (this edge)", "∂L/∂v₁"]
+    assert slope_names(x.cos() * x.sin()) == ["∂v₁/∂x", "∂v₂/∂x", "∂L/∂v₁", "∂L/∂v₂"]
+
+
+@pytest.mark.parametrize("rows", [5, 10, 12, 13])
+def test_numbered_labels_fold_in_a_small_batch_too(rows):
+    model = network(1)
+    loss = autograd.mean([named(model(x), f"pred {i}").sin() for i, x in enumerate(ROWS[:rows])])
+    assert formulas(loss, "layers")[f"pred 0 … pred {rows - 1}"] == "W⁽²⁾·a⁽¹⁾ + b⁽²⁾"
+
+
+def test_a_whole_row_and_a_cycle_get_short_subscripts():
+    model = network(1)
+    loss = autograd.mean([named(model(x), ["cat", "dog"][i % 2]) for i, x in enumerate(ROWS)])
+    assert formulas(loss)["dog"] == "W⁽²⁾·a⁽¹⁾[2i + 1, :] + b⁽²⁾"
+    weights = [Value(i) for i in range(20)]
+    assert "x₁[i % 20] × c₁" in formulas(autograd.sum([w * x for x in ROWS[:, 0] for w in weights])).values()
+    assert "z[2i + 1, :]" in text("tanh(z[2i + 1, :])", wrap=8)
+
+
+def test_a_comparison_does_not_read_as_a_chain():
+    a, b = Value(1, "a"), Value(2, "b")
+    assert formulas(a + 1 < b) == {"v₁": "a + 1", "L": "(v₁ < b)"}
+    assert formulas(sum(((a * x < b) & (a > x)) * 2 for x in ROWS[:, 0]))["v₁"] == "(a × c₁ < b) & (a > c₁)"
+
+
+def test_the_stepper_works_out_every_term_of_a_small_neuron():
+    neuron = nn.Neuron(4, None)
+    neuron.w, neuron.b = [1, 2, 3, 4], 5
+    assert "1 × 6 + 2 × 7 + 3 × 8 + 4 × 9 + 5 = 85" in step_through(neuron([6, 7, 8, 9]), detail="neurons").html

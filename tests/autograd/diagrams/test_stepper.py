@@ -215,7 +215,7 @@ def test_a_folded_box_gives_its_reason_too(page, visit):
         neuron.b.data = -50
     visit(autograd.stop_gradient(layer([1])[0]) * Value(2, "x"), detail="layers")
     *_, at_product, at_layer = play(page)
-    assert "but not to a: stop_gradient treats its operand as a constant" in at_product["title"]
+    assert "but not to a[0]: stop_gradient treats its operand as a constant" in at_product["title"]
     assert "passes nothing back: relu is inactive" in at_layer["title"]
 
 

@@ -115,7 +115,7 @@ class Reader:
 
     def index(self, node):
         letters = {letter: np.array(picks[self.copy]) for letter, picks in self.letters.items()}
-        return eval(f"s_[{ast.unparse(node)}]", {"s_": np.s_}, letters)
+        return eval(ast.unparse(ast.Subscript(ast.Name("s_"), node)), {"s_": np.s_}, letters)
 
     def value(self, node):
         match node:
