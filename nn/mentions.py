@@ -86,10 +86,11 @@ def scratch(kind: type) -> set[str]:
     entry = next(definitions(kind, "__call__"), None)
     if not isinstance(entry, FunctionType):
         return set()
-    found, followed = Mentions(read={"__call__"}), set[str]()
+    found, followed, needed = Mentions(read={"__call__"}), set[str](), set[str]()
     while names := found.read - followed:
         followed |= names
         for function in (each for name in names for each in definitions(kind, name)):
             if isinstance(function, FunctionType):
-                found.include(mentions(function.__code__))
-    return (found.written - found.read) | mentions(entry.__code__).replaced
+                found.include(own := mentions(function.__code__))
+                needed |= own.read - own.replaced
+    return (found.written - needed) | mentions(entry.__code__).replaced

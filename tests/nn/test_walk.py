@@ -195,6 +195,20 @@ def test_what_a_call_notes_down_is_no_parameter(path):
     assert (nn.load(path, into=Noting()).get_weights() == model.get_weights()).all()
 
 
+def test_nor_is_what_a_method_of_the_call_notes_down():
+    class Forward(Net):
+        def __call__(self, x):
+            return self.forward(x)
+
+        def forward(self, x):
+            self.last = x
+            return self.scale * self.last[0]
+
+    before = (model := Forward(None, None)).parameters()
+    model([Value(1), Value(2)])
+    assert model.parameters() == before
+
+
 def test_a_model_with_a_recurrent_state_loads(path):
     class Recurrent(Net):
         def __call__(self, x):
