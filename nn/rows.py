@@ -28,7 +28,9 @@ def require_same_order(X: Any, trained_on: list[str], name: str = "X") -> None:
     """Columns go by position, so the same names in another order would give nonsense."""
     names = column_names(X)
     if names != trained_on and sorted(names) == sorted(trained_on):
-        raise ValueError(f"{name} has the training columns in another order; pass {name}[{trained_on}].")
+        labels = dict(zip(names, X.columns, strict=True))  # they may be numbers
+        order = [labels[each] for each in trained_on]
+        raise ValueError(f"{name} has the training columns in another order; pass {name}[{order}].")
 
 
 def remember_columns(model: Any, names: list[str]) -> None:

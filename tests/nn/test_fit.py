@@ -399,3 +399,11 @@ def test_minimize_finds_the_ridge_solution(method):
     assert model.get_weights() == pytest.approx(exact, abs=1e-4)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         nn.minimize(nn.MLP(3, [5, 1], seed=0), X, y, nn.squared_error, method, maxiter=1)
+
+
+def test_the_advice_on_columns_works_for_labels_that_are_numbers():
+    X, y = data()
+    model, frame = nn.MLP(3, [3], seed=0), pd.DataFrame(X)
+    nn.fit(model, frame, y, nn.cross_entropy, epochs=1, progress=False)
+    with pytest.raises(ValueError, match=r"pass X\[\[0, 1, 2\]\]"):
+        model.predict(frame[[2, 0, 1]])
