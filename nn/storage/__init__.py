@@ -50,6 +50,8 @@ def _constants(contents: Contents, reach: Reach, tensors: dict[str, Array]) -> d
         foreign = hasattr(kind, "toarray") or hasattr(kind, "__dlpack__")  # a sparse matrix, or a PyTorch tensor
         if foreign and not isinstance(part.thing, (np.ndarray, np.generic)) and reach.reads(part):
             raise cannot_hold(name, kind.__name__)
+        if isinstance(part.thing, np.ndarray) and part.thing.dtype.names and reach.reads(part):
+            raise cannot_hold(name, "structured array")
     codes = {name: encode(numbers, name, tensors) for name, (_, numbers) in _variables(contents, reach).items()}
     for part in filter(can_put, contents.constants):
         name, arrays = part.name, dict[str, Array]()

@@ -127,7 +127,9 @@ def test_constants_that_do_not_match_change_nothing(stored, given, message, path
     assert (fresh.get_weights() == before).all() and fresh.kept is given
 
 
-@pytest.mark.parametrize("odd", [scipy.sparse.eye_array(2), np.ones(2, complex), pd.Series([print])])
+@pytest.mark.parametrize(
+    "odd", [scipy.sparse.eye_array(2), np.ones(2, complex), np.ones(2, "f8,f8"), pd.Series([print])]
+)
 def test_numbers_that_a_file_cannot_hold_are_refused(odd, path):
     with pytest.raises(TypeError, match=r"kept is a .* cannot hold"):
         nn.save(Centred(odd), path)
