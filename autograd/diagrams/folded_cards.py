@@ -12,7 +12,7 @@ from autograd.arrays.vectors import Vector
 from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.diagrams.cards import Card
-from autograd.diagrams.grouping import Grouping, label_of, unit_labels
+from autograd.diagrams.grouping import Grouping, Run, label_of, unit_labels
 from autograd.diagrams.notation import abridged, counted, indexed, span, summarise
 from autograd.functions.reductions import DOT
 from autograd.weights import Weight, Weights
@@ -83,12 +83,15 @@ class FoldedCards:
                 continue
             if first in self.survey.calls or not (self.survey.layers or len(members) > 1):
                 continue
-            operations = list(map(self.groups.operation, members))
-            if any(len(operation.operands) > TERMS_IN_A_FORMULA for operation in operations):
+            operands_by_run, most = defaultdict[Run, list[Any]](list), 0
+            for operation, runs in self.groups.with_runs(members):
+                most = max(most, len(operation.operands))
+                for run, positions in runs.items():
+                    operands_by_run[run] += [operation.operands[at] for at in positions]
+            if most > TERMS_IN_A_FORMULA:
                 continue
-            sizes[group], runs = 1, self.groups.runs_of_each(operations)
-            for run in runs[0]:
-                guests = [each.operands[at] for each, own in zip(operations, runs, strict=True) for at in own[run]]
+            sizes[group] = 1
+            for guests in operands_by_run.values():
                 inner = self.groups.of.get(guests[0]) if isinstance(guests[0], Value) else None
                 if inner not in sizes or sizes[group] + sizes[inner] > OPS_IN_A_FORMULA:
                     continue

@@ -69,10 +69,8 @@ class FoldedFormula:
         return self._formula.write(parts) + self._which
 
     def _piece(self, nodes: list[Any], outer_uses: Sequence[Use]) -> Piece:
-        operations = list(map(self.groups.operation, nodes))
         uses_by_run: dict[Any, Uses] = defaultdict(list)
-        all_runs = self.groups.runs_of_each(operations)
-        for operation, runs, (_, _, outer, stopped_by) in zip(operations, all_runs, outer_uses, strict=True):
+        for (operation, runs), (_, _, outer, stopped_by) in zip(self.groups.with_runs(nodes), outer_uses, strict=True):
             has_slopes = self._has_slopes and outer is not None
             slopes = operation.local_gradients() if has_slopes else [None] * len(operation.operands)
             uses = [
@@ -83,7 +81,7 @@ class FoldedFormula:
             ]
             for run, positions in runs.items():
                 uses_by_run[run].append([uses[at] for at in positions])
-        first = operations[0]
+        first = self.groups.operation(nodes[0])
         arguments: list[list[Piece]] = [[] for _ in first.arguments()]
         for (argument, *_), run_uses in uses_by_run.items():
             arguments[argument] += self._read(first, argument, run_uses)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from itertools import count, groupby
 from statistics import median_low
 from typing import Any
@@ -91,10 +91,12 @@ class Grouping:
                 runs.setdefault((argument, kind, 0 if operation.is_unordered else serial), []).extend(run)
         return runs
 
-    def runs_of_each(self, operations: list[Operation]) -> list[dict[Run, list[int]]]:
-        """The runs of each member of one group. Their positions can differ only where order does not matter."""
-        first = operations[0]
-        return list(map(self.runs, operations)) if first.is_unordered else [self.runs(first)] * len(operations)
+    def with_runs(self, members: list[Any]) -> Iterator[tuple[Operation, dict[Run, list[int]]]]:
+        """What each member of one group did. Their positions can differ only where order does not matter."""
+        runs = None
+        for operation in map(self.operation, members):
+            runs = self.runs(operation) if runs is None or operation.is_unordered else runs
+            yield operation, runs
 
     def _layer_operation(self, vector: Vector) -> Operation:
         step = self.survey.weighted_sum(vector) or vector
