@@ -111,7 +111,7 @@ class FoldedFormula:
         if isinstance(first, Weights):
             return [Piece(lambda parts: parts[link])]
         pieces = self._read_weights(operation, uses) if isinstance(first, Weight) else self._read_part(operation, uses)
-        if len(self.links) == link + 1:
+        if len(self.links) == link + 1 and isinstance(self.links[link].source.value, Spread):
             self.links[link].find_part = lambda: self._name_part(pieces, link)
         return pieces
 
@@ -196,8 +196,10 @@ class FoldedFormula:
             link = Link(source, summarise([use.seen for use, _ in found]))
             if is_stopped:
                 link.stopped_by = found[0][0].stopped_by
-            else:
+            elif isinstance(source.value, Spread):
                 link.local = summarise([use.local or 0.0 for use, _ in found])
+            else:  # one number, which a copy may read several times, as in x + x + x
+                link.local = summarise([sum(use.local or 0.0 for use in each) for each in uses])
             if shares:
                 shares += [0.0] * (len(shares) < len(found))  # from the uses that send nothing
                 link.downstream = summarise(shares if isinstance(source.value, Spread) else sum(shares))

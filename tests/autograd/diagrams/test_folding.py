@@ -248,3 +248,10 @@ def test_the_stepper_works_out_every_term_of_a_small_neuron():
     neuron = nn.Neuron(4, None)
     neuron.w, neuron.b = [1, 2, 3, 4], 5
     assert "1 × 6 + 2 × 7 + 3 × 8 + 4 × 9 + 5 = 85" in step_through(neuron([6, 7, 8, 9]), detail="neurons").html
+
+
+def test_a_folded_edge_adds_up_the_uses_of_one_number():
+    x = Value(3, "x")
+    for root, slope in [(x + x + x, 3), (sum([x] * 100), 100), (autograd.dot([x, x], [2, 5]), 7)]:
+        (link,) = sketch(root, "layers", None).root.links
+        assert (link.name(), link.local, link.downstream) == ("x", slope, slope)
