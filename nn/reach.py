@@ -203,6 +203,8 @@ def watched(model: Any, trained: Parameters | None = None) -> Iterator[Callable[
 
     with left_unchanged(model):
         yield call
+        if not trained and all(node._operation is None and node._order < since for node in used):
+            return  # a prediction may read any older leaf, so there is no need to walk the model again
         known = _held(model) + (trained or ())
         for node in used:
             if node._operation is not None:
