@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from autograd.arrays import ufuncs as _ufuncs  # noqa: F401
+from autograd import linalg
+from autograd.arrays import methods as _methods  # noqa: F401
+from autograd.arrays.interface import array, zeros
 from autograd.arrays.trees import numbers
 from autograd.core.value import Value
 from autograd.functions import (
@@ -101,6 +103,7 @@ __all__ = [
     "Value",
     "acos",
     "acosh",
+    "array",
     "asin",
     "asinh",
     "atan",
@@ -135,6 +138,7 @@ __all__ = [
     "isnan",
     "jacobian",
     "lgamma",
+    "linalg",
     "log",
     "log1p",
     "log2",
@@ -171,6 +175,7 @@ __all__ = [
     "where",
     "xlog1py",
     "xlogy",
+    "zeros",
 ]
 
 

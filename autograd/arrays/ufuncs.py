@@ -1,157 +1,206 @@
-"""How a `Value` meets NumPy's numbers, arrays and functions."""
+"""NumPy's and SciPy's ufuncs on Values and on arrays of them, with their methods such as `reduce`."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable
-from functools import cache, partial
-from numbers import Number
-from typing import Any, NoReturn
+import math
+from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from autograd.arrays.objects import ValueArray, as_value_array
-from autograd.core import ops
-from autograd.core.ops import OPS, Op
+from autograd.arrays import indexing, products
+from autograd.arrays.indexing import assign, boxed, choose, converted, mapped
+from autograd.arrays.interface import (
+    as_array,
+    as_operand,
+    broadcast,
+    kind_of,
+    kind_of_dtype,
+    moved_last,
+    rearranged,
+    run,
+    shape_of,
+    widest,
+)
+from autograd.arrays.loops import reductions
+from autograd.arrays.objects import as_value_array, is_proxy, is_recording, plain
+from autograd.arrays.scalars import PAIRS, scalar_function
 from autograd.core.value import Value
-from autograd.functions.composed import formula_for
-from autograd.functions.elementwise import elementwise, is_masked_array, unmasked
-from autograd.functions.naming import scipy_op
-from autograd.functions.reductions import MAXIMUM, MINIMUM
-from autograd.functions.selection import clip, equal, maximum, minimum, where
-from autograd.support import recording
-from autograd.support.extending import extends
-from autograd.support.protocols import CUTS_THE_GRAPH
+from autograd.functions.elementwise import is_masked_array
+from autograd.functions.reductions import LOGSUMEXP, MAXIMUM, MINIMUM, NORM
 
-_UFUNCS: dict[Any, Op] = {op.array: op for op in reversed(OPS.values()) if isinstance(op.array, np.ufunc)}
-_UFUNCS |= {np.maximum: MAXIMUM, np.minimum: MINIMUM}
-_OPERATORS = {np.add, np.subtract, np.multiply, np.divide, np.power, np.negative, np.positive, np.abs}
-_COMPOSED: dict[str, Callable[..., Any]] = {  # by name, since the ufunc behind `np.clip` is private
-    "clip": clip,
-    "fmax": lambda a, b: maximum(where(a != a, b, a), where(b != b, a, b)),
-    "fmin": lambda a, b: minimum(where(a != a, b, a), where(b != b, a, b)),
+# NumPy's loops for objects call the same operator or method of a Value as ours, and sooner.
+_AS_OBJECTS = frozenset(
+    getattr(np, name)
+    for names in (
+        "add subtract multiply divide negative absolute square less less_equal greater greater_equal equal not_equal",
+        "exp expm1 log log1p sqrt sin cos tan tanh arctan matmul",
+    )
+    for name in names.split()
+)
+_PRODUCTS = {"matmul": products.matmul, "vecdot": products.vecdot, "matvec": products.matvec, "vecmat": products.vecmat}
+# Reductions that are one node eagerly, with the loop that has the same value and gradient.
+_REDUCTIONS: dict[Any, Any] = {
+    np.maximum: (MAXIMUM, reductions.extreme, 1.0),
+    np.minimum: (MINIMUM, reductions.extreme, -1.0),
+    np.logaddexp: (LOGSUMEXP, reductions.log_sum_exp),
+    np.hypot: (NORM, reductions.length),
 }
 
 
-def op_for(ufunc: np.ufunc) -> Op | None:
-    """The op for a ufunc of NumPy or of `scipy.special`, if we have one."""
-    return _UFUNCS.get(ufunc) or scipy_op(ufunc)
-
-
-@extends(Value)
-class _NumPy(Value):
-    fabs, conjugate = Value.__abs__, Value.__pos__  # what NumPy looks for in an object array
-
-    def _with_other(self, op: Op, other: Any, reflected: bool = False) -> Any:
-        """A masked array leaves its operators to us. Anything else that is not a number gets its own turn."""
-        if is_masked_array(other):
-            return elementwise(op, other, self) if reflected else elementwise(op, self, other)
-        if isinstance(other, Number):  # Python would settle == by identity
-            raise TypeError(f"A Value works with real numbers but met the {type(other).__name__} {other}; use a float.")
-        return NotImplemented
-
-    @property
-    def _mask(self) -> NoReturn:
-        """`numpy.ma` takes any object's `_data` for its number, which would cut the graph. But it reads this too."""
-        raise TypeError(
-            "numpy.ma cannot keep the graph of a Value. Use a plain array, from a.compressed() or a.filled(0), "
-            "and NumPy's plain functions."
+def apply_ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
+    """`__array_ufunc__`. The result is whole before any of it is written to `out`, which may overlap an operand."""
+    if any(map(_is_masked, inputs)) and not any(isinstance(x, Value) or is_proxy(x) for x in inputs):
+        return getattr(ufunc, method)(
+            *map(plain, inputs), **options, **({"out": tuple(map(plain, out))} if out else {})
         )
+    if method == "at":
+        return _at(ufunc, *inputs)
+    if method == "__call__":
+        if ufunc is np.matmul and out and out[0] is inputs[0]:  # `a @= b` spells out the usual axes
+            options.pop("axes", None)
+        if (where := options.pop("where", True)) is not True:  # NumPy leaves the rest of a new array undefined
+            result = choose(where, _call(ufunc, inputs, options), out[0] if out else 0.0)
+        else:
+            result = _call(ufunc, inputs, options)
+    else:
+        result = _METHODS[method](ufunc, *map(as_array, inputs), **options)
+    if out is None:
+        return result
+    for target, part in zip(out, result if ufunc.nout > 1 else (result,), strict=True):
+        if len(shape_of(part)) > target.ndim:
+            raise ValueError(f"non-broadcastable output operand with shape {target.shape} doesn't match {part.shape}")
+        indexing.require_room(target, part)
+        if is_proxy(target) and kind_of(target) is not float and kind_of(part) is float:
+            raise TypeError(f"Cannot cast ufunc {ufunc.__name__!r} output from float to {kind_of(target).__name__}")
+        assign(target, part, fresh=True)
+    return out if ufunc.nout > 1 else out[0]
 
 
-def _apply_ufunc(caller: Value | ValueArray, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-    op, out = op_for(ufunc), options.get("out")
-    if op and method == "__call__" and not options and not any(isinstance(x, ValueArray) for x in inputs):
-        return elementwise(op, *inputs)
-    if method == "__call__" and not options and ufunc is np.divmod:  # it has no loop for objects
-        return np.floor_divide(*inputs), np.remainder(*inputs)
-    if isinstance(options.get("where"), (Value, ValueArray)):
-        raise TypeError("where= takes plain booleans; to choose by a Value, write autograd.where(condition, a, b).")
-    inputs = tuple(map(_plain, inputs))
-    options = {name: tuple(map(_plain, x)) if name == "out" else _plain(x) for name, x in options.items()}
-    if op in ops.CONDITIONS and options.get("dtype") != np.dtype(object):
-        inputs = tuple(map(_numbers, inputs))  # that gives plain booleans, which can serve as an index
-    elif any(map(_holds_objects, inputs)):
-        if out and any(x is not None and x.dtype.kind == "f" for x in out):
-            raise TypeError(CUTS_THE_GRAPH)
-        if options.get("dtype") is None:
-            ufunc = _on_objects(ufunc)
-    with np.errstate(all="ignore"):  # an object loop would report the flags that Python's floats leave behind
-        result = getattr(ufunc, method)(*inputs, **options)
-    return out[0] if out and len(out) == 1 else as_value_array(result)
-
-
-def _holds_objects(x: Any) -> bool:
-    return bool(getattr(x, "dtype", None) == np.dtype(object))
-
-
-def _plain(x: Any) -> Any:
-    """What a ufunc can be given without calling back here."""
-    if isinstance(x, Value):
-        return np.array(x, dtype=object)
-    if is_masked_array(x) and not np.ma.is_masked(x):
-        x = unmasked(x)
-    return x.view(np.ndarray) if isinstance(x, ValueArray) else x
-
-
-def _numbers(x: Any) -> Any:
-    if type(x) is not np.ndarray or not _holds_objects(x):
-        return x
-    recording.refuse(
-        "An array of Values was turned into plain booleans",
-        "They would be frozen into the program. Test each element, as in where([v > 0 for v in x], a, b).",
-    )
-    return np.array([item._data if isinstance(item, Value) else item for item in x.flat]).reshape(x.shape)
+def _is_masked(x: Any) -> bool:
+    """Whether `x` has masked entries. Only NumPy's own loop carries the mask to the result."""
+    return is_masked_array(x) and np.ma.is_masked(x)
 
 
 @cache
-def _on_objects(ufunc: np.ufunc) -> np.ufunc:
-    """The ufunc as a loop over the engine's op. NumPy's own loop would branch in Python, or lack the op."""
-    op = op_for(ufunc)
-    if op is None or ufunc in _OPERATORS:
-        function = _COMPOSED.get(ufunc.__name__) or formula_for(ufunc)
-    elif ufunc.nin == 1:
-        function = partial(_one, Value._unary(op), op)
+def _result_kind(ufunc: np.ufunc, *kinds: type) -> type:
+    return kind_of_dtype(ufunc.resolve_dtypes((*map(np.dtype, kinds), None))[-1])
+
+
+def _call(ufunc: np.ufunc, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    operands = [as_operand(x) for x in inputs]
+    if ufunc in _AS_OBJECTS and not options and not is_recording() and any(map(shape_of, operands)):
+        try:
+            with np.errstate(all="ignore"):
+                return as_value_array(ufunc(*map(boxed, operands)))
+        except (ArithmeticError, TypeError):  # at a plain number, which has no methods and will not divide by 0
+            pass
+    if ufunc in PAIRS:
+        return PAIRS[ufunc](*operands)
+    if ufunc.__name__ in _PRODUCTS:
+        return _PRODUCTS[ufunc.__name__](*map(as_array, operands), **options)
+    scalar_function(ufunc, float)  # an unknown one is refused by name
+    kind = _result_kind(ufunc, *map(kind_of, operands))
+    if kind is int and not is_recording():  # conditions count as Values
+        kind = float
+    return mapped(scalar_function(ufunc, kind), kind, *operands)
+
+
+def _total_kind(ufunc: np.ufunc, a: Any, dtype: Any) -> type:
+    kind = kind_of(a) if dtype is None else kind_of_dtype(dtype)
+    if ufunc in (np.add, np.multiply) and dtype is None:
+        kind = widest(kind, int)
+    kind = _result_kind(ufunc, kind, kind)
+    return float if kind is int and not is_recording() else kind
+
+
+def _reduce(
+    ufunc: np.ufunc,
+    a: Any,
+    axis: Any = 0,
+    dtype: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Any:
+    if axis is None or (a.ndim == 0 and axis in (0, -1)):
+        axis = range(a.ndim)
+    axes = sorted(normalize_axis_tuple(axis, a.ndim))
+    kind = _total_kind(ufunc, a, dtype)
+    neutral = initial if ufunc.identity is None else kind(ufunc.identity)
+    empty = not math.prod(a.shape[k] for k in axes)
+    if neutral is None and (empty or where is not True):
+        raise ValueError(f"The reduction {ufunc.__name__} has no identity, so it needs initial= here.")
+    if where is not True:
+        a = as_array(choose(broadcast(as_array(where), a.shape), a, neutral))
+    shape = tuple(n for k, n in enumerate(a.shape) if k not in axes)
+    if empty:
+        out = as_operand(np.full(shape, neutral, object if kind is float else kind))
     else:
-        function = partial(elementwise, op)
-    if function is None and not any("O" in loop for loop in ufunc.types):
-        raise TypeError(
-            f"{ufunc.__name__} has no rule for Values. Write it with autograd's functions, or give it one with "
-            f"autograd.primitive({ufunc.__name__}, derivative)."
+        out = _reduce_axes(ufunc, a, axes, shape, kind)
+    if initial is not None:
+        out = mapped(scalar_function(ufunc, kind), kind, initial, out)
+    if keepdims and a.ndim:
+        return rearranged(
+            as_array(out if shape or kind is not float else as_value_array(np.array(out, object))),
+            lambda v: np.expand_dims(v, axes),
         )
-    # An identity of None lets it reduce over several axes.
-    return ufunc if function is None else np.frompyfunc(function, ufunc.nin, 1, identity=None)
+    return out
 
 
-def _one(method: Callable[[Value], Value], op: Op, x: Any) -> Any:
-    return method(x) if isinstance(x, Value) else elementwise(op, x)
+def _reduce_axes(ufunc: np.ufunc, a: Any, axes: list[int], shape: tuple[int, ...], kind: type) -> Any:
+    if not is_recording() and ufunc in (np.add, np.multiply) and kind is float:
+        with np.errstate(all="ignore"):
+            return as_value_array(ufunc.reduce(plain(a), tuple(axes)))
+    if ufunc is np.add and shape and axes == list(range(len(axes))) and kind is not bool:
+        return run(reductions.add_rows, a, len(axes), kind)
+    a = moved_last(a, axes)
+    if ufunc in _REDUCTIONS and kind is float:
+        op, line, *options = _REDUCTIONS[ufunc]
+        if is_recording():
+            return run(reductions.reduce, line, a, len(shape), kind, *options)
+        nodes = [op(*row) for row in plain(a).reshape(math.prod(shape), -1).tolist()]
+        return as_operand(np.fromiter(nodes, object, len(nodes)).reshape(shape))
+    if ufunc.identity is None:
+        return _accumulate(ufunc, a.reshape(*shape, -1), -1)[(*[slice(None)] * len(shape), -1)]
+    out = run(
+        reductions.reduce, reductions.combined, a, len(shape), kind, scalar_function(ufunc, kind), kind(ufunc.identity)
+    )
+    return np.bool_(out) if kind is bool and not shape and not is_recording() else out
 
 
-def _nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
-    out = where(equal(x, np.inf), sys.float_info.max if posinf is None else posinf, x)
-    out = where(equal(x, -np.inf), -sys.float_info.max if neginf is None else neginf, out)
-    out = where(equal(x, x), out, nan)
-    if copy or isinstance(x, Value):
-        return out
-    x[...] = out
-    return x
+def _accumulate(ufunc: np.ufunc, a: Any, axis: int = 0, dtype: Any = None) -> Any:
+    axis, kind = normalize_axis_index(axis, a.ndim), _total_kind(ufunc, a, dtype)
+    if not a.size:
+        return converted(a, kind)
+    if not is_recording() and ufunc in (np.add, np.multiply) and kind is float:
+        with np.errstate(all="ignore"):
+            return as_value_array(ufunc.accumulate(plain(a), axis))
+    out = run(reductions.accumulate, moved_last(a, [axis]), scalar_function(ufunc, kind), kind)
+    return rearranged(out, lambda v: np.moveaxis(v, -1, axis))
 
 
-def _apply_function(caller: Value | ValueArray, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-    if not all(issubclass(kind, (Value, np.ndarray)) for kind in types):
-        return NotImplemented
-    if function is np.nan_to_num:
-        return _nan_to_num(*args, **kwargs)
-    return as_value_array(np.empty(0).__array_function__(function, (), args, kwargs))  # NumPy's own code for it
+def _outer(ufunc: np.ufunc, a: Any, b: Any, **options: Any) -> Any:
+    return _call(ufunc, (a[(..., *[None] * b.ndim)], b), options)
 
 
-class _OnTheClassOnly:
-    """NumPy looks for `__array_ufunc__` on the class. A masked array asks the instance, and gives way to None."""
+def _reduceat(ufunc: np.ufunc, a: Any, indices: Any, axis: int = 0, dtype: Any = None) -> Any:
+    rows, starts = np.moveaxis(a, axis, 0), indices.tolist()
+    if not all(0 <= start < len(rows) for start in starts):
+        raise IndexError(f"an index is out of bounds in {ufunc.__name__}.reduceat [0, {len(rows)})")
+    ends = [*starts[1:], len(rows)]
+    return np.stack(
+        [_reduce(ufunc, rows[i : max(j, i + 1)], 0, dtype) for i, j in zip(starts, ends, strict=True)], axis
+    )
 
-    def __get__(self, instance: Any, owner: type) -> Any:
-        return _apply_ufunc if instance is None else None
+
+def _at(ufunc: np.ufunc, a: Any, index: Any, values: Any = None) -> None:
+    function = scalar_function(ufunc, kind_of(a))
+    if values is None:
+        indexing.put(a, index, 0.0, lambda x, _: function(x))
+    else:
+        indexing.put(a, index, values, function)
 
 
-_kind: Any
-for _kind in Value, ValueArray:
-    _kind.__array_ufunc__, _kind.__array_function__ = _OnTheClassOnly(), _apply_function
+_METHODS: dict[str, Any] = {"reduce": _reduce, "accumulate": _accumulate, "outer": _outer, "reduceat": _reduceat}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays.objects import as_value_array
+from autograd.arrays.objects import Shaped, as_value_array, is_recording
 from autograd.core import ops
 from autograd.core.ops import Op
 from autograd.core.value import NUMBERS, Value, as_float
@@ -20,6 +20,8 @@ def elementwise(op: Op, *arguments: Any) -> Any:
     if not any(hasattr(x, "__len__") and not isinstance(x, (str, bytes)) for x in arguments):
         out = op(*[x if isinstance(x, Value) else as_float(x) for x in arguments])
         return np.bool_(out) if type(out) is bool else out  # ~True would be -2
+    if is_recording() and (first := next((x for x in arguments if isinstance(x, Shaped)), None)) is not None:
+        return first._elementwise(op, arguments)
     arrays = [np.asarray(unmasked(x)) for x in arguments]
     if op.array is not None and all(array.dtype.kind in "biuf" for array in arrays):
         with np.errstate(all="ignore"):

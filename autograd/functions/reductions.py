@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.objects import ARRAYS, is_proxy
 from autograd.core.ops import DIV, EQUAL, EXP, NOT_EQUAL, SQRT, WHERE, Function, Op, define, flat, only_if
 from autograd.functions.elementary import LOG1P
 from autograd.functions.elementwise import scalars
@@ -88,6 +89,9 @@ SOFTMAX = define("softmax", DIV.value, DIV.array, DIV.rule, DIV)
 
 
 def reduced(op: Op, values: Any, empty: float | None = None) -> Any:
+    array = values[0] if type(values) is tuple and len(values) == 1 else values
+    if is_proxy(array) and array.size:
+        return array._reduced(op)
     operands = scalars(values)
     if not operands and empty is None:
         raise ValueError(f"{op.name} needs at least one value but got none.")
@@ -121,9 +125,12 @@ def _is_matrix(values: Any) -> bool:
 
 def dot(a: Iterable[Any], b: Iterable[Any]) -> Any:
     """Σ aᵢbᵢ for two vectors of one length, as one node."""
-    left, right = scalars(a), scalars(b)
     if _is_matrix(a) or _is_matrix(b):
         raise ValueError("dot takes two vectors but got a matrix; write a @ b for a matrix product.")
+    if is_proxy(a) or is_proxy(b):
+        vectors: list[Any] = [x if isinstance(x, ARRAYS) else scalars(x) for x in (a, b)]
+        return np.dot(*vectors)
+    left, right = scalars(a), scalars(b)
     if len(left) != len(right):
         raise ValueError(f"dot needs two vectors of one length but got {len(left)} and {len(right)} values.")
     return reduced(DOT, left + right, empty=0.0)

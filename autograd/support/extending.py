@@ -4,7 +4,7 @@ functions.elementary   further functions, such as `x.sigmoid()`
 support.protocols      Python's conversions, `_keep_result` for the edit of an inner node, and micrograd's names
 support.copying        pickling and copying at any depth
 support.recording      refusals, only while `compile` records
-arrays.ufuncs          NumPy's protocols, and `_with_other` for an operand that is not one number
+arrays.methods         NumPy's protocols, and `_with_other` for an operand that is not one number
 transforms.nans        `_warn_of_nan`, which says where a NaN began
 """
 

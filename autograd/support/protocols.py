@@ -11,7 +11,7 @@ from autograd.support.extending import extends
 CUTS_THE_GRAPH = (
     "Turning a Value into a float would cut the graph. For math.exp(x) write x.exp() or autograd.exp(x), and so on; "
     "autograd.primitive(f, derivative) adds a function that autograd lacks. "
-    "An array that is to hold Values needs dtype=object, as in np.zeros(n, dtype=object)."
+    "An array that is to hold Values comes from autograd.zeros(shape) or autograd.array(data), or has dtype=object."
 )
 
 

@@ -33,6 +33,14 @@ class Recording:
     ops: int = 0
     since: int = field(default_factory=now)
 
+    def zeros(self, shape: tuple[int, ...], kind: type) -> Any:
+        """The recording's own array of zeros, or None for an ordinary array of Values."""
+        return None
+
+    def callee(self, f: Callable[..., T]) -> Callable[..., T]:
+        """What to call in place of `f`, so that its loops and branches are recorded as such."""
+        return f
+
 
 class _ThisThread(threading.local):
     recording: Recording | None = None
@@ -44,6 +52,11 @@ active: list[Recording] = []  # in all threads; testing it for emptiness is quic
 _calls: dict[tuple[int, object], Recording] = {}  # the running calls of `record`, each with its thread
 _lock = forks.fork_safe_lock()
 _collector_rests = False
+
+
+def callee(f: Callable[..., T]) -> Callable[..., T]:
+    """`f` as this thread's recording would have it called."""
+    return f if this_thread.recording is None else this_thread.recording.callee(f)
 
 
 class _CountingClock:

@@ -78,10 +78,10 @@ def test_same_numbers_and_slopes_as_floats(name):
 @pytest.mark.parametrize("name", WITH_NAN)
 def test_compiled_with_nan_is_the_same_or_refused(name):
     f = WITH_NAN[name]
-    if name.startswith(("max", "min", "ptp", "nan_to_num", "sign", "fmax", "clip")):
+    if name not in ("nanmedian", "nanargmax", "a mask as an index"):
         program = ag.compile(f, TIED)
         for point in SMOOTH, MISSING:
-            assert program(point) == pytest.approx(f(np.array(point)), rel=1e-14, nan_ok=True)
+            assert program(point) == pytest.approx(1.0 * f(np.array(point)), rel=1e-14, nan_ok=True)
     else:
         with pytest.raises(ag.TraceError, match="where"):
             ag.compile(f, TIED)
@@ -97,11 +97,9 @@ def test_a_nan_that_is_left_out_gets_no_gradient():
 
 
 @pytest.mark.parametrize("f", [np.sort, np.argsort, np.argmax, np.argmin, np.median, np.unique])
-def test_ordering_a_nan_is_refused_and_the_advice_works(f):
-    with pytest.raises(ValueError, match=r"x\[x == x\]"):
-        ag.jacobian(f)(MISSING)
-    value, _ = ag.value_and_grad(lambda x: np.sum(f(x[x == x])))(MISSING)
-    assert value == pytest.approx(np.sum(f([1.2, 2.2, 0.7])))
+def test_a_nan_is_ordered_as_numpy_orders_it(f):
+    found = ag.numbers(f(ag.array(MISSING) * Value(1)))
+    assert found == pytest.approx(f(MISSING), nan_ok=True)
 
 
 def test_residuals_from_a_masked_array(run):
@@ -214,6 +212,5 @@ def test_an_array_made_as_advised(run):
     assert run(f, 3.0) == [45, 30]
 
 
-def test_a_value_as_a_ufuncs_where_is_refused():
-    with pytest.raises(TypeError, match=r"autograd\.where"):
-        np.add(C, C, out=np.zeros(4), where=Value(1) > 0)
+def test_a_condition_as_a_ufuncs_where(run):
+    assert run(lambda k: np.multiply(k, C, out=ag.zeros(4), where=k > 0).sum(), 2.0) == [20, 10]

@@ -1,0 +1,229 @@
+"""Decompositions of one matrix, and what follows from them.
+
+Where it can, each writes a cell once, as a dot product of cells that are already final. Nothing that the way back needs
+is then overwritten.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy.linalg import LinAlgError
+
+from autograd.arrays.interface import Shape, zeros
+from autograd.arrays.loops.elements import copy_into, counting
+from autograd.arrays.loops.nests import Index, each
+from autograd.arrays.loops.products import matrix_product
+from autograd.arrays.scalars import divide
+from autograd.core.ops import LOG, SIGN, SQRT
+from autograd.functions.reductions import STOP_GRADIENT
+
+
+def for_each_matrix(function: Callable[..., Any], shape: Shape, *stacks: Any) -> Any:
+    """Apply `function`, whose result has `shape`, to each matrix of the stacks."""
+    batch = stacks[0].shape[:-2]
+    if not batch:
+        return function(*stacks)
+    out = zeros(batch + shape)
+
+    def one(index: Index) -> None:
+        result = function(*[stack[index] for stack in stacks])
+        if shape:
+            copy_into(out[index], result)
+        else:
+            out[index] = result
+
+    each(batch, one)
+    return out
+
+
+def _less_dot(total: Any, a: Any, i: int, b: Any, j: int, count: int) -> Any:
+    """`total - a[i, :count] @ b[j, :count]`."""
+    for k in range(count):
+        total = total - a[i, k] * b[j, k]
+    return total
+
+
+def cholesky(a: Any) -> Any:
+    """The lower triangular L with L Lᵀ = A. It reads the lower triangle of A alone."""
+    n = len(a)
+    lower = zeros((n, n))
+    for i in range(n):
+        for j in range(i):
+            lower[i, j] = _less_dot(a[i, j], lower, i, lower, j, j) / lower[j, j]
+        square = _less_dot(a[i, i], lower, i, lower, i, i)
+        if square <= 0.0:
+            raise LinAlgError("Matrix is not positive definite")
+        lower[i, i] = SQRT(square)
+    return lower
+
+
+def eliminate(a: Any) -> tuple[Any, Any, Any, Any]:
+    """Gaussian elimination, column by column, with the largest pivot: `a[order] = L U`.
+
+    Rows stay where they are, so L[i, k] is `lower[order[i], k]`. U[k, j] is `upper[j, k]`. The sign is that of `order`.
+    """
+    n = len(a)
+    lower, upper, column, order, sign = zeros((n, n)), zeros((n, n)), zeros(n), counting(n), 1.0
+    for j in range(n):
+        for i in range(j):
+            upper[j, i] = _less_dot(a[order[i], j], lower, order[i], upper, j, i)
+        best, largest = j, -1.0
+        for i in range(j, n):
+            entry = _less_dot(a[order[i], j], lower, order[i], upper, j, j)
+            column[order[i]] = entry
+            if abs(entry) > largest or entry != entry:
+                best, largest = i, abs(entry)
+        if best != j:
+            sign = -sign
+        order[j], order[best] = order[best], order[j]
+        pivot = column[order[j]]
+        upper[j, j] = pivot
+        if pivot != 0.0:
+            for i in range(j + 1, n):
+                lower[order[i], j] = column[order[i]] / pivot
+    return lower, upper, order, sign
+
+
+def solve(a: Any, b: Any) -> Any:
+    """The X with A X = B: down through L, and then up through U."""
+    n, m = b.shape
+    lower, upper, order, _ = eliminate(a)
+    for i in range(n):
+        if upper[i, i] == 0.0:
+            raise LinAlgError("Singular matrix")
+    y, x = zeros((m, n)), zeros((n, m))
+    for j in range(m):
+        for i in range(n):
+            y[j, i] = _less_dot(b[order[i], j], lower, order[i], y, j, i)
+        for i in range(n - 1, -1, -1):
+            total = y[j, i]
+            for k in range(i + 1, n):
+                total = total - upper[k, i] * x[k, j]
+            x[i, j] = total / upper[i, i]
+    return x
+
+
+def determinant(a: Any) -> Any:
+    _, upper, _, product = eliminate(a)
+    stuck = False
+    for i in range(len(a)):
+        product = product * upper[i, i]
+        stuck = stuck or (i < len(a) - 1 and upper[i, i] == 0.0)
+    if stuck:  # elimination skipped a column, so the determinant is 0 but its derivatives are lost
+        polynomial = _determinant_without_division(a)
+        product = polynomial - STOP_GRADIENT(polynomial)
+    return product
+
+
+def _determinant_without_division(a: Any) -> Any:
+    """Bird's algorithm: n - 1 times, replace X by M A, where M has the upper triangle of X and sums of its diagonal."""
+    n = len(a)
+    x, m = zeros((n, n)), zeros((n, n))
+    copy_into(x, a)
+    for _ in range(n - 1):
+        below = 0.0
+        for i in range(n - 1, -1, -1):
+            m[i, i] = below
+            below = below + x[i, i]
+            for j in range(i + 1, n):
+                m[i, j] = -x[i, j]
+        copy_into(x, matrix_product(m, a, float))
+    return x[0, 0]
+
+
+def sign_and_log_determinant(a: Any) -> Any:
+    _, upper, _, sign = eliminate(a)
+    total, out = 0.0, zeros(2)
+    for i in range(len(a)):
+        sign, total = sign * SIGN(upper[i, i]), total + LOG(abs(upper[i, i]))
+    out[0], out[1] = sign, total
+    return out
+
+
+def triangulate(a: Any, columns: int) -> Any:
+    """Qᵀ A, where Householder's reflections Q make the first `columns` of A upper triangular."""
+    m, n = a.shape
+    r = zeros((m, n))
+    copy_into(r, a)
+    for j in range(min(columns, m - 1)):
+        squares = 0.0
+        for i in range(j, m):
+            squares = squares + r[i, j] * r[i, j]
+        length = SQRT(squares)
+        diagonal = length if r[j, j] < 0.0 else -length  # the sign that avoids cancellation
+        r[j, j] = r[j, j] - diagonal  # from here down, the column is the normal of the mirror
+        for k in range(j + 1, n):
+            dot = 0.0
+            for i in range(j, m):
+                dot = dot + r[i, j] * r[i, k]
+            share = divide(dot, diagonal * r[j, j])
+            for i in range(j, m):
+                r[i, k] = r[i, k] + share * r[i, j]
+        r[j, j] = diagonal
+        for i in range(j + 1, m):
+            r[i, j] = 0.0
+    return r
+
+
+def require_full_rank(r: Any, tolerance: float) -> None:
+    """Raise unless each entry on the diagonal of a triangular matrix counts beside the rest of its column."""
+    for j in range(len(r)):
+        column = 0.0
+        for i in range(j + 1):
+            column = column + abs(r[i, j])
+        if not abs(r[j, j]) > tolerance * column:
+            raise LinAlgError("The matrix lacks full rank, so the solution has no derivative; add a ridge penalty.")
+
+
+def diagonalize(a: Any) -> Any:
+    """A symmetric matrix's eigenvalues in row 0, and its eigenvectors as columns below, by Jacobi's rotations."""
+    n = len(a)
+    work = zeros((2 * n, n))  # A above V, as a rotation mixes the same columns of both
+    for i in range(n):
+        work[n + i, i] = 1.0
+        for j in range(n):
+            work[i, j] = a[max(i, j), min(i, j)]
+    sweeps, settled = 0, 0
+    while settled < 2 and sweeps < 50:  # the derivatives settle later than the numbers
+        off, whole = 0.0, 0.0
+        for i in range(n):
+            for j in range(n):
+                whole = whole + abs(work[i, j])
+                off = off + (0.0 if i == j else abs(work[i, j]))
+        sweeps, settled = sweeps + 1, 0 if off > 1e-14 * whole else settled + 1
+        for p in range(n):
+            for q in range(p + 1, n):
+                _rotate(work, p, q, 1e-15 * whole)
+    out = zeros((n + 1, n))
+    for j in range(n):
+        out[0, j] = work[j, j]
+        for i in range(n):
+            out[i + 1, j] = work[n + i, j]
+    return out
+
+
+def _rotate(work: Any, p: int, q: int, noise: Any) -> None:
+    """Make entry (p, q) zero. One that is zero already is rotated too, since its derivative need not be."""
+    gap, twice = work[q, q] - work[p, p], 2.0 * work[p, q]
+    if abs(gap) + abs(twice) > noise:
+        root = SQRT(gap * gap + twice * twice)
+        tangent = divide(twice, gap - root if gap < 0.0 else gap + root)
+        cosine = 1.0 / SQRT(1.0 + tangent * tangent)
+        sine = tangent * cosine
+        for i in range(len(work)):
+            x, y = work[i, p], work[i, q]
+            work[i, p], work[i, q] = cosine * x - sine * y, sine * x + cosine * y
+        for j in range(work.shape[1]):
+            x, y = work[p, j], work[q, j]
+            work[p, j], work[q, j] = cosine * x - sine * y, sine * x + cosine * y
+
+
+def require_distinct(eigenvalues: Any) -> None:
+    """Each row is in rising order."""
+    for k in range(len(eigenvalues)):
+        for i in range(1, eigenvalues.shape[1]):
+            size = abs(eigenvalues[k, 0]) + abs(eigenvalues[k, -1])
+            if eigenvalues[k, i] - eigenvalues[k, i - 1] <= 1e-13 * size:
+                raise LinAlgError("Two eigenvalues are equal, so the eigenvectors have no derivative; eigvalsh works.")
