@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd.core.backward import Node
-from autograd.core.value import Value
+from autograd.core.value import Value, as_float
 from autograd.support import recording
 from autograd.support.forks import fork_safe_lock
 
 Array = NDArray[Any]
+_adding = fork_safe_lock()  # threads may run `backward()` on one model, and adding to an array is not one step
 
 
 @dataclass(eq=False, slots=True)
@@ -32,7 +33,6 @@ class Products:
     """
 
     __array_priority__ = 1.0  # so `array += products` comes here
-    _adding = fork_safe_lock()  # NumPy lets other threads run in the middle of an addition
 
     def __init__(self, terms: list[tuple[Any, Any, float]]) -> None:
         self.terms = terms
@@ -49,7 +49,7 @@ class Products:
     def __radd__(self, grad: Array) -> Array:
         total = self.total()
         self._has_nan = bool(np.isnan(total).any())
-        with self._adding, np.errstate(all="ignore"):
+        with _adding, np.errstate(all="ignore"):
             return np.add(grad, total, out=grad)
 
     def __ne__(self, other: object) -> bool:
@@ -103,6 +103,22 @@ class Weights(Node):
         return Weights, (self.array, self._grad if self._grad.any() else None, self._version)
 
 
+@dataclass(slots=True)
+class _GradientOf:
+    """A weight's place in the array of gradients. Its `+=` reads and writes with no other thread in between."""
+
+    weight: Weight
+
+    def __iadd__(self, gradient: float) -> _GradientOf:
+        array, index = self.weight.weights._grad, self.weight._index
+        with _adding:
+            array.flat[index] = array.item(index) + gradient
+        return self
+
+    def __repr__(self) -> str:
+        return repr(self.weight.grad)
+
+
 class Weight(Value):
     """One entry of `Weights`. Its `data` and `grad` live in their arrays."""
 
@@ -124,12 +140,22 @@ class Weight(Value):
         self.weights.changed()
 
     @property
-    def _grad(self) -> float:
-        return self.weights.grad.item(self._index)  # type: ignore[no-any-return]
+    def grad(self) -> float:
+        if recording.active:
+            recording.refuse("A .grad was read", recording.USE_GRAD)
+        return self.weights._grad.item(self._index)  # type: ignore[no-any-return]
+
+    @grad.setter
+    def grad(self, number: float) -> None:
+        self.weights._grad.flat[self._index] = as_float(number)
+
+    @property
+    def _grad(self) -> _GradientOf:
+        return _GradientOf(self)
 
     @_grad.setter
-    def _grad(self, number: float) -> None:
-        self.weights.grad.flat[self._index] = number
+    def _grad(self, added: _GradientOf) -> None:
+        """The `+=` in `backward()` ends by storing its result, which is in the array by then."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Weights.view, (self.weights, self._index), (None, {"label": self.label})

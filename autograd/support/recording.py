@@ -111,15 +111,15 @@ _USE_WHERE = (
     "The program would always take this branch. Use where(condition, a, b), maximum, minimum, clip or "
     "take, and combine conditions with &, | and ~. Compare an array of Values element by element."
 )
-_USE_GRAD = "Use grad(f) or value_and_grad(f) inside the compiled function."
+USE_GRAD = "Use grad(f) or value_and_grad(f) inside the compiled function."
 _GUARDED: dict[tuple[Any, str], Any] = {
     (value, "clock"): _CountingClock(),
     (Value, "data"): property(
         _refusing(_data.fget, "The number in a Value was read", _USE_OPS),
         _refusing(_data.fset, "A Value was changed", "A program would not repeat that. Return the new value instead."),
     ),
-    (Value, "grad"): property(_refusing(_grad.fget, "A .grad was read", _USE_GRAD), _grad.fset),
-    (Value, "backward"): _refusing(Value.backward, "backward() was called", _USE_GRAD),
+    (Value, "grad"): property(_refusing(_grad.fget, "A .grad was read", USE_GRAD), _grad.fset),
+    (Value, "backward"): _refusing(Value.backward, "backward() was called", USE_GRAD),
     (Value, "__bool__"): _refusing(Value.__bool__, "Python branched on a Value", _USE_WHERE),
     (Value, "__hash__"): _hash,
     (Value, "__repr__"): _hidden(Value.__repr__),
