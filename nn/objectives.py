@@ -40,7 +40,7 @@ def objective(model: Module, X: Any, y: Any, loss: Loss, l2: float = 0) -> tuple
     no_coefficients = np.zeros((1, 0), X.dtype)
 
     def fun(w: Any) -> tuple[float, Array]:
-        w = parameters.one_each(float_array(w, decay.dtype, "w"))
+        w = parameters._one_each(float_array(w, decay.dtype, "w"))
         with lock, np.errstate(all="ignore"):
             descent.read_captures()  # the loss may read Values that are not parameters
             recorded.put(descent.memory[WEIGHTS], w)

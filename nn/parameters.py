@@ -192,7 +192,7 @@ class Parameters(Sequence[Value]):
 
     @data.setter
     def data(self, numbers: Any) -> None:
-        flat = self.one_each(np.asarray(numbers, dtype=float))
+        flat = self._one_each(np.asarray(numbers, dtype=float))
         for part, start in zip(self._parts, self._starts, strict=False):
             if isinstance(part, Span):
                 part.of(part.weights.numbers())[:] = flat[start : start + len(part)]
@@ -209,14 +209,14 @@ class Parameters(Sequence[Value]):
 
     @grad.setter
     def grad(self, numbers: Any) -> None:
-        flat = self.one_each(np.asarray(numbers, dtype=float))
+        flat = self._one_each(np.asarray(numbers, dtype=float))
         for part, start in zip(self._parts, self._starts, strict=False):
             if isinstance(part, Span):
                 part.of(part.weights.grad)[:] = flat[start : start + len(part)]
             else:
                 part.grad = flat[start]
 
-    def one_each(self, flat: Array) -> Array:
+    def _one_each(self, flat: Array) -> Array:
         """Check that an array has one number for each parameter."""
         if flat.shape != (len(self),):
             raise ValueError(f"Expected a flat array of {len(self)} weights but got shape {flat.shape}.")
