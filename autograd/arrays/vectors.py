@@ -8,21 +8,20 @@ on nodes, for a gradient that is a graph.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from autograd.core import ops, value
-from autograd.core.backward import Edges, Node
+from autograd.core.backward import Gradients, Node, pass_back
 from autograd.core.ops import Op, Selected
 from autograd.core.value import Value
 from autograd.functions.reductions import DOT, MAXIMUM
 from autograd.support import recording
 from autograd.support.copying import reduce_node
-from autograd.support.selected import add, chain, settle
+from autograd.support.selected import Gradient, add, chain, settle
 from autograd.weights import Array, Products, Version, Weight, Weights
 
 _is_node = partial(type.__instancecheck__, Node)
@@ -64,17 +63,29 @@ class Vector(Node):
         """Those that are nodes. The constants among `_left` may be arrays."""
         return tuple(filter(_is_node, self._left))
 
-    def _edges(self) -> Edges:
+    def _visit_many(self, gradients: Gradients, upstream: Arrivals) -> None:
         self.check_current()
-        return self.edges(self._data, self._left_data)
+        self.visit(gradients, upstream, self._data, self._left_data)
 
-    def edges(self, out: Any, inputs: Sequence[Any], wrap: Callable[[Any], Any] | None = None) -> Edges:
-        """The local gradients, from numbers or from nodes. `wrap` is put round each gradient that goes to a scalar."""
-        op = self._operation
-        slopes = op.rule(out, *inputs) if op in VECTOR_OPS else _quietly(op.rule, out, *inputs)
-        if wrap and op is STACK:
-            slopes = [partial(_wrapped, wrap, slope) for slope in slopes]
-        return list(compress(zip(self._left, slopes, strict=True), map(_is_node, self._left)))
+    @np.errstate(all="ignore")
+    def visit(
+        self,
+        gradients: Gradients,
+        upstream: Arrivals,
+        out: Any,
+        inputs: Sequence[Any],
+        wanted: Container[Node] | None = None,
+    ) -> None:
+        """Run the rule on numbers, or else on nodes and towards those that are `wanted`."""
+        op, whole = self._operation, upstream.gather()
+        slopes = op.rule(out, *inputs)
+        if type(whole) is Selected and op in VECTOR_OPS:
+            slopes = _where_selected(op, slopes, whole.condition)
+        if wanted is not None and op is STACK:
+            slopes = [slope and partial(_as_graph, slope) for slope in slopes]
+        for operand, local in zip(self._left, slopes, strict=True):
+            if isinstance(operand, Node) and (wanted is None or operand in wanted or type(operand) is Weights):
+                pass_back(gradients, operand, upstream, local)
 
     def check_current(self) -> None:
         """Raise if this node was computed from weights that have changed since."""
@@ -143,8 +154,8 @@ class Element(Value):
     def _operands(self) -> tuple[Any, ...]:
         return self._left[:1]  # type: ignore[no-any-return]
 
-    def _edges(self) -> Edges:
-        return ((self._left[0], _IntoUnit(self._left)),)
+    def _visit_many(self, gradients: Gradients, upstream: Any) -> None:
+        pass_back(gradients, self._left[0], upstream, _IntoUnit(self._left))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return element, self._left, (None, {"_data": self._data})
@@ -239,11 +250,18 @@ def transposed(weights: Weights | Version, x: Any) -> Any:
     return Vector(TRANSPOSED, (weights, x), numbers, _quietly(transposed, *numbers))
 
 
-def _across(multiply: Callable[[Any], Any], upstream: Any) -> Arrivals | None:
+def _where_selected(op: Op, slopes: Sequence[Any], units: Any) -> Sequence[Any]:
+    """The local gradients, with None for each operand that none of the selected `units` depends on."""
+    if op is STACK:
+        return [None if ops.only_if(element(units, i)) is None else slope for i, slope in enumerate(slopes)]
+    if type(units) is np.ndarray and not np.count_nonzero(units):
+        return slopes[0], None, *slopes[2:]
+    return slopes
+
+
+def _across(multiply: Callable[[Any], Any], upstream: Any) -> Arrivals:
     """A gradient that has crossed a matrix counts if that of any unit did."""
     units = upstream.condition if type(upstream) is Selected else True
-    if type(units) is np.ndarray and not np.count_nonzero(units):
-        return None
     downstream = multiply(settle(upstream))
     size = len(downstream)
     if type(units) is Vector:
@@ -281,9 +299,8 @@ def _unit(gradient: Any, index: int) -> Any:
     return None if local is None else chain(element(gradient.gradient, index), local)
 
 
-def _wrapped(wrap: Callable[[Any], Any], local: Callable[[Any], Any], upstream: Any) -> Any:
-    downstream = local(upstream)
-    return None if downstream is None else wrap(downstream)
+def _as_graph(local: Callable[[Any], Any], upstream: Any) -> Gradient:
+    return Gradient(local(upstream))
 
 
 class Arrivals:
@@ -294,13 +311,13 @@ class Arrivals:
     def __init__(self, size: int, whole: Any = None, units: dict[int, Any] | None = None) -> None:
         self.size, self.whole, self.units = size, whole, units or {}
 
-    @np.errstate(all="ignore")
     def __mul__(self, local: Any) -> Any:
-        return local(self.gather()) if callable(local) else Arrivals(self.size, chain(self.gather(), local))
+        """It needs `gather` to have been called."""
+        return local(self.whole) if callable(local) else Arrivals(self.size, chain(self.whole, local))
 
     def __iadd__(self, other: Arrivals) -> Arrivals:
         if other.whole is not None:
-            self.whole = other.whole if self.whole is None else _quietly(add, self.whole, other.whole)
+            self.whole = other.whole if self.whole is None else add(self.whole, other.whole)
         for index, part in other.units.items():
             self.units[index] = add(self.units.get(index), part)
         return self

@@ -18,79 +18,89 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any
 
-Edges = Iterable[tuple[Any, Any]]  # each operand of a node, with its local gradient
-Gradients = dict["Node", Any]
+Gradients = dict["Node", Any]  # for each node that has been reached, the sum so far
+_by_age = attrgetter("_order")
 
 
 def pass_back(gradients: Gradients, operand: Any, upstream: Any, local: Any) -> None:
-    """One step of the chain rule. A constant gets nothing, and neither does an operand that was not selected (None)."""
-    if type(operand) is not float and local is not None and (downstream := upstream * local) is not None:
+    """One step of the chain rule. A constant, which is a plain float, needs no gradient."""
+    if local is not None and type(operand) is not float:
         if operand in gradients:
-            gradients[operand] += downstream
+            gradients[operand] += upstream * local
         else:
-            gradients[operand] = downstream
+            gradients[operand] = upstream * local
 
 
-def sweep(nodes: list[Node], gradients: Gradients, edges: Callable[[Any], Edges] | None = None) -> Gradients:
+def visit(gradients: Gradients, node: Node, upstream: Any) -> None:
+    """Ask the node's rule for the local gradients, and take one step to each operand."""
+    left, right = node._left, node._right
+    if right is not None:  # two operands
+        rule = node._operation.rule
+        by_left, by_right = rule(node._data, node._left_data, node._right_data)
+        pass_back(gradients, left, upstream, by_left)
+        pass_back(gradients, right, upstream, by_right)
+    elif type(left) is tuple:  # many
+        node._visit_many(gradients, upstream)
+    elif left is not None:  # one; a leaf has none
+        (by_left,) = node._operation.rule(node._data, node._left_data)
+        pass_back(gradients, left, upstream, by_left)
+
+
+def sweep(nodes: list[Node], gradients: Gradients, visit: Callable[..., None] = visit) -> Gradients:
     """Visit `nodes` from last to first. `gradients` starts with that of the last, and gains each that is reached.
 
-    Nothing here needs a gradient to be a float. `grad` passes `edges` that give Values, to differentiate them again.
+    A `visit` that runs the rules on Values, not floats, gives gradients that can be differentiated again.
     """
     for node in reversed(nodes):
-        op, upstream = node._operation, gradients.get(node)
-        if op is None or upstream is None:  # a leaf, or not reached
+        try:
+            upstream = gradients[node]
+        except KeyError:  # nothing reached it, like the input of a relu that gave 0
             continue
-        if node._right is not None and edges is None:  # two operands, or one, are quicker without a loop
-            by_left, by_right = op.rule(node._data, node._left_data, node._right_data)
-            pass_back(gradients, node._left, upstream, by_left)
-            pass_back(gradients, node._right, upstream, by_right)
-        elif type(node._left) is not tuple and edges is None:
-            pass_back(gradients, node._left, upstream, op.rule(node._data, node._left_data)[0])
-        else:
-            for operand, local in edges(node) if edges else node._edges():
-                pass_back(gradients, operand, upstream, local)
+        visit(gradients, node, upstream)
     return gradients
 
 
 def backward(root: Node) -> bool:
-    """Add to the gradient of each leaf, and set that of each inner node. Return whether a NaN reached a leaf."""
+    """Sweep the graph behind `root`, and leave the gradients in its nodes. Return whether a NaN reached a leaf."""
     nodes = topological_order([root])
     gradients = sweep(nodes, {root: 1.0})
+    if len(gradients) < len(nodes):  # those that nothing reached get 0
+        gradients = dict.fromkeys(nodes, 0.0) | gradients
     met_nan = False
-    for node in nodes:
-        gradient = gradients.get(node, 0.0)
+    for node, gradient in gradients.items():
         if node._operation is None:
-            node._grad += gradient
-            met_nan = met_nan or gradient != gradient
+            node._grad += gradient  # a leaf, such as a weight, collects over many calls: one for each example, say
+            met_nan = met_nan or gradient != gradient  # only a NaN differs from itself
         else:
-            node._grad = gradient
+            node._grad = gradient  # an inner node is there to be inspected, so it shows the latest call alone
     return met_nan
 
 
 def topological_order(roots: Iterable[Node], since: int = 0) -> list[Node]:
     """The distinct `roots` and all that they were computed from, oldest first, so each comes after its operands.
 
-    It does not look behind a node made before the time `since`. It is a loop, not a recursion, so depth is no limit.
+    To search only the newer part of a graph, give a reading of the clock as `since`: older nodes then count as leaves.
     """
     nodes = list(roots)
     seen = set(nodes)
-    for node in nodes:  # the list grows as we go
-        left, right = node._left, node._right
-        if left is None or (since and node._order < since):
+    for node in nodes:  # the list grows as we go; a recursion would limit the depth
+        if since and node._order < since:
             continue
-        if type(left) is tuple:
-            for operand in node._operands():
+        left, right = node._left, node._right
+        if right is not None:  # two operands. Each joins the list, unless it is a constant or has joined already
+            if type(left) is not float and left not in seen:
+                seen.add(left)
+                nodes.append(left)
+            if type(right) is not float and right not in seen:
+                seen.add(right)
+                nodes.append(right)
+        elif left is not None:  # many, or one. This loop would do for two as well, but takes a third longer
+            for operand in node._operands() if type(left) is tuple else (left,):
                 if type(operand) is not float and operand not in seen:
                     seen.add(operand)
                     nodes.append(operand)
-            continue
-        if type(left) is not float and left not in seen:  # the same again, as a loop over the two takes a third longer
-            seen.add(left)
-            nodes.append(left)
-        if right is not None and type(right) is not float and right not in seen:
-            seen.add(right)
-            nodes.append(right)
-    nodes.sort(key=attrgetter("_order"))
+    nodes.reverse()  # now they are roughly in order, which makes sorting quicker
+    nodes.sort(key=_by_age)
     return nodes
 
 
@@ -113,11 +123,14 @@ class Node:
     def _numbers(self) -> tuple[Any, ...]:
         return _as_tuple(self._left_data, self._right_data)
 
-    def _edges(self) -> Edges:
-        return zip(self._operands(), self._operation.rule(self._data, *self._numbers()), strict=True)
+    def _visit_many(self, gradients: Gradients, upstream: Any) -> None:
+        for operand, local in zip(self._left, self._operation.rule(self._data, *self._left_data), strict=True):
+            pass_back(gradients, operand, upstream, local)
 
 
 def _as_tuple(left: Any, right: Any) -> tuple[Any, ...]:
     if right is not None:
         return left, right
-    return () if left is None else left if type(left) is tuple else (left,)
+    if left is None:
+        return ()
+    return left if type(left) is tuple else (left,)

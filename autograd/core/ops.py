@@ -30,7 +30,7 @@ class Op:
     value: Function  # on floats; it may raise where IEEE 754 gives inf or NaN
     array: Function | None  # the same on arrays, element by element; it never raises
     rule: Callable[..., Sequence[Any]]
-    spelling: Function | None = None  # the value in terms of other ops, if the compiler has no instruction for it
+    spelling: Function | None = None  # for the compiler alone: the same value, written with simpler ops
 
     def __call__(self, *operands: Any) -> Any:
         function = self.value
@@ -75,7 +75,7 @@ DIV: Op = define("/", operator.truediv, np.divide, lambda out, x, y: (DIV(1.0, y
 NEG = define("neg", operator.neg, np.negative, lambda out, x: (-1.0,))
 ABS = define("abs", abs, np.abs, lambda out, x: (SIGN(x),))
 SIGN: Op = define("sign", lambda x: math.copysign(1.0, x) if abs(x) > 0 else x, np.sign, flat)
-COPY = define("copy", float, np.positive, lambda out, x: (1.0,), spelling=lambda x: x)
+COPY = define("copy", float, np.positive, lambda out, x: (1.0,), spelling=lambda x: x)  # a new node for the same number
 
 
 def _power_rule(out: Any, x: Any, y: Any) -> tuple[Any, Any]:
@@ -86,7 +86,10 @@ def _power_rule(out: Any, x: Any, y: Any) -> tuple[Any, Any]:
 
 
 def _constant_power_rule(out: Any, x: Any, n: float) -> tuple[Any, None]:
-    return n * (x if n == 2.0 else POW_CONSTANT(x, n - 1.0)) if n else None, None
+    if n == 0.0:
+        return None, None
+    lowered = x if n == 2.0 else POW_CONSTANT(x, n - 1.0)
+    return n * lowered, None
 
 
 POW = define("pow", math.pow, np.power, _power_rule)

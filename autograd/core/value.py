@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import count
+from math import isnan
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from autograd.core import ops
 from autograd.core.backward import Node, backward
 from autograd.core.ops import Op
+from autograd.support.extending import Extended
+
+clock: Iterator[int] = count(1)  # `next(clock)` gives 1, 2, 3, ..., to number the nodes as they are made
+blank = object.__new__  # `blank(Value)` is a Value whose fields are yet to be filled
 
 
-class Value(Node):
+class Value(Node, Extended):
     """One number in a computation graph: a leaf that you made, or the result of an op on its operands.
 
     >>> a, b, c = Value(3), Value(1), Value(-2)
@@ -28,46 +33,52 @@ class Value(Node):
         "_data",  # the number
         "_grad",  # the gradient that backward() left here
         "_operation",  # the Op that made it, or None for a leaf
-        "_left",  # the first operand: a Value, or a constant as a plain float. With three or more, a tuple of all
-        "_right",  # the second operand, or None
+        "_left",  # the first operand: a Value, or a constant as a plain float. Of three or more, a tuple of them all
+        "_right",  # the second of two operands, or else None
         "_left_data",  # the numbers that the operands held, so that changing one later cannot bend the gradient
         "_right_data",
         "_order",  # when it was made, which is always after its operands
         "label",
     )
 
-    def __init__(self, data: float, label: str = "", *more: Any) -> None:
-        if more or (type(label) is not str and isinstance(label, (tuple, list, set))):
+    def __init__(self, data: float, label: str = "", _op: object = None) -> None:
+        if _op is not None or (type(label) is not str and isinstance(label, (tuple, list, set))):  # micrograd's call
             raise TypeError("A Value takes a label, not operands. To add an op, use autograd.primitive(f, derivative).")
         self._data = data if type(data) is float else as_float(data)
         self._operation = self._left = self._right = self._left_data = self._right_data = None
         self._grad, self._order, self.label = 0.0, next(clock), label
 
+    # For `a + b` Python calls `a.__add__(b)`. The operators differ only in their op, so `_binary` writes each method:
+    # read `method` as `def __add__(self, other)`, with `op` as ADD.
+
     @staticmethod
     def _binary(op: Op, reflected: bool = False) -> Callable[[Value, Any], Value]:
-        """The method for an op of two operands. A reflected one serves `2 * b`, where the Value is on the right."""
         compute = op.value
 
         def method(self: Value, other: Any) -> Value:
-            if type(other) is float:
+            if type(other) is Value:  # the two usual cases come first, as `type` is quicker than `isinstance`
+                number = other._data
+            elif type(other) is float:
                 number = other
-            elif type(other) is Value or isinstance(other, Value):
+            elif isinstance(other, Value):
                 number = other._data
             elif isinstance(other, NUMBERS):
                 number = other = float(other)
             else:
                 return self._with_other(op, other, reflected)
-            out = blank(Value)  # filling the fields right here is twice as fast as calling `make_node`
-            out._left = other if reflected else self
-            out._right = self if reflected else other
-            out._left_data = x = number if reflected else self._data
-            out._right_data = y = self._data if reflected else number
+            out = blank(Value)
+            if reflected:  # for `2 * b` Python calls `b.__rmul__(2)`
+                out._left, out._right = other, self
+                x, y = number, self._data
+            else:
+                out._left, out._right = self, other
+                x, y = self._data, number
             try:
                 out._data = compute(x, y)
             except (ArithmeticError, ValueError):  # Python raises at 1 / 0, where the op gives inf
                 out._data = op(x, y)
-            out._operation = op
-            out._order = next(clock)
+            out._left_data, out._right_data = x, y
+            out._operation, out._order = op, next(clock)
             out._grad, out.label = 0.0, ""
             return out
 
@@ -123,7 +134,8 @@ class Value(Node):
 
     def backward(self) -> None:
         """Add the gradient of this value to the `.grad` of each leaf, and set that of each inner node."""
-        if backward(self) or self._data != self._data:  # only a NaN differs from itself
+        met_nan = backward(self)  # the function in `backward.py`, which does all the work
+        if met_nan or isnan(self._data):
             self._warn_of_nan()
 
     @property
@@ -135,7 +147,7 @@ class Value(Node):
     def data(self, number: float) -> None:
         number = number if type(number) is float else as_float(number)
         if self._operation is not None:
-            self._keep_result()  # a rule may need the op's true result
+            self._keep_result()
         self._data = number
 
     @property
@@ -164,10 +176,10 @@ class Value(Node):
         label = f", label={self.label!r}" if self.label else ""
         return f"Value(data={self._data!r}, grad={self._grad!r}{label})"
 
-    if TYPE_CHECKING:  # further methods are added from outside the core; `support/extending.py` lists them
-        expm1 = log1p = tan = atan = erf = sigmoid = softplus = exp
-        _warn_of_nan = _keep_result = backward
-        _with_other: Callable[..., Value]
+    # These are filled in from outside the core, as `Extended` explains.
+    _warn_of_nan: Callable[[], None]  # names the op at which a NaN began
+    _keep_result: Callable[[], None]  # sets the op's true result aside, as its rule may need that
+    _with_other: Callable[..., Value]  # deals with an operand that is no single number, such as an array
 
 
 class Condition(Value):
@@ -185,12 +197,10 @@ class Condition(Value):
 
 
 NUMBERS = (float, int, np.floating, np.integer, np.bool_, Real)
-clock: Iterator[int] = count(1)  # it moves on each time that it is read
-blank = object.__new__  # `blank(Value)` is a Value whose fields are yet to be filled
 
 
 def make_node(op: Op, operands: tuple[Any, ...]) -> Value:
-    """The node `op(*operands)`, for any number of Values and numbers."""
+    """The node `op(*operands)`, for any number of Values and numbers. `_binary` and `_unary` are shortcuts."""
     operands = tuple([x if isinstance(x, Value) else as_float(x) for x in operands])
     numbers = tuple([x if type(x) is float else x._data for x in operands])
     out = blank(Condition if op in ops.CONDITIONS else Value)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from autograd.arrays.vectors import Element, scalar_step
-from autograd.core.backward import sweep
+from autograd.core.backward import Gradients, pass_back, sweep
 from autograd.core.ops import COPY, Op
 from autograd.core.value import Value
 from autograd.diagrams.notation import listed, spell, spell_call
@@ -74,10 +74,13 @@ class Operation:
         """One for each operand, or None where no gradient passes."""
         if isinstance(self.op, Op):
             return self.op.rule(self.node._data, *self.numbers)
-        edges = {
-            each.node: zip(each.operands, each.local_gradients(), strict=True) for each in inside_call(self.node) or ()
-        }
-        gradients = sweep(list(edges), {self.node: 1.0}, edges.__getitem__)
+        inside = {each.node: each for each in inside_call(self.node) or ()}
+
+        def visit(gradients: Gradients, node: Value, upstream: float) -> None:
+            for operand, local in zip(inside[node].operands, inside[node].local_gradients(), strict=True):
+                pass_back(gradients, operand, upstream, local)
+
+        gradients = sweep(list(inside), {self.node: 1.0}, visit)
         slopes: list[float | None] = []
         for operand in self.operands:
             slopes.append(gradients.get(operand) if isinstance(operand, Value) else None)

@@ -11,9 +11,21 @@ transforms.nans        `_warn_of_nan`, which says where a NaN began
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 T = TypeVar("T")
+
+
+class Extended:
+    """A base of `Value` that is empty when the code runs. It tells type checkers of the methods that are added."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def _function(self) -> Any: ...
+
+        expm1 = log1p = tan = atan = erf = sigmoid = softplus = _function
 
 
 def extends(kind: type) -> Callable[[type[T]], type[T]]:

@@ -48,9 +48,10 @@ def describe_nan(nodes: list[Node]) -> str:
         if any(_has_nan(gradients.get(operand)) for operand in node._operands() if isinstance(operand, Node)):
             if isinstance(node, (Vector, Element)):
                 break
+            local = node._operation.rule(node._data, *node._numbers())
             return (
                 f"a NaN gradient came from {written_call(node._operation, node._numbers())}, with upstream gradient "
-                f"{gradients[node]:g} and local gradients ({_listed([local for _, local in node._edges()])})"
+                f"{gradients[node]:g} and local gradients ({_listed(local)})"
             )
     return "a NaN gradient came from a dense layer whose inputs, weights or upstream gradient are not finite"
 

@@ -6,19 +6,21 @@ from collections.abc import Iterable
 from typing import Any
 
 from autograd.arrays.vectors import Element, Vector
-from autograd.core.backward import Edges, Node, sweep
+from autograd.core.backward import Gradients, Node, pass_back, sweep, visit
 from autograd.support.selected import Gradient
-from autograd.weights import Weights
 
 
 def numeric_sweep(nodes: list[Node], gradients: dict[Node, Any] | None = None) -> dict[Node, Any]:
     """The gradient of the last of `nodes`, which are in topological order, by each that is reached."""
-    return sweep(nodes, gradients or {nodes[-1]: 1.0}, numeric_edges)
+    return sweep(nodes, gradients or {nodes[-1]: 1.0}, _visit_as_computed)
 
 
-def numeric_edges(node: Node) -> Edges:
+def _visit_as_computed(gradients: Gradients, node: Node, upstream: Any) -> None:
     """A layer's gradient is that of the weights that it was computed from, even if they have changed since."""
-    return node.edges(node._data, node._left_data) if type(node) is Vector else node._edges()
+    if type(node) is Vector:
+        node.visit(gradients, upstream, node._data, node._left_data)
+    else:
+        visit(gradients, node, upstream)
 
 
 def dependents(nodes: list[Node], sources: Iterable[Node]) -> set[Node]:
@@ -38,18 +40,18 @@ def symbolic_sweep(nodes: list[Node], seeds: dict[Node, Any], wanted: set[Node],
     The gradient of a scalar is a node, a plain number if it is constant, or a `Selected`.
     """
 
-    def edges(node: Node) -> Edges:
-        if node._order < since:
-            return ()
+    def visit_with_nodes(gradients: Gradients, node: Node, upstream: Any) -> None:
+        if node._operation is None or node._order < since:
+            return
         if type(node) is Element:
-            return node._edges()
-        if type(node) is Vector:
-            return [
-                edge for edge in node.edges(node, node._left, Gradient) if edge[0] in wanted or type(edge[0]) is Weights
-            ]
-        operands = node._operands()
-        pairs = zip(operands, node._operation.rule(node, *operands), strict=True)
-        return [edge for edge in pairs if type(edge[0]) is not float and edge[0] in wanted]
+            visit(gradients, node, upstream)
+        elif type(node) is Vector:
+            node.visit(gradients, upstream, node, node._left, wanted)
+        else:
+            operands = node._operands()
+            for operand, local in zip(operands, node._operation.rule(node, *operands), strict=True):
+                if type(operand) is not float and operand in wanted:
+                    pass_back(gradients, operand, upstream, local)
 
-    gradients = sweep(nodes, {node: Gradient(seed) for node, seed in seeds.items()}, edges)
+    gradients = sweep(nodes, {node: Gradient(seed) for node, seed in seeds.items()}, visit_with_nodes)
     return {node: Gradient.inside(gradient) for node, gradient in gradients.items()}
