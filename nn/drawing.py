@@ -103,7 +103,9 @@ def _neurons(layers: list[Layer | Neuron], bias: bool, weights: bool) -> Diagram
     gap = max(3.2 if weights else 1.9, 0.3 * pitch * tallest)
     hidden = any(None in column for column in columns)
     notes = [f"A layer of over {WIDEST} shows its first and last {ENDS}."] if hidden else []
-    graph = Diagram.on_paper(layout="neato", outputorder="edgesfirst", label=footer(colour_key("weight", scale), notes))
+    graph = Diagram._on_paper(
+        layout="neato", outputorder="edgesfirst", label=footer(colour_key("weight", scale), notes)
+    )
     graph.node_attr |= {"shape": "circle", "fixedsize": "shape", "width": "0.54", "style": "filled", "color": INK}
     places = {
         (depth, unit): (depth * gap, ((len(column) - 1) / 2 - row) * pitch)
@@ -163,7 +165,7 @@ def _activation(layer: Layer | Neuron) -> str:
 def _layers(stages: list[Any]) -> Diagram:
     total = len(Parameters(stage.parameters() for stage in stages if isinstance(stage, Module)))
     summary = f"{counted(total, 'weight')} in all, biases included."
-    graph = Diagram.on_paper(rankdir="LR" if len(stages) <= 6 else "TB", ranksep="0.3", label=footer("", [summary]))
+    graph = Diagram._on_paper(rankdir="LR" if len(stages) <= 6 else "TB", ranksep="0.3", label=footer("", [summary]))
     graph.node_attr |= {"shape": "box", "style": "rounded,filled", "margin": "0.18,0.1", "penwidth": "1.6"}
     graph.edge_attr |= {"color": LINE, "penwidth": "2", "arrowsize": "0.8"}
     sizes = [_width(stage) if type(stage) in (Layer, Neuron) else None for stage in stages]

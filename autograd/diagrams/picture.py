@@ -75,7 +75,7 @@ class Picture:
         self.scale = Scale.of(card.gradient for card in [*sketch.links, *(link.source for link in weights)])
 
     def diagram(self) -> Diagram:
-        graph = Diagram.on_paper(rankdir="TB" if self.down else "LR", nodesep="0.4" if self.local else "0.3")
+        graph = Diagram._on_paper(rankdir="TB" if self.down else "LR", nodesep="0.4" if self.local else "0.3")
         graph.graph_attr |= {"ranksep": "0.3" if self.down or self.local else "0.5", "label": self._footer()}
         if self.crowded:
             graph.graph_attr |= {"nodesep": "0.2"} if self.live else {}  # no labels stand between its neurons

@@ -60,7 +60,7 @@ class Diagram(graphviz.Digraph):  # type: ignore[misc]
     """A `graphviz.Digraph` that shows itself in a notebook and exports to a file."""
 
     @classmethod
-    def on_paper(cls, **attributes: str) -> Diagram:
+    def _on_paper(cls, **attributes: str) -> Diagram:
         """An empty diagram. It brings its own white ground, so it reads the same on a light page and a dark one."""
         type_ = {"fontname": FONT, "fontcolor": INK}
         graph_attr = {"bgcolor": PAPER, "pad": "0.2", **type_, **attributes}
@@ -94,13 +94,13 @@ class Diagram(graphviz.Digraph):  # type: ignore[misc]
         target.write_bytes(self.pipe(format, engine=engine))
         return str(target)
 
-    def still(self) -> tuple[bytes, int]:
+    def _still_picture(self) -> tuple[bytes, int]:
         """A PNG, and the width at which to show it."""
         png = self.pipe("png")
         return png, int.from_bytes(png[16:20], "big") * 96 // (72 * PIXELS_PER_POINT)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None, **_: Any) -> Any:
-        png, width = self.still()  # an untrusted notebook hides SVG
+        png, width = self._still_picture()  # an untrusted notebook hides SVG
         svg = self.pipe("svg", encoding="utf-8")
         if width > NOTEBOOK_WIDTH:  # JupyterLab would cut it off; with no size of its own it fits the cell
             svg = re.sub(r'<svg width="[^"]*" height="[^"]*"', "<svg", svg, count=1)

@@ -80,7 +80,7 @@ class Stepper:
         return Path(path)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None, **_: Any) -> Any:
-        png, width = self._still.still()
+        png, width = self._still._still_picture()
         # The floor is for editors whose window is only as tall as the output, where the frame would shrink for ever.
         height = f"min({self._height}px, max({SHORTEST_FRAME}px, 100vh - {NOTEBOOK_BARS}px))"
         # An untrusted notebook strips the frame, and then nothing hides the still picture that follows it.
