@@ -176,7 +176,7 @@ class Value(Node, Extended):
         label = f", label={self.label!r}" if self.label else ""
         return f"Value(data={self._data!r}, grad={self._grad!r}{label})"
 
-    # These are filled in from outside the core, as `Extended` explains.
+    # These are filled in from outside the core, as `support/extending.py` explains.
     _warn_of_nan: Callable[[], None]  # names the op at which a NaN began
     _keep_result: Callable[[], None]  # sets the op's true result aside, as its rule may need that
     _with_other: Callable[..., Value]  # deals with an operand that is no single number, such as an array
