@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd.core.ops import AND, DIV, EQUAL, LOG, NOT, OPS, OR, POW, WHERE, Op
+from autograd.core.value import Value
 from autograd.functions.composed import formula_for
 from autograd.functions.naming import scipy_op
 from autograd.functions.reductions import MAXIMUM, MINIMUM
@@ -28,12 +29,21 @@ def _never_raising(function: Scalar, op: Op) -> Scalar:
 divide, power = _never_raising(operator.truediv, DIV), _never_raising(operator.pow, POW)
 
 
+def _of_two(op: Op) -> Scalar:
+    """The op, by the quick way that an operator of `Value` takes where it can."""
+    method = Value._binary(op)
+    return lambda x, y: method(x, y) if type(x) is Value else op(x, y)
+
+
+maximum, minimum = _of_two(MAXIMUM), _of_two(MINIMUM)
+
+
 def same(x: Any) -> Any:
     return x
 
 
 def clip(x: Any, low: Any, high: Any) -> Any:
-    return MINIMUM(MAXIMUM(x, low), high)
+    return minimum(maximum(x, low), high)
 
 
 def _skipping_nan(op: Op) -> Scalar:
@@ -74,8 +84,8 @@ _WRITTEN: dict[str, Scalar] = {
     "fabs": abs,
     "square": lambda x: x * x,
     "reciprocal": lambda x: divide(1.0, x),
-    "maximum": MAXIMUM,
-    "minimum": MINIMUM,
+    "maximum": maximum,
+    "minimum": minimum,
     "fmax": _skipping_nan(MAXIMUM),
     "fmin": _skipping_nan(MINIMUM),
     "clip": clip,

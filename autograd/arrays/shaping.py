@@ -260,6 +260,11 @@ def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
     return indexing.get(a, _along(a, indices, axis or 0))
 
 
+@records(np.put_along_axis)
+def _put_along_axis(arr: Any, indices: Any, values: Any, axis: int) -> None:
+    indexing.put(arr, _along(arr, indices, axis), values)
+
+
 @implements(np.where)
 def _where(condition: Any, *choices: Any) -> Any:
     return choose(condition, *choices) if choices else np.nonzero(condition)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -24,7 +25,7 @@ from autograd.arrays.interface import (
     widest,
 )
 from autograd.arrays.loops import reductions
-from autograd.arrays.objects import as_value_array, is_proxy, is_recording, plain
+from autograd.arrays.objects import ValueArray, as_value_array, is_proxy, is_recording, plain
 from autograd.arrays.scalars import PAIRS, scalar_function
 from autograd.core.value import Value
 from autograd.functions.elementwise import is_masked_array
@@ -39,6 +40,7 @@ _AS_OBJECTS = frozenset(
     )
     for name in names.split()
 )
+_ORDINARY = {ValueArray, np.ndarray, Value, float, int}
 _PRODUCTS = {"matmul": products.matmul, "vecdot": products.vecdot, "matvec": products.matvec, "vecmat": products.vecmat}
 # Reductions that are one node eagerly, with the loop that has the same value and gradient.
 _REDUCTIONS: dict[Any, Any] = {
@@ -51,6 +53,8 @@ _REDUCTIONS: dict[Any, Any] = {
 
 def apply_ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
     """`__array_ufunc__`. The result is whole before any of it is written to `out`, which may overlap an operand."""
+    if method == "__call__" and not options and not out and (result := _as_objects(ufunc, inputs)) is not None:
+        return result
     if any(map(_is_masked, inputs)) and not any(isinstance(x, Value) or is_proxy(x) for x in inputs):
         return getattr(ufunc, method)(
             *map(plain, inputs), **options, **({"out": tuple(map(plain, out))} if out else {})
@@ -88,14 +92,25 @@ def _result_kind(ufunc: np.ufunc, *kinds: type) -> type:
     return kind_of_dtype(ufunc.resolve_dtypes((*map(np.dtype, kinds), None))[-1])
 
 
-def _call(ufunc: np.ufunc, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    operands = [as_operand(x) for x in inputs]
-    if ufunc in _AS_OBJECTS and not options and not is_recording() and any(map(shape_of, operands)):
+@np.errstate(all="ignore")  # NumPy would report the flags that Python's floats leave behind
+def _as_objects(ufunc: np.ufunc, operands: Sequence[Any]) -> Any:
+    """The result of NumPy's loop for objects where that is ours, or else None."""
+    is_whole_power = ufunc is np.power and type(operands[1]) is int  # any other power might be complex
+    if not (ufunc in _AS_OBJECTS or is_whole_power) or is_recording():
+        return None
+    types = set(map(type, operands))
+    if types <= _ORDINARY and (ValueArray in types or np.ndarray in types):
         try:
-            with np.errstate(all="ignore"):
-                return as_value_array(ufunc(*map(boxed, operands)))
+            return as_value_array(ufunc(*map(boxed, operands)))
         except (ArithmeticError, TypeError):  # at a plain number, which has no methods and will not divide by 0
             pass
+    return None
+
+
+def _call(ufunc: np.ufunc, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    operands = [as_operand(x) for x in inputs]
+    if not options and (result := _as_objects(ufunc, operands)) is not None:
+        return result
     if ufunc in PAIRS:
         return PAIRS[ufunc](*operands)
     if ufunc.__name__ in _PRODUCTS:

@@ -29,12 +29,18 @@ def _extreme(name: str, beats: Function) -> Op:
     def value(*xs: Any) -> Any:
         return reduce(lambda best, x: WHERE(EQUAL(x, x), WHERE(beats(x, best), x, best), x), xs)
 
+    def on_floats(best: float, *xs: float) -> float:  # the same, several times sooner
+        for x in xs:
+            if beats(x, best) or x != x:
+                best = x
+        return best
+
     def rule(out: Any, *xs: Any) -> list[Any]:
         chosen = [EQUAL(x, out) for x in xs]
         share = DIV(1.0, add_up(0.0, *chosen))
         return [only_if(condition, share) for condition in chosen]
 
-    return define(name, value, value, rule, value)
+    return define(name, on_floats, value, rule, value)
 
 
 def _mean(*xs: Any) -> Any:

@@ -8,8 +8,9 @@ from typing import Any
 
 from autograd.arrays.interface import zeros
 from autograd.arrays.loops.nests import Index, each, fold
-from autograd.arrays.scalars import Scalar, divide
-from autograd.core.ops import EXP, LOG, OR, SQRT, WHERE
+from autograd.arrays.scalars import Scalar, divide, same
+from autograd.core.ops import EXP, OR, SQRT, WHERE
+from autograd.functions.elementary import LOG1P
 from autograd.functions.reductions import NORM, STOP_GRADIENT
 from autograd.functions.rounding import ISFINITE
 
@@ -32,39 +33,43 @@ def combined(a: Any, start: Index, combine: Scalar, identity: Any) -> Any:
     return fold(a.shape, lambda total, index: combine(total, a[index]), identity, start)
 
 
-def _best(a: Any, start: Index, sign: float) -> Any:
-    """The largest of `sign * a`, or NaN if there is one. It has no gradient."""
+def _best(a: Any, start: Index, key: Scalar) -> Any:
+    """The largest `key` of an element, or NaN if there is one. It has no gradient."""
 
     def better(best: Any, index: Index) -> Any:
-        x = sign * STOP_GRADIENT(a[index])
+        x = key(STOP_GRADIENT(a[index]))
         return WHERE(OR(x > best, x != x), x, best)
 
     return fold(a.shape, better, -math.inf, start)
 
 
+def _count(a: Any, start: Index, number: Any) -> Any:
+    return fold(a.shape, lambda total, index: total + WHERE(a[index] == number, 1.0, 0.0), 0.0, start)
+
+
 def extreme(a: Any, start: Index, sign: float) -> Any:
     """The largest element, or for a `sign` of -1 the smallest. Ties share the gradient equally."""
-    best = sign * _best(a, start, sign)
+    best = sign * _best(a, start, lambda x: sign * x)
     shift = WHERE(ISFINITE(best), best, 0.0)  # the mean of the ties themselves could round or overflow
-    ties = fold(a.shape, lambda total, index: total + WHERE(a[index] == best, 1.0, 0.0), 0.0, start)
     excess = fold(a.shape, lambda total, index: total + WHERE(a[index] == best, a[index] - shift, 0.0), 0.0, start)
-    return shift + divide(excess, ties)
+    return shift + divide(excess, _count(a, start, best))
 
 
 def log_sum_exp(a: Any, start: Index) -> Any:
     """Shifted so that no term overflows. A term of -inf passes nothing back."""
-    largest = _best(a, start, 1.0)
+    largest = _best(a, start, same)
 
     def add(total: Any, index: Index) -> Any:
-        return total + WHERE(a[index] == -math.inf, 0.0, EXP(a[index] - largest))
+        x = a[index]  # the largest term is 1, and keeping that out of the sum saves the digits of the small ones
+        return total + WHERE(x == -math.inf, 0.0, EXP(x - largest) - WHERE(x == largest, 1.0, 0.0))
 
-    return WHERE(ISFINITE(largest), largest + LOG(fold(a.shape, add, 0.0, start)), largest)
+    rest = fold(a.shape, add, 0.0, start) + (_count(a, start, largest) - 1.0)
+    return WHERE(ISFINITE(largest), largest + LOG1P(rest), largest)
 
 
 def length(a: Any, start: Index) -> Any:
     """The Euclidean length, scaled so that no square overflows or vanishes."""
-    above, below = _best(a, start, 1.0), _best(a, start, -1.0)
-    largest = WHERE(above > below, above, below)
+    largest = _best(a, start, abs)
     scale = WHERE(OR(largest <= 0.0, largest == math.inf), 1.0, largest)
     squares = fold(a.shape, lambda total, index: total + (a[index] / scale) ** 2, 0.0, start)
     total = fold(a.shape, lambda total, index: total + a[index], 0.0, start)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
+from tests.autograd.arrays.stand_in import on_stand_ins
 
 COUNT = int(os.environ.get("GLASSGRAD_PROGRAMS", 60))
 BATCH = 10
@@ -35,6 +36,18 @@ VECTORS = [
     "m.T @ z[:2]",
     "y.reshape(2, -1).T.ravel()",
     "ag.where([v > 0.123 for v in y], z, c * y)",
+    "np.where(y > z + 0.123, y, c * z)",
+    "np.einsum('i,ji,j->i', y, m, z[:2])",
+    "np.convolve(y, z[:3], 'same')",
+    "np.gradient(y) + np.trapezoid(z) / n",
+    "np.pad(y[{k}:], (0, {k}), 'edge')",
+    "np.tile(y[: n // 2], 2)",
+    "np.hypot(y, 1 + c * c) + np.arctan2(y, 2 + z * z)",
+    "np.logaddexp.reduce(m) - m.var(axis=0)",
+    "np.polyval(z[:3], np.tanh(y))",
+    "np.bincount(order // 2, y, n)",
+    "y / np.linalg.norm(1 + z * z)",
+    "y.reshape(2, -1)[[1, 0], ::-1].ravel()",
     "ag.sigmoid(y) * ag.logsumexp(z)",
 ]
 WRITES = [
@@ -51,6 +64,17 @@ WRITES = [
     "np.multiply(y, z, out=y, where=c > 0)",
     "np.add.at(z, [{i}, {i}, {j}], y[:3])",
     "y, z = z, y",
+    "z = y",
+    "z = y[::-1]",
+    "y[order] = y",
+    "y[order[:3]] += y[:3]",
+    "y[y > 0.777] = z[{i}]",
+    "np.add.at(y, order // 2, y)",
+    "np.subtract(y[::-1], z, out=y)",
+    "np.cumsum(z / n, out=z)",
+    "y.reshape(2, -1).T[1:] *= y.reshape(-1, 2)[:-1]",
+    "y[{k}:] = y[:-{k}]",
+    "np.copyto(y, y[::-1], where=c > 0)",
 ]
 
 
@@ -104,6 +128,8 @@ def test_floats_values_and_programs_agree(start):
             slope = (program.loss(x + step) - program.loss(x - step)) / 2e-7
             assert values == pytest.approx(program(x), abs=1e-10 * scale), program.source
             assert gradient @ program.direction == pytest.approx(slope, abs=1e-5 * scale), program.source
+            looped = ag.numbers(on_stand_ins(program)(x * ag.Value(1)))
+            assert looped == pytest.approx(values, abs=1e-10 * scale), program.source
             assert called == pytest.approx(eager, abs=1e-10 * scale), program.source
             assert column[row] == pytest.approx(eager, abs=1e-10 * scale), program.source
             checked += 1

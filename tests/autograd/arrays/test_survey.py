@@ -108,6 +108,7 @@ WRITES = [
     "np.cumsum(x, out=x)",
     "np.copyto(v, w, where=w > 0.5)",
     "np.fill_diagonal(m, w[1:])",
+    "np.put_along_axis(m, k[None], w, 0)",
     "m.sort(0)",
     "v.fill(w[0])",
     "m.T[0] *= 3",
@@ -181,6 +182,20 @@ def eagerly(f):
 @pytest.mark.parametrize("code", CALLS + WRITES)
 def test_same_as_numpy(code, way):
     check(function(code), way)
+
+
+def branches(code):
+    names = "sort argm median quantile percentile searchsorted digitize interp polyfit astype(int) la."
+    return any(name in code for name in names.split())
+
+
+def test_same_when_compiled():
+    codes = [code for code in CALLS + WRITES if not branches(code)]
+    functions = list(map(function, codes))
+    program = ag.compile(lambda x: [flat([f(x), 0]) for f in functions], X[::-1])
+    with np.errstate(all="ignore"):
+        for code, f, found in zip(codes, functions, program(X), strict=True):
+            assert found[:-1] == pytest.approx(flat(f(X)).astype(float), rel=1e-11, abs=1e-13, nan_ok=True), code
 
 
 @pytest.mark.parametrize("code", listed(EAGER_ONLY))

@@ -1,0 +1,109 @@
+"""Kinks, singular matrices and higher orders, and what is refused."""
+
+import math
+
+import numpy as np
+import pytest
+
+import autograd as ag
+import nn
+from autograd import Value, linalg
+from tests.autograd.arrays.stand_in import on_stand_ins
+
+inf = math.inf
+A = np.array([[2.0, -1.0, 0.3], [4.0, 1.5, 0.2], [0.1, 0.7, 3.0]])
+
+
+@pytest.fixture(params=[lambda f: f, on_stand_ins], ids=["eagerly", "on_stand_ins"])
+def way(request):
+    return request.param
+
+
+@pytest.mark.parametrize(
+    ("f", "point", "value", "gradient"),
+    [
+        (np.max, [1e308, 1e308, 1e308, 0], 1e308, [1 / 3, 1 / 3, 1 / 3, 0]),
+        (np.min, [-inf, 0], -inf, [1, 0]),
+        (np.logaddexp.reduce, [0, -50, -inf], math.exp(-50), [1, math.exp(-50), 0]),
+        (np.logaddexp.reduce, [-inf, -inf], -inf, [0, 0]),
+        (np.linalg.norm, [3e200, -4e200], 5e200, [0.6, -0.8]),
+        (np.linalg.norm, [0, 0], 0, [0, 0]),
+        (lambda x: np.where(x > 0, np.sqrt(x), 0).sum(), [4, 0, -1], 2, [0.25, 0, 0]),
+        (lambda x: np.interp(x, [0, 1, 2], [0, 1, 4]).sum(), [-1, 0, 1, 2, 3], 9, [0, 1, 3, 3, 0]),
+        (lambda x: np.sinc(x).sum(), [0], 1, [0]),
+        (np.median, [1, inf, 2], 2, [0, 0, 1]),
+    ],
+)
+def test_kinks_and_extremes(f, point, value, gradient, way):
+    found, slopes = ag.value_and_grad(way(f))(point)
+    assert [found, *slopes] == pytest.approx([value, *gradient], rel=1e-14, abs=0)
+
+
+def test_the_curvature_of_a_norm_at_zero_is_not_taken_for_zero(way):
+    assert np.isnan(np.diag(ag.hessian(way(np.linalg.norm))([0.0, 0.0]))).all()
+
+
+@pytest.mark.parametrize("a", [[[0, 1], [0, 2]], [[1, 2], [2, 4]], np.ones((3, 3)), np.eye(4, k=1), np.zeros((2, 2))])
+def test_the_determinant_of_a_singular_matrix(a):
+    assert linalg.det(ag.array(a)) == 0
+    ag.gradcheck(linalg.det, a, order=2)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda a: linalg.solve(a, [1, 2, 3]),
+        lambda a: linalg.slogdet(a).logabsdet,
+        lambda a: linalg.cholesky(a @ a.T),
+        lambda a: linalg.eigvalsh(a[:2, :2]),
+        lambda a: linalg.eigh(a[:2, :2]).eigenvectors ** 2,
+        lambda a: linalg.lstsq(a[:, :2], a[:, 2])[0],
+    ],
+)
+@pytest.mark.parametrize("a", [A, np.diag([1.0, 3.0, 2.0])], ids=["full", "diagonal"])
+def test_second_derivatives(f, a):
+    ag.gradcheck(f, a, order=2)
+
+
+def test_linalg_takes_lists_object_arrays_and_plain_numbers():
+    rows = [[Value(2), 1], [0, 4]]
+    for a in rows, np.array(rows), np.array([[2, 1], [0, 4]], np.int8):
+        assert ag.numbers(linalg.inv(a)).tolist() == [[0.5, -0.125], [0, 0.25]]
+
+
+@pytest.mark.parametrize("f", [linalg.eigh, linalg.pinv, linalg.qr])
+def test_what_has_no_derivative_is_refused(f):
+    with pytest.raises(np.linalg.LinAlgError, match="no derivative"):
+        f(ag.array(np.ones((3, 3))))
+
+
+@pytest.mark.parametrize(("f", "way_out"), [(np.linalg.svd, "svdvals"), (np.linalg.eig, "eigh"), (np.fft.fft, "cos")])
+def test_a_missing_function_is_named_with_a_way_out(f, way_out):
+    with pytest.raises(TypeError, match=f"{f.__name__} cannot take these Values.*{way_out}"):
+        f(A * Value(1))
+
+
+def test_array_copies_and_holds_plain_numbers_as_floats():
+    source = np.arange(3)
+    a = ag.array(source)
+    a[0] = Value(5)
+    assert isinstance(a, np.ndarray) and a.dtype == object and source[0] == 0 and type(a[1]) is float
+    assert ag.numbers(1 / (a - 1)).tolist() == [0.25, inf, 1]
+    assert np.isnan(ag.numbers((-a) ** 0.5)).all()
+    with pytest.raises(TypeError):
+        ag.array(["a"])
+
+
+def test_a_selection_of_unknown_size_is_refused_while_recording():
+    with pytest.raises(ag.TraceError, match=r"np\.where"):
+        ag.compile(lambda x: x[x > 0].sum(), [1.0, -1.0])
+
+
+def test_array_code_in_a_loss():
+    def loss(out, target):
+        error = np.abs(ag.array(out) - target)
+        return np.where(error < 1, error**2 / 2, error - 0.5).mean()
+
+    model, X = nn.Layer(1, 2, None), np.linspace(-1, 1, 8)[:, None]
+    nn.fit(model, X, X * [2, -1], loss, nn.SGD(model.parameters(), 1.0), epochs=200, progress=False)
+    assert model.predict(X) == pytest.approx(X * [2, -1], abs=1e-6)
