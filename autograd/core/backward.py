@@ -33,17 +33,17 @@ def pass_back(gradients: Gradients, operand: Any, upstream: Any, local: Any) -> 
 
 def visit(gradients: Gradients, node: Node, upstream: Any) -> None:
     """Ask the node's rule for the local gradients, and take one step to each operand."""
-    left, right = node._left, node._right
-    if right is not None:  # two operands
+    if node._right is not None:  # two operands
         rule = node._operation.rule
         by_left, by_right = rule(node._data, node._left_data, node._right_data)
-        pass_back(gradients, left, upstream, by_left)
-        pass_back(gradients, right, upstream, by_right)
-    elif type(left) is tuple:  # many
+        pass_back(gradients, node._left, upstream, by_left)
+        pass_back(gradients, node._right, upstream, by_right)
+    elif type(node._left) is tuple:  # many
         node._visit_many(gradients, upstream)
-    elif left is not None:  # one; a leaf has none
-        (by_left,) = node._operation.rule(node._data, node._left_data)
-        pass_back(gradients, left, upstream, by_left)
+    elif node._left is not None:  # one; a leaf has none
+        rule = node._operation.rule
+        (by_left,) = rule(node._data, node._left_data)
+        pass_back(gradients, node._left, upstream, by_left)
 
 
 def sweep(nodes: list[Node], gradients: Gradients, visit: Callable[..., None] = visit) -> Gradients:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import count, repeat, starmap
 from math import isnan
 from numbers import Real
 from typing import Any
@@ -16,7 +16,6 @@ from autograd.core.ops import Op
 from autograd.support.extending import Extended
 
 clock: Iterator[int] = count(1)  # `next(clock)` gives 1, 2, 3, ..., to number the nodes as they are made
-blank = object.__new__  # `blank(Value)` is a Value whose fields are yet to be filled
 
 
 class Value(Node, Extended):
@@ -66,19 +65,21 @@ class Value(Node, Extended):
                 number = other = float(other)
             else:
                 return self._with_other(op, other, reflected)
-            out = blank(Value)
+            out = next(_blanks)  # a new Value, whose fields are yet to be filled
             if reflected:  # for `2 * b` Python calls `b.__rmul__(2)`
                 out._left, out._right = other, self
-                x, y = number, self._data
+                out._left_data = x = number
+                out._right_data = y = self._data
             else:
                 out._left, out._right = self, other
-                x, y = self._data, number
+                out._left_data = x = self._data
+                out._right_data = y = number
             try:
                 out._data = compute(x, y)
             except (ArithmeticError, ValueError):  # Python raises at 1 / 0, where the op gives inf
                 out._data = op(x, y)
-            out._left_data, out._right_data = x, y
-            out._operation, out._order = op, next(clock)
+            out._operation = op
+            out._order = next(clock)
             out._grad, out.label = 0.0, ""
             return out
 
@@ -90,7 +91,7 @@ class Value(Node, Extended):
         compute = op.value
 
         def method(self: Value) -> Value:
-            out, x = blank(Value), self._data
+            out, x = next(_blanks), self._data
             try:
                 out._data = compute(x)
             except (ArithmeticError, ValueError):
@@ -197,6 +198,8 @@ class Condition(Value):
 
 
 NUMBERS = (float, int, np.floating, np.integer, np.bool_, Real)
+blank = object.__new__  # it makes an object and skips `__init__`
+_blanks: Iterator[Value] = starmap(blank, repeat((Value,)))  # each is `blank(Value)`, only made quicker
 
 
 def make_node(op: Op, operands: tuple[Any, ...]) -> Value:
