@@ -2,6 +2,7 @@
 
 import doctest
 import json
+import linecache
 import os
 import re
 import shlex
@@ -32,7 +33,9 @@ def run_examples(text, capsys):
     namespace, printed = {"__name__": "__main__"}, ""
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", text, flags=re.S | re.M):
         if language == "python":
-            exec(compile(block, "<example>", "exec"), namespace)
+            file = f"<example {hash(block)}>"
+            linecache.cache[file] = len(block), None, block.splitlines(keepends=True), file  # as a notebook does
+            exec(compile(block, file, "exec"), namespace)
         elif language == "text" and printed:
             assert printed == block
         elif language == "json" and printed:

@@ -11,6 +11,7 @@ import numpy as np
 from autograd.arrays.objects import as_value_array
 from autograd.core.value import Value, as_float
 from autograd.functions.elementwise import unmasked
+from autograd.support import recording
 from autograd.weights import Array
 
 
@@ -75,6 +76,7 @@ def numbers(result: Any) -> Any:
 
     def convert(leaf: Any) -> Any:
         array = as_scalars(leaf, "The argument of numbers")
-        return shaped([x.data if isinstance(x, Value) else x for x in array.flat], array.shape, float)
+        return shaped([x.data if isinstance(x, Value) else x for x in array.flat], array.shape, kind)
 
+    kind = float if recording.this_thread.recording is None else object  # where `.data` is a Value with no gradient
     return map_tree(convert, result)

@@ -111,6 +111,8 @@ def _call(ufunc: np.ufunc, inputs: tuple[Any, ...], options: dict[str, Any]) -> 
     operands = [as_operand(x) for x in inputs]
     if not options and (result := _as_objects(ufunc, operands)) is not None:
         return result
+    if ufunc.__name__.endswith("(vectorized)"):  # the user's own function of Values
+        return as_value_array(ufunc(*[boxed(np.asarray(x) if is_proxy(x) else x) for x in operands]))
     if ufunc in PAIRS:
         return PAIRS[ufunc](*operands)
     if ufunc.__name__ in _PRODUCTS:

@@ -14,8 +14,9 @@ from autograd.compiler.tape import Captures, Tape, pruned
 from autograd.compiler.writer import Writer
 from autograd.core.backward import Node, topological_order
 from autograd.core.value import Value
+from autograd.functions.selection import TAKE
 from autograd.support import recording
-from autograd.weights import Weight, Weights
+from autograd.weights import Weights
 
 
 class Lowering:
@@ -23,8 +24,8 @@ class Lowering:
 
     def __init__(self, arguments: Sequence[Value | list[Value]]) -> None:
         self.writer, self.captures = Writer(), Captures()
-        self._positions: dict[Node, int] = {}  # for a weight matrix, its source
-        self._loose: dict[Node, int] = {}
+        self._positions: dict[Node, int] = {}
+        self.takes: list[Node] = []
         inputs = [
             self.writer.emit("input", len(x) if isinstance(x, list) else 0, (), i) for i, x in enumerate(arguments)
         ]
@@ -34,27 +35,17 @@ class Lowering:
             else:
                 self._positions[argument] = position
 
-    def tape(self, outputs: Sequence[Any]) -> Tape:
-        """The tape for these outputs. Each is a node, a number, an array of numbers, or a list of scalars."""
+    def lower(self, outputs: Sequence[Any]) -> None:
+        """Translate these outputs. Each is a node, a number, an array of numbers, or a list of scalars."""
         flat = (x for output in outputs for x in (output if isinstance(output, list) else (output,)))
-        self._lower(topological_order(dict.fromkeys(x for x in flat if isinstance(x, Node))))
+        self._lower(
+            topological_order(dict.fromkeys(x for x in flat if isinstance(x, Node) and x not in self._positions))
+        )
+
+    def tape(self, outputs: Sequence[Any]) -> Tape:
+        self.lower(outputs)
         positions = [self._position(output) for output in outputs]
         return rolled(pruned(self.writer.instructions, positions, self.captures.shapes()))
-
-    def source(self, weights: Weights) -> int:
-        if weights not in self._positions:
-            self.captures.matrices.append(weights)
-            self._positions[weights] = len(self.captures.matrices)
-        return self._positions[weights]
-
-    def place(self, leaf: Any) -> tuple[int, int]:
-        """The source and the flat index of a captured `Value`."""
-        if isinstance(leaf, Weight):
-            return self.source(leaf.weights), leaf._index
-        if leaf not in self._loose:
-            self._loose[leaf] = len(self.captures.leaves)
-            self.captures.leaves.append(leaf)
-        return 0, self._loose[leaf]
 
     def _position(self, operand: Any) -> int:
         if isinstance(operand, Node):
@@ -70,10 +61,11 @@ class Lowering:
                 continue
             op, a, b = node._operation, node._left, node._right
             if type(node) is Weights:
-                self.source(node)
+                positions[node] = self.captures.source(node)
             elif op is None:
-                positions[node] = self.writer.emit("captured", 0, (), self.place(node))
+                positions[node] = self.writer.emit("captured", 0, (), self.captures.place(node))
             elif op.spelling is not None:
+                self.takes += [node] if op is TAKE else []
                 since = recording.now()
                 spelled = op.spelling(*operands_of(node))
                 if isinstance(spelled, Node):
@@ -97,4 +89,4 @@ class Lowering:
         if op is vectors.ANY:
             return self.writer.emit("any", len(node), (self._position(operands[0]),))
         weights, x, *bias = operands
-        return self.writer.emit(op.name, len(node), (self._position(x),), (self.source(weights), *bias))
+        return self.writer.emit(op.name, len(node), (self._position(x),), (self.captures.source(weights), *bias))

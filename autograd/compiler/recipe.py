@@ -74,17 +74,21 @@ def record_recipe(loss: Callable[..., Any], examples: Sequence[Any], trained: Se
         gradients = symbolic_sweep(nodes, dict.fromkeys(nodes[-1:], 1.0), dependents(nodes, leaves))
         lowering, outputs = Lowering(arguments), [root, *verdict]
         # These become the first sources, even if the loss does not use them: momentum and decay still move them.
-        sources = {lowering.source(x) if isinstance(x, Weights) else lowering.place(x)[0] for x in trained}
+        sources = {
+            lowering.captures.source(x) if isinstance(x, Weights) else lowering.captures.place(x)[0] for x in trained
+        }
 
         products: dict[int, list[tuple[int, int, float]]] = {}
         entries: dict[int, dict[int, Any]] = {}
         for leaf in filter(gradients.__contains__, leaves):
             if isinstance(leaf, Weights):
                 for upstream, inputs, bias in gradients[leaf].terms:
-                    products.setdefault(lowering.source(leaf), []).append((len(outputs), len(outputs) + 1, bias))
+                    products.setdefault(lowering.captures.source(leaf), []).append(
+                        (len(outputs), len(outputs) + 1, bias)
+                    )
                     outputs += [upstream, inputs]
             else:
-                source, index = lowering.place(leaf)
+                source, index = lowering.captures.place(leaf)
                 entries.setdefault(source, {})[index] = settle(gradients[leaf])
         sums = []
         for source in sorted(sources):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd.core.value import Value
-from autograd.weights import Array, Weights
+from autograd.weights import Array, Weight, Weights
 
 # (name, size, operands, detail). The size is 0 for a scalar. Operands are positions of earlier instructions. The name
 # is that of an op with no spelling, or one of these:
@@ -73,9 +73,25 @@ class Captures:
 
     leaves: list[Value] = field(default_factory=list)
     matrices: list[Weights] = field(default_factory=list)
+    _places: dict[int, int] = field(default_factory=dict)  # by id, while recording
 
     def __bool__(self) -> bool:
         return bool(self.leaves or self.matrices)
+
+    def source(self, weights: Weights) -> int:
+        if id(weights) not in self._places:
+            self.matrices.append(weights)
+            self._places[id(weights)] = len(self.matrices)
+        return self._places[id(weights)]
+
+    def place(self, leaf: Any) -> tuple[int, int]:
+        """The source and the flat index of a captured `Value`."""
+        if isinstance(leaf, Weight):
+            return self.source(leaf.weights), leaf._index
+        if id(leaf) not in self._places:
+            self._places[id(leaf)] = len(self.leaves)
+            self.leaves.append(leaf)
+        return 0, self._places[id(leaf)]
 
     def shapes(self) -> tuple[tuple[int, int], ...]:
         return (1, len(self.leaves)), *(matrix.array.shape for matrix in self.matrices)

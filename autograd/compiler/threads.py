@@ -84,10 +84,11 @@ _pool = cache(_Pool)
 forks.in_child(_pool.cache_clear)  # a child inherits the pool but not its threads
 
 
-def in_parallel(work: Callable[[int], object], threads: int) -> None:
+def in_parallel(work: Callable[[int], object], threads: int, stop: Callable[[], object] = bool) -> None:
     """Call `work(0)` here and, where threads can be had, `work(1)`, ... on others.
 
-    Any one call must be able to finish the job alone. None is still running when this returns or raises.
+    Any one call must be able to finish the job alone. None is still running when this returns or raises, so `stop`
+    must make them end soon. It is called at a Ctrl-C that comes while this waits.
     """
     if threads == 1:
         work(0)
@@ -103,6 +104,7 @@ def in_parallel(work: Callable[[int], object], threads: int) -> None:
                 break
             except BaseException as error:
                 job.error = error
+                stop()
     if job.error is not None:
         raise job.error
 

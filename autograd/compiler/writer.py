@@ -5,9 +5,9 @@ Only the rewriting of powers changes a bit of any result. So `x * 0` and `x - x`
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
+from autograd.compiler.powers import small_power
 from autograd.compiler.tape import Instruction
 from autograd.core.ops import CONDITIONS, OPS
 
@@ -72,22 +72,8 @@ class Writer:
         return None
 
     def _power(self, x: int, exponent: float, size: int) -> int | None:
-        """Small powers as at most three roundings, which is many times quicker than `pow`."""
-
-        def apply(name: str, *operands: int) -> int:
-            return self.apply(name, size, operands)
-
-        if exponent in (0.5, -0.5, 1.5, -1.5):  # unlike sqrt, pow treats -0 as 0 and -inf as inf
-            at_minus_inf = apply("equal", x, self.constant(-math.inf))
-            x = apply("where", at_minus_inf, self.constant(math.inf), apply("+", x, self.constant(0.0)))
-            return apply("*" if exponent > 0 else "/", self._whole_power(x, int(exponent), size), apply("sqrt", x))
-        return self._whole_power(x, int(exponent), size) if exponent in range(-3, 5) else None
-
-    def _whole_power(self, x: int, exponent: int, size: int) -> int:
-        out = self.constant(1.0)
-        for _ in range(abs(exponent)):
-            out = self.apply("*" if exponent > 0 else "/", size, (out, x))
-        return out
+        power: int | None = small_power(lambda name, *xs: self.apply(name, size, xs), self.constant, x, exponent)
+        return power
 
     def element(self, vector: int, index: int) -> int:
         name, _, operands, start = self.instructions[vector]

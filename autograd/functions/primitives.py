@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ import numpy as np
 from autograd.core.ops import Function, Op
 from autograd.core.value import Value, as_float
 from autograd.functions.elementwise import broadcast, elementwise
+from autograd.support import recording
 from autograd.support.recording import TraceError, this_thread
 
 _FLOATS_ONLY = (TypeError, AttributeError)  # what math, SciPy and NumPy raise when they meet a Value
@@ -52,7 +54,7 @@ class Primitive:
             # The body is compiled later, or not at all if only its gradient is used, but its `require` calls count now.
             with suppress(*_FLOATS_ONLY, TraceError):
                 for operands in broadcast(arguments)[1]:
-                    self.function(*operands)
+                    recording.call(self.function, *operands)
         return elementwise(self.op, *arguments)
 
     def _number(self, result: Any) -> float:
@@ -63,6 +65,10 @@ class Primitive:
         return as_float(result)
 
     def _value(self, *numbers: float) -> float:
+        if this_thread.recording is not None and any(
+            map(math.isnan, numbers)
+        ):  # that of a loop, which is not known yet
+            return math.nan
         return self._number(_on_numbers(self.function, numbers))
 
     def _rule(self, out: Any, *operands: Any) -> Sequence[Any]:
@@ -72,7 +78,7 @@ class Primitive:
                 for s in self._listed(_on_numbers(self.derivative, operands), operands)
             ]
         try:
-            result = self.derivative(*operands)
+            result = recording.call(self.derivative, *operands)
         except _FLOATS_ONLY:  # a first derivative can still be had, as a node that cannot be looked into
             return [
                 s if s is None else Primitive(partial(self._slope, i), self._refuse, f"{self.name}'")(*operands)
@@ -99,7 +105,7 @@ class Primitive:
 
     def _spelling(self, *operands: Any) -> Any:
         try:
-            result = self.function(*operands)
+            result = recording.call(self.function, *operands)
         except _FLOATS_ONLY as error:
             raise _floats_only(f"The primitive {self.name}") from error
         return result.item() if isinstance(result, np.ndarray) else result

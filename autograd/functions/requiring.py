@@ -23,7 +23,7 @@ def require(condition: Any, message: str, shown: Any = None) -> None:
         for each, number in np.broadcast(conditions, np.array(shown, dtype=object).ravel()):
             require(each, message, number)
     elif current is not None and isinstance(condition, Value):
-        current.checks.append((condition, message, shown))
+        current.require(condition, message, shown)
     elif not condition:
         raise ValueError(fill_in(message, shown._data if isinstance(shown, Value) else shown))
 

@@ -81,9 +81,18 @@ def take(values: Any, index: Any) -> Any:
     if table.ndim == 0 or len(table) == 0:
         raise ValueError("take needs a sequence with at least one value.")
     index = index if isinstance(index, Value) else as_float(index)
-    message = f"take needs a whole-number index from 0 to {len(table) - 1} but got {{}}."
-    require(is_index(index, len(table)), message, index)
+    require(*_index_check(index, len(table)))
     return elementwise(TAKE, index, *table) if isinstance(index, Value) else table[int(index)]
+
+
+def _index_check(index: Any, length: int) -> tuple[Any, str, Any]:
+    return is_index(index, length), f"take needs a whole-number index from 0 to {length - 1} but got {{}}.", index
+
+
+def index_check(node: Any) -> tuple[Any, str, Any]:
+    """The arguments of the `require` for a `take` that was made before the recording, and so was checked only then."""
+    index, *table = node._operands()
+    return _index_check(index, len(table))
 
 
 def is_index(number: Any, length: int) -> Any:

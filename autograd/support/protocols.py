@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from autograd.core.ops import COPY
 from autograd.core.value import Value, blank
+from autograd.support import recording
 from autograd.support.extending import extends
 
 CUTS_THE_GRAPH = (
@@ -24,7 +25,9 @@ class _Protocols(Value):
         raise TypeError("A Value cannot serve as an integer. To index with it, write take(values, index).")
 
     def __format__(self, spec: str) -> str:
-        return format(self.data, spec) if spec else repr(self)
+        if spec:
+            recording.refuse("A Value was formatted as a number", "Its digits are not known until the program runs.")
+        return format(self._data, spec) if spec else repr(self)
 
     def _keep_result(self) -> None:
         """Before an inner node is edited, it becomes a copy of a twin that keeps the op and its true result."""

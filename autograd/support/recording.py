@@ -9,12 +9,13 @@ import gc
 import linecache
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, TypeVar
 
 from autograd.core import value
+from autograd.core.ops import OPS
 from autograd.core.value import Condition, Value
 from autograd.support import forks
 
@@ -27,6 +28,10 @@ class TraceError(RuntimeError):
     """The function did something that a recording cannot replay on other inputs."""
 
 
+class TooLarge(TraceError):
+    """The recording passed `MAX_OPS`."""
+
+
 @dataclass(eq=False)
 class Recording:
     checks: list[tuple[Any, str, Any]] = field(default_factory=list)  # the arguments of each `require`
@@ -36,6 +41,20 @@ class Recording:
     def zeros(self, shape: tuple[int, ...], kind: type) -> Any:
         """The recording's own array of zeros, or None for an ordinary array of Values."""
         return None
+
+    def require(self, condition: Any, message: str, shown: Any) -> None:
+        self.checks.append((condition, message, shown))
+
+    def derivation(self, inputs: Sequence[Any], names: Sequence[str]) -> Any:
+        """What lets `grad` differentiate through loops and branches, or None if there can be none."""
+        return None
+
+    def used_elsewhere(self, node: Value) -> None:
+        """A thread that is not recording is about to read the number of a node."""
+
+    def call(self, f: Callable[..., T], *args: Any) -> T:
+        """Call the user's function from code of ours that is not rewritten."""
+        return f(*args)
 
     def callee(self, f: Callable[..., T]) -> Callable[..., T]:
         """What to call in place of `f`, so that its loops and branches are recorded as such."""
@@ -59,6 +78,10 @@ def callee(f: Callable[..., T]) -> Callable[..., T]:
     return f if this_thread.recording is None else this_thread.recording.callee(f)
 
 
+def call(f: Callable[..., T], *args: Any) -> T:
+    return f(*args) if this_thread.recording is None else this_thread.recording.call(f, *args)
+
+
 class _CountingClock:
     def __next__(self) -> int:
         recording = this_thread.recording
@@ -69,19 +92,30 @@ class _CountingClock:
         return now()
 
 
-def too_large() -> TraceError:
-    return TraceError(
-        f"The recording passed the limit of {MAX_OPS:,} ops. Loops are unrolled, so compile the body of a long loop "
-        "and call it repeatedly, or use program.map for many rows."
+def too_large() -> TooLarge:
+    return TooLarge(
+        f"The recording passed the limit of {MAX_OPS:,} ops. Compile the body of a long loop and call it repeatedly, "
+        "or use program.map for many rows."
     )
 
 
 def _refusing(plain: Callable[..., Any], problem: str, way_out: str) -> Callable[..., Any]:
     def method(*args: Any) -> Any:
         refuse(problem, way_out)
+        for other in active:
+            other.used_elsewhere(args[0])
         return plain(*args)
 
     return method
+
+
+def _number(node: Value) -> Any:
+    """`x.data` is the number with no gradient, and in a recording that is a node too."""
+    if this_thread.recording is not None:
+        return OPS["stop_gradient"](node)
+    for other in active:
+        other.used_elsewhere(node)
+    return node._data
 
 
 def _hash(node: Value) -> int:
@@ -103,19 +137,15 @@ def _hidden(plain: Callable[[Any], str]) -> Callable[[Value], str]:
 
 
 _data, _grad = vars(Value)["data"], vars(Value)["grad"]
-_USE_OPS = (
-    "That number would be frozen into the program. Compute with the Value itself; to hold it constant use "
-    "stop_gradient(x), as in stop_gradient(maximum(...)) for the shift of a softmax."
-)
 _USE_WHERE = (
-    "The program would always take this branch. Use where(condition, a, b), maximum, minimum, clip or "
-    "take, and combine conditions with &, | and ~. Compare an array of Values element by element."
+    "Only `compile` records a branch, and only in a function whose source it can find. Elsewhere use "
+    "where(condition, a, b), maximum, minimum, clip or take, and combine conditions with &, | and ~."
 )
 USE_GRAD = "Use grad(f) or value_and_grad(f) inside the compiled function."
 _GUARDED: dict[tuple[Any, str], Any] = {
     (value, "clock"): _CountingClock(),
     (Value, "data"): property(
-        _refusing(_data.fget, "The number in a Value was read", _USE_OPS),
+        _number,
         _refusing(_data.fset, "A Value was changed", "A program would not repeat that. Return the new value instead."),
     ),
     (Value, "grad"): property(_refusing(_grad.fget, "A .grad was read", USE_GRAD), _grad.fset),
@@ -184,7 +214,7 @@ forks.in_child(_forget_other_threads)
 
 def is_ours(frame: FrameType) -> bool:
     name = frame.f_globals.get("__name__")
-    return type(name) is str and name.startswith(("autograd.", "nn.", "weakref"))
+    return type(name) is str and name.startswith(("autograd.", "nn.", "weakref")) and ".capture." not in name
 
 
 def is_library(frame: FrameType) -> bool:
@@ -192,17 +222,23 @@ def is_library(frame: FrameType) -> bool:
     return str(frame.f_globals.get("__name__")).partition(".")[0] in ("autograd", "nn", "numpy", "copy", "pickle")
 
 
+def users_line() -> tuple[str, int]:
+    """The file and the line of the user's that is running."""
+    frame = sys._getframe()
+    while frame.f_back is not None and is_library(frame):
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def quoted(place: tuple[str, int]) -> str:
+    source = linecache.getline(*place).strip()
+    file = "a notebook cell" if "ipykernel" in place[0] else place[0]
+    return f"{file}, line {place[1]}:" + (f"\n    {source}" if source else "")
+
+
 def trace_error(problem: str, way_out: str, place: tuple[str, int] | None = None) -> TraceError:
     """An error that quotes the user's line: the one at `place`, or else the one that is running."""
-    if place is None:
-        frame = sys._getframe()
-        while frame.f_back is not None and is_library(frame):
-            frame = frame.f_back
-        place = frame.f_code.co_filename, frame.f_lineno
-    source = linecache.getline(*place).strip()
-    quoted = f"\n    {source}" if source else ""
-    file = "a notebook cell" if "ipykernel" in place[0] else place[0]
-    return TraceError(f"{problem} while recording, at {file}, line {place[1]}:{quoted}\n{way_out}")
+    return TraceError(f"{problem} while recording, at {quoted(place or users_line())}\n{way_out}")
 
 
 def refuse(problem: str, way_out: str) -> None:

@@ -65,24 +65,37 @@ def _differentiate(
 ) -> tuple[Any, Any]:
     thread = recording.this_thread
     positions = _positions(argnums, len(args))
-    given = {position: as_scalars(args[position], f"Argument {position}") for position in positions}
-    keep_graph = thread.transforms > 0 or thread.recording is not None
-    keep_graph = keep_graph or holds_value([[given.get(i, arg) for i, arg in enumerate(args)], kwargs])
-
-    since = recording.now()
-    fresh = {
-        position: [make_node(COPY, (x,)) if keep_graph else Value(x) for x in array.flat]
-        for position, array in given.items()
-    }
+    names, since = {position: f"Argument {position}" for position in positions}, recording.now()
+    derivation = thread.recording and thread.recording.derivation([args[i] for i in names], list(names.values()))
+    if derivation:
+        given, fresh, handed = (
+            dict(zip(names, x, strict=True)) for x in (derivation.given, derivation.fresh, derivation.arguments)
+        )
+        keep_graph = True
+    else:
+        given = {position: as_scalars(args[position], name) for position, name in names.items()}
+        keep_graph = thread.transforms > 0 or thread.recording is not None
+        keep_graph = keep_graph or holds_value([[given.get(i, arg) for i, arg in enumerate(args)], kwargs])
+        fresh = {
+            i: [make_node(COPY, (x,)) if keep_graph else Value(x) for x in array.flat] for i, array in given.items()
+        }
+        handed = {i: shaped(fresh[i], array.shape) for i, array in given.items()}
     inputs = [x for values in fresh.values() for x in values]
-    arguments = [shaped(fresh[i], given[i].shape) if i in fresh else arg for i, arg in enumerate(args)]
     thread.transforms += 1
     try:
-        result = as_scalars(f(*arguments, **kwargs), "The function's result")
+        result = recording.callee(f)(*[handed.get(i, arg) for i, arg in enumerate(args)], **kwargs)
+        result = derivation.outputs(result) if derivation else as_scalars(result, "The function's result")
+        if scalar and result.shape:
+            raise TypeError(
+                f"grad needs a function that returns one number but got shape {result.shape}; use jacobian."
+            )
+        if derivation and derivation.needs_statements:
+            blocks = dict(zip(names, derivation.jacobians(result), strict=True))
+            return result[()] if scalar else None, _chosen(blocks, positions, argnums)
     finally:
         thread.transforms -= 1
-    if scalar and result.shape:
-        raise TypeError(f"grad needs a function that returns one number but got shape {result.shape}; use jacobian.")
+        if derivation:
+            derivation.close()
 
     outputs = [x if isinstance(x, Value) else make_node(COPY, (x,)) for x in result.flat]
     nodes = topological_order(dict.fromkeys(outputs), since)
@@ -98,8 +111,11 @@ def _differentiate(
         shape = result.shape + given[position].shape
         blocks[position] = shaped(_as_values(entries, since), shape) if keep_graph else shaped(entries, shape, float)
         start += len(values)
-    derivative = tuple(blocks[i] for i in positions) if isinstance(argnums, Sequence) else blocks[positions[0]]
-    return (None if not scalar else outputs[0] if keep_graph else outputs[0]._data), derivative
+    return (None if not scalar else outputs[0] if keep_graph else outputs[0]._data), _chosen(blocks, positions, argnums)
+
+
+def _chosen(blocks: dict[int, Any], positions: list[int], argnums: Argnums) -> Any:
+    return tuple(blocks[i] for i in positions) if isinstance(argnums, Sequence) else blocks[positions[0]]
 
 
 def _as_values(entries: list[Any], since: int) -> list[Value]:

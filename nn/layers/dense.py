@@ -11,6 +11,7 @@ import numpy as np
 
 from autograd import Value, dot
 from autograd.arrays.vectors import Vector, dense, elements, stack
+from autograd.support import recording
 from autograd.support.arguments import count, float_type
 from autograd.weights import Array, Weights
 from nn.activations import BY_UNIT, Activation, name_of, resolve, softmax
@@ -78,7 +79,7 @@ class _Units(Module):
         if isinstance(activation, str) and activation in BY_UNIT:
             return BY_UNIT[activation](z) if type(z) is Vector else [BY_UNIT[activation](unit) for unit in z]
         units = elements(z) if type(z) is Vector else z
-        return [activation(unit) for unit in units] if callable(activation) else softmax(units)
+        return [recording.call(activation, unit) for unit in units] if callable(activation) else softmax(units)
 
 
 def unpacked(outputs: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from autograd.support import recording
 from nn.activations import Activation, resolve
 from nn.layers.dense import Layer, generator, unpacked
 from nn.module import Module
@@ -25,7 +26,7 @@ class Sequential(Module):
             if type(module) is Layer:
                 x, packed = module._outputs(x), True
             else:
-                x, packed = module(unpacked(x) if packed else x), False
+                x, packed = recording.call(module, unpacked(x) if packed else x), False
         return unpacked(x) if packed else x
 
     def _form(self) -> object:

@@ -27,6 +27,7 @@ class Module:
         self.scalar = "double" if dtype.itemsize == 8 else "float"
         self.definitions: dict[str, str] = {}  # by name
         self._literals: dict[str, str] = {}
+        self._notes: dict[object, str] = {}
 
     def type(self, lanes: int, element: str | None = None) -> str:
         element = element or self.scalar
@@ -40,22 +41,41 @@ class Module:
         return self._literals[key] if lanes == 1 else f"splat ({self.scalar} {self._literals[key]})"
 
     @contextmanager
-    def function(self, name: str, parameters: str, returns: str = "void", optimise: bool = True) -> Iterator[Function]:
+    def function(
+        self, name: str, parameters: str, returns: str = "void", optimise: bool = True, inline: bool = True
+    ) -> Iterator[Function]:
         """Define `@name`. One that returns a value writes its own `ret`."""
         function = Function(self)
         yield function
         if returns == "void":
             function.do("ret void")
         linkage = "" if name == "main" else "internal "
-        attributes = "nounwind" if optimise else "nounwind noinline optnone"
+        attributes = "nounwind" + " noinline" * (not inline) if optimise else "nounwind noinline optnone"
         head = f"define {linkage}{returns} @{name}({parameters}) {attributes} {{\nentry:"
         self.definitions[name] = "\n".join([head, *function.lines, "}"])
 
     def declare(self, name: str, returns: str, parameters: Sequence[str]) -> None:
         self.definitions[name] = f"declare {returns} @{name}({', '.join(parameters)})"
 
-    def load(self) -> Any:
-        return jit.load("\n".join(self.definitions.values()), self.target)
+    def _note(self, key: object, text: str) -> str:
+        """A node of metadata."""
+        if key not in self._notes:
+            self._notes[key] = name = f"!{len(self._notes)}"
+            self.definitions[name] = f"{name} = !{{{text}}}"
+        return self._notes[key]
+
+    def apart(self, memory: object) -> str:
+        """Marks a load or a store as touching this memory, and none that is marked otherwise."""
+        root = self._note("root", '!"memory"')
+        kind = self._note(("type", memory), f'!"m{len(self._notes)}", {root}, i64 0')
+        return "!tbaa " + self._note(("tag", memory), f"{kind}, {kind}, i64 0")
+
+    def unlikely(self) -> str:
+        """Marks a branch whose first way is seldom taken."""
+        return "!prof " + self._note("unlikely", '!"branch_weights", i32 1, i32 100000')
+
+    def load(self, **options: Any) -> Any:
+        return jit.load("\n".join(self.definitions.values()), self.target, **options)
 
 
 @dataclass
@@ -197,15 +217,23 @@ class Function:
         self.start(f"{head}.end")
 
     @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Around code that may not run. Its registers are not available after it."""
+        count = len(self._known)
+        yield
+        while len(self._known) > count:
+            self._known.popitem()
+
+    @contextmanager
     def when(self, condition: str) -> Iterator[None]:
-        """Run the body if the i1 holds. Its registers are not available after it."""
-        block, known = self.label(), dict(self._known)
+        """Run the body if the i1 holds."""
+        block = self.label()
         self.do(f"br i1 {condition}, label %{block}, label %{block}.end")
         self.start(block)
-        yield
+        with self.scope():
+            yield
         self.do(f"br label %{block}.end")
         self.start(f"{block}.end")
-        self._known = known
 
 
 def pieces(total: int, step: int) -> list[tuple[int, int, int]]:

@@ -74,16 +74,26 @@ def _each_lane(splat: re.Match[str]) -> str:
     return f"<{', '.join([splat[1]] * lanes)}>"
 
 
-def load(text: str, target: Target) -> Any:
-    """Compile a module, and return its function `main`, which takes pointers and lets go of the GIL."""
+def load(text: str, target: Target, calling: Any = None, optimise: bool = False) -> Any:
+    """Compile a module, and return its function `main`, which takes pointers and lets go of the GIL.
+
+    `calling` is the ctypes class for a `main` of another kind. `optimise` runs LLVM's passes first.
+    """
     import llvmlite.binding as llvm
 
     require_executable_memory()
     module = parse(text)
     module.triple = target.triple
-    engine = llvm.create_mcjit_compiler(module, target.machine())
+    machine = target.machine()
+    if optimise:
+        module.data_layout = str(machine.target_data)
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False  # we choose the lanes
+        passes = llvm.create_pass_builder(machine, options)
+        passes.getModulePassManager().run(module, passes)
+    engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
-    main: Any = _Main(engine.get_function_address("main"))
+    main: Any = (calling or _Main)(engine.get_function_address("main"))
     # As an attribute, the engine could be collected in a cycle after its context, and freeing it then would crash.
     weakref.finalize(main, engine.close).atexit = False
     return main

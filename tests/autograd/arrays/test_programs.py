@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from tests.autograd.arrays import programs
+from benchmarks.programs import arrays as programs
 from tests.autograd.arrays.stand_in import on_stand_ins
 
 

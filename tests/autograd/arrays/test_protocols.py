@@ -78,7 +78,7 @@ def test_same_numbers_and_slopes_as_floats(name):
 @pytest.mark.parametrize("name", WITH_NAN)
 def test_compiled_with_nan_is_the_same_or_refused(name):
     f = WITH_NAN[name]
-    if name not in ("nanmedian", "nanargmax", "a mask as an index"):
+    if name != "a mask as an index":
         program = ag.compile(f, TIED)
         for point in SMOOTH, MISSING:
             assert program(point) == pytest.approx(1.0 * f(np.array(point)), rel=1e-14, nan_ok=True)
@@ -179,8 +179,11 @@ def test_membership_in_parameters_goes_by_identity():
 
 @pytest.mark.parametrize("weight", [lambda t: {1.0: 5.0}.get(t, 1.0), lambda t: 2.0 if t in {5, 6} else 1.0])
 def test_hashing_a_recorded_value_is_refused(weight):
-    with pytest.raises(ag.TraceError, match="hashed"):
-        ag.compile(lambda t: weight(t) * t, 1.0)
+    if weight(5) == 2.0:  # a test of membership is compiled as comparisons
+        assert ag.compile(lambda t: weight(t) * t, 1.0).map([1, 5, 6]).tolist() == [1, 10, 12]
+    else:
+        with pytest.raises(ag.TraceError, match="hashed"):
+            ag.compile(lambda t: weight(t) * t, 1.0)
     with pytest.raises(ag.TraceError, match="hashed"):
         nn.fit(nn.Neuron(1), [[0.0], [1.0]], [0, 1], lambda out, t: weight(t) * (out - t) ** 2, progress=False)
 

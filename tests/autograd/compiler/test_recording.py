@@ -14,35 +14,18 @@ from autograd import TraceError, Value
 from autograd.support import recording
 
 
-def newton(x):
-    while abs(x * x - 2) > 1e-9:
-        x = (x + 2 / x) / 2
-    return x
-
-
-def softmax_by_data(x):
-    top = max(z.data for z in (x, 2 * x))
-    return (x - top).exp()
-
-
 @pytest.mark.parametrize(
     ("f", "way_out"),
     [
-        (lambda x: x * x if x > 0 else -3 * x, "where"),
-        (lambda x: max(x, 0), "maximum"),
-        (lambda x: x or 1, "where"),
-        (lambda x: ag.where(0 < x < 1, x, 0), "&"),
         (lambda x: sorted([x, 2 * x]), "where"),
-        (newton, "where"),
-        (softmax_by_data, r"stop_gradient\(maximum\(\.\.\.\)\)"),
-        (lambda x: ag.numbers(x), "stop_gradient"),
-        (lambda x: float(f"{x:.2f}"), "stop_gradient"),
+        (lambda x: float(f"{x:.2f}"), "digits"),
         (lambda x: x.backward(), r"grad\(f\)"),
         (lambda x: x.grad, r"grad\(f\)"),
         (lambda x: setattr(x, "data", 2), "Return the new value"),
         (lambda x: x + random.random(), "Draw outside"),
         (lambda x: x + random.gauss(0, 1), "Draw outside"),
         (lambda x: x + np.random.randn(), "Draw outside"),
+        (lambda x: x + np.random.default_rng().random(), "Draw outside"),
     ],
 )
 def test_refused_with_the_line_and_the_way_out(f, way_out):
@@ -57,17 +40,28 @@ def test_deep_copy_is_refused_at_the_users_line():
         ag.compile(lambda x: copy.deepcopy([x]), 1.0)
 
 
-def test_captured_numbers_cannot_be_read_either():
+def test_data_is_the_number_with_no_gradient():
+    def softmax(x):
+        top = max(z.data for z in (x, 2 * x))
+        return (x - top).exp() + ag.numbers(x)
+
+    program = ag.compile(ag.value_and_grad(softmax), 1.0)
+    for x in (-900.0, 0.5):
+        assert program(x) == pytest.approx(ag.value_and_grad(softmax)(x))
+
+
+def test_the_numbers_of_captured_values_are_read_afresh():
     k, model = Value(2), nn.Layer(1, 1)
+    program = ag.compile(lambda x: (x * k.data, x if k > 0 else -x, x * model.neurons[0].b.data), 1.0)
+    k.data, model.bias = -3, [5]
+    assert program(2.0) == (-6, -2, 10)
+
+
+def test_a_program_that_reads_values_cannot_be_called_while_recording():
+    k = Value(2)
     inner = ag.compile(lambda x: k * x, 0.0)
-    for f in (
-        lambda x: x * k.data,
-        lambda x: x if k > 0 else -x,
-        lambda x: x * model.neurons[0].b.data,
-        lambda x: x * inner(1.0),
-    ):
-        with pytest.raises(TraceError):
-            ag.compile(f, 1.0)
+    with pytest.raises(TraceError, match="frozen"):
+        ag.compile(lambda x: x * inner(1.0), 1.0)
 
 
 @pytest.mark.parametrize("read", [lambda m: m.weight[0, 0], lambda m: m.bias[0], lambda m: m.get_weights()[0]])
@@ -82,7 +76,7 @@ def test_leaves_are_read_afresh_and_inner_nodes_recomputed():
     square, table = k * k, np.array([1.0])
     program = ag.compile(ag.value_and_grad(lambda x: k * x * x + square + table[0]), 0.0)
     assert program(3.0) == (23, 12)
-    k.data, table[0] = 5, 100  # a plain array is a constant of the recording
+    k.data = 5
     assert program(3.0) == (71, 30)
     assert np.array_equal(program.map([3.0, 0.0]), [[71, 26], [30, 0]])
 
@@ -119,8 +113,6 @@ def test_recording_is_per_thread():
         thread = threading.Thread(target=elsewhere)
         thread.start()
         thread.join()
-        with pytest.raises(TraceError):
-            bool(x)
         return x + 1
 
     assert ag.compile(f, 0.0)(1.0) == 2
@@ -134,8 +126,9 @@ def test_endless_recording_is_refused(monkeypatch):
     def endless(x):
         while True:
             x = x + 1
+            print(end="")
 
-    with pytest.raises(TraceError, match="limit of 5,000 ops"):
+    with pytest.raises(TraceError, match=r"(?s)limit of 5,000 ops in the loop at .*while True.*print, whose code"):
         ag.compile(endless, 0.0)
     assert ag.compile(lambda x: sum([x] * 4000), 0.0)(1.0) == 4000
     assert sum([Value(1)] * 6000).data == 6000  # eager code has no limit

@@ -4,6 +4,7 @@ import pytest
 import autograd as ag
 import nn
 from autograd.compiler import lowering
+from autograd.compiler.capture import loops
 
 rng = np.random.default_rng(0)
 TIMES, MATRIX = rng.uniform(0, 3, 40).round(1), rng.normal(size=(30, 40))
@@ -34,7 +35,6 @@ def many_recurrences(x):
 FUNCTIONS = {
     "rosenbrock": lambda x: ag.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2),
     "curve": lambda x: np.sum((x[0] * np.exp(-x[1] * TIMES) - TIMES) ** 2),
-    "matrix": lambda x: ag.logsumexp(MATRIX @ x),
     "reversed": lambda x: sum(np.sin(x[:20] * x[:19:-1]) * np.cos(x[:20])),
     "selection": lambda x: ag.mean([ag.where(v > x[3], v.log(), ag.maximum(v, -0.5)) for v in x * x - 0.5]),
     "activation": lambda x: nn.cross_entropy(WIDE(x), 3),
@@ -43,8 +43,18 @@ FUNCTIONS = {
     "recurrences": many_recurrences,
 }
 # These look like columns, but overlap or depend on each other.
-LOOKALIKES = [lambda x: sum(np.sin(x * x[::-1]) * np.cos(x)), lambda x: diffusion(x, 4), recurrence]
+LOOKALIKES = [
+    lambda x: ag.logsumexp(MATRIX @ x),
+    lambda x: sum(np.sin(x * x[::-1]) * np.cos(x)),
+    lambda x: diffusion(x, 4),
+    recurrence,
+]
 X = np.random.default_rng(1).uniform(0.75, 1.5, size=(5, 40))
+
+
+@pytest.fixture(autouse=True)
+def unroll_every_loop(monkeypatch):
+    monkeypatch.setattr(loops, "_SHORT", 10**6)
 
 
 def assert_same_as_eager(program, f):

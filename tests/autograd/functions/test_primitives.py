@@ -3,9 +3,10 @@
 import math
 import pickle
 
+import mpmath
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize
 
 import autograd as ag
 from autograd import TraceError, Value, grad, primitive
@@ -16,11 +17,15 @@ def angle(x, y):
     return ag.atan(x / y)
 
 
+def lgamma(x):
+    return float(mpmath.loggamma(x))
+
+
 def digamma_of_a_float(x):
-    return special.digamma(float(x))
+    return float(mpmath.digamma(x))
 
 
-log_gamma = primitive(math.lgamma, digamma_of_a_float)
+log_gamma = primitive(lgamma, digamma_of_a_float)
 EULER = 0.5772156649015329
 
 

@@ -117,7 +117,8 @@ def test_a_grid_search_compiles_nothing_twice(estimator, grid, monkeypatch):
     monkeypatch.setattr(Module, "load", lambda module: compiled.append(module) or load(module))
     GridSearchCV(estimator, grid, cv=2, error_score="raise").fit(X, y)
     assert not compiled
-    autograd.compile(lambda x: x * np.random.default_rng().random(), 0.0)(1.0)
+    novel = np.random.default_rng().random()
+    autograd.compile(lambda x: x * novel, 0.0)(1.0)
     assert len(compiled) == 1  # so the count would have seen it
 
 

@@ -1,0 +1,179 @@
+"""Numbers in the program's memory, and the rules for writing to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+
+from autograd.compiler.capture.numbers import kind_of, offset, operand_of, range_of, recorded, rounded
+from autograd.compiler.capture.state import Region, current
+from autograd.compiler.ir.builder import widest
+from autograd.compiler.ir.statements import Statement
+from autograd.core.value import Value
+from autograd.support.recording import trace_error
+
+_RESERVED_AT_ONCE = 2**26
+
+
+class Gone:
+    """Fills a list or an array whose contents have moved into the program, so that no stale number can be read."""
+
+    def _refuse(self, *args: Any) -> NoReturn:
+        raise trace_error(
+            "Code that cannot be seen into read a list or an array that a loop or a branch had written",
+            "Pass it to that code as an argument.",
+        )
+
+    __bool__ = __float__ = __index__ = __iter__ = __len__ = __neg__ = __abs__ = __eq__ = __lt__ = __gt__ = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __pow__ = _refuse
+
+
+def rounds(count: Any) -> Iterator[Any]:
+    """A loop of our own, which only loads and stores."""
+    return map(recorded, current().placer.rounds(operand_of(count)))
+
+
+class Column:
+    """Room in the program for many objects of one form. A variable is a column of one."""
+
+    birth: Region
+
+    def allocate(self, size: Any, birth: Region) -> None:
+        self.birth = birth
+        for part in self.parts():
+            part.allocate(size, birth)
+
+    def parts(self) -> Sequence[Column]:
+        return ()
+
+    def call(self, name: str) -> None:
+        """Give it a name for the listing."""
+        for part in self.parts():
+            part.call(name)
+
+    def reserve(self, size: Any) -> None:
+        for part in self.parts():
+            part.reserve(size)
+
+    def fill(self, values: Sequence[Any], birth: Region) -> None:
+        """Allocate, and take in the contents of a list."""
+        self.allocate(len(values), birth)
+        for i, value in enumerate(values):
+            self.put(i, value)
+
+    def get(self, index: Any) -> Any:
+        raise NotImplementedError
+
+    def put(self, index: Any, value: Any) -> None:
+        """Store at an index that holds nothing yet."""
+        raise NotImplementedError
+
+    def replace(self, index: Any, value: Any) -> None:
+        self.put(index, value)
+
+
+def refuse_form(value: Any) -> NoReturn:
+    raise trace_error(
+        f"A {type(value).__name__} went into a list that a loop or a branch writes, beside items of another form,",
+        "Keep such a list to numbers, or to tuples, lists or arrays of one form.",
+    )
+
+
+@dataclass
+class Numbers(Column):
+    kind: type
+
+    def __post_init__(self) -> None:
+        self.made: Statement | None = None
+        self.make: Callable[[], Statement] | None = None  # for a buffer that may never be needed
+        self.base, self.size = 0, 0
+        self.is_shared = False  # whether the buffer must stay as it is, so that a write needs a copy
+        self.owner: Any = None  # the real array that this stands for
+        self.pool: Numbers | None = None  # the larger one that it has become a part of
+        self.is_pool = self.is_lent = self.is_retired = False
+
+    @property
+    def buffer(self) -> Statement:
+        if self.is_retired:
+            Gone()._refuse()
+        if self.made is None and self.make is not None:
+            self.made = self.make()
+        assert self.made is not None
+        return self.made
+
+    def allocate(self, size: Any, birth: Region, zeroed: bool = False) -> None:
+        self.birth, self.size, placer = birth, size, current().placer
+        with placer.inside(birth.block):
+            is_known = type(size) is int
+            self.made = placer.alloc(operand_of(size), self.kind, zeroed=zeroed, grows=not is_known)
+
+    def call(self, name: str) -> None:
+        self.buffer.detail = replace(self.buffer.detail, name=name.strip("_"))
+
+    def fill(self, values: Sequence[Any], birth: Region) -> None:
+        state, is_array = current(), isinstance(values, np.ndarray) and values.dtype != object
+        if is_array or not any(issubclass(kind, Value) for kind in set(map(type, values))):
+            table: Any = np.array(values, self.kind)
+            self.allocate(len(values), birth, zeroed=not table.tobytes().strip(b"\0"))
+            if not self.buffer.detail.zeroed:
+                self.buffer.detail, self.is_shared = replace(self.buffer.detail, constants=table), True
+            return
+        self.allocate(len(values), birth)
+        is_one = all(x is values[0] for x in values)
+        state.copied += 1 if is_one else len(values)
+        with state.placer.inside(birth.block):
+            for i in rounds(len(values)) if is_one else range(len(values)):
+                state.placer.store(self.buffer, operand_of(i), operand_of(values[0 if is_one else i]))
+
+    def reserve(self, size: Any) -> None:
+        self.prepare(self.kind)
+        most, buffer = range_of(size)[1], self.buffer
+        if most <= _RESERVED_AT_ONCE and not buffer.detail.grows:
+            buffer.args = (max(buffer.args[0], most),)
+        else:
+            buffer.detail = replace(buffer.detail, grows=True)
+            current().placer.emit("grow", buffer, operand_of(size))
+
+    def get(self, index: Any) -> Any:
+        return recorded(current().placer.load(self.buffer, operand_of(offset(index, (self.base, 1)))))
+
+    def put(self, index: Any, value: Any) -> None:
+        kind = kind_of(value)
+        if kind is None:
+            refuse_form(value)
+        self.prepare(kind)
+        current().statements += 1
+        current().placer.store(self.buffer, operand_of(offset(index, (self.base, 1))), operand_of(value))
+
+    def prepare(self, kind: type) -> None:
+        """Get ready for a write. A change of buffer must come before every loop in which the old one was read."""
+        if self.is_shared or widest(kind, self.kind) is not self.kind:
+            if self.pool is not None or self.is_pool:
+                refuse_form(kind(0))
+            current().do_in(self.birth.nearest_open(), lambda: self._move(widest(kind, self.kind)))
+
+    def _move(self, kind: type) -> None:
+        state, old = current(), self.buffer
+        size = state.placer.emit("length", old, kind=int) if old.detail.grows else old.args[0]
+        new = state.placer.alloc(size, kind, grows=old.detail.grows)
+        state.placer.copy(old, 0, new, 0, size)
+        self.take(new, kind)
+
+    def take(self, buffer: Statement, kind: type, base: int = 0, pool: Numbers | None = None) -> None:
+        """From now on the numbers are in a buffer that may be written to, and no longer in the real array."""
+        state, owner = current(), self.owner
+        if self.is_shared and owner is not None and owner.dtype == object:
+            plain = owner.view(np.ndarray)
+            was = plain.copy()
+            state.on_undo(lambda: np.copyto(plain, was))
+            plain.fill(Gone())
+        state.change(self, made=buffer, kind=kind, base=base, pool=pool, is_shared=False)
+
+    def converted(self, value: Any) -> Any:
+        """A number as an array of this kind would store it."""
+        if widest(kind_of(value) or float, self.kind) is self.kind:
+            return value
+        return value != 0 if self.kind is bool else rounded(value) if isinstance(value, Value) else int(value)

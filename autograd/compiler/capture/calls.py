@@ -1,0 +1,380 @@
+"""What to call in place of a function while recording.
+
+the user's, with its source     the same, rewritten
+a built-in such as `sum`        its replacement
+ours, NumPy's and the like      itself, on real lists and arrays. It is trusted to change nothing
+anything else                   itself, but not in a loop or a branch, and with a watch on all that it can reach
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import pickle
+import random
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType
+from typing import Any
+
+import numpy as np
+
+from autograd.arrays.objects import as_value_array
+from autograd.compiler.capture import arrays, lists
+from autograd.compiler.capture.arrays import StoredArray, live, owner_of
+from autograd.compiler.capture.columns import stored_list
+from autograd.compiler.capture.guards import ATOMS, GENERATORS, is_ours, is_users, package_of, state_of
+from autograd.compiler.capture.numbers import Whole
+from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, refuse_draw
+from autograd.compiler.capture.rewriting import is_rewritten, rewritten
+from autograd.compiler.capture.sequences import Lazy, exported, require_own
+from autograd.compiler.capture.state import current
+from autograd.core.ops import Op
+from autograd.core.value import Value
+from autograd.functions.primitives import Primitive
+from autograd.support.recording import trace_error
+
+Function = Callable[..., Any]
+_OUR_LOOPS = ("autograd.arrays.loops.", "autograd.compiler.capture.prelude")
+_PURE_PACKAGES = {"math", "cmath", "itertools", "operator", "_operator", "numpy"}
+_PURE = {
+    abs,
+    callable,
+    complex,
+    dict,
+    divmod,
+    frozenset,
+    hash,
+    issubclass,
+    next,
+    pow,
+    set,
+    slice,
+    sorted,
+    filter,
+    partial,
+}
+_PURE |= {bool, int, float, range, tuple, sum, max, min, any, all, round, reversed, iter, isinstance, super, ord, chr}
+_TEXT = {str, repr, format, ascii}
+_CHANGING = {"put", "putmask", "place", "copyto", "fill_diagonal", "put_along_axis", "at", "fill", "sort", "partition"}
+_CHANGING |= {"resize", "itemset", "setitem", "delitem", "seterr", "load", "save", "loadtxt", "savetxt", "fromfile"}
+_READING = {
+    "get",
+    "keys",
+    "values",
+    "items",
+    "copy",
+    "index",
+    "count",
+    "union",
+    "intersection",
+    "difference",
+    "issubset",
+}
+
+
+def callee(f: Any) -> Any:
+    state, kind = current(), type(f)
+    if not state.is_active or (kind is FunctionType and is_rewritten(f.__code__)):
+        return f
+    known = state.callees.get(id(f))
+    if known is None:
+        known = f, _find(f)
+        if kind in (FunctionType, Op, type, np.ufunc) or (kind is BuiltinFunctionType and inspect.ismodule(f.__self__)):
+            state.callees[id(f)] = known
+    return known[1]
+
+
+def _find(f: Any) -> Any:
+    state, kind = current(), type(f)
+    if kind.__hash__ is not None and not is_users(kind) and kind is not MethodType and f in REPLACEMENTS:
+        return partial(_replaced, REPLACEMENTS[f], _plain(f))
+    if kind is FunctionType and str(f.__globals__.get("__name__")).startswith(_OUR_LOOPS):
+        new = rewritten(f)
+        return partial(_our_loop, new) if new else partial(_trusted, f)
+    if kind is FunctionType and is_users(f) and state.rewrites and (new := rewritten(f)) is not None:
+        state.guards.function(f)
+        return new
+    if kind is MethodType and isinstance(f.__self__, GENERATORS):
+        return _drawing(f)
+    if kind is MethodType and is_users(f.__func__):
+        return partial(callee(f.__func__), f.__self__)
+    if kind is partial:
+        return partial(callee(f.func), *f.args, **f.keywords)
+    if isinstance(f, type) and is_users(f):
+        return _constructor(f)
+    if is_users(kind) and isinstance(call := getattr(kind, "__call__", None), FunctionType):  # noqa: B004
+        return partial(callee(call), f)
+    return _plain(f)
+
+
+def _plain(f: Any) -> Function:
+    """How to call a function that is not rewritten."""
+    holder = (
+        getattr(f, "__self__", None) if isinstance(f, (BuiltinFunctionType, MethodType, MethodWrapperType)) else None
+    )
+    name = str(getattr(f, "__name__", type(f).__name__))
+    if isinstance(holder, GENERATORS) or str(getattr(f, "__module__", "")).startswith(("numpy.random", "secrets")):
+        return _drawing(f)
+    if type(holder) is list:
+        return _list_method(holder, name)
+    if isinstance(holder, (dict, set)):
+        return partial(_container_method, f, holder, name)
+    if isinstance(holder, str) or (isinstance(f, type | BuiltinFunctionType) and f in _TEXT):
+        return lambda *args, **options: f(*map(shown, args), **{key: shown(x) for key, x in options.items()})
+    if isinstance(f, type) and issubclass(f, BaseException):
+        return lambda *args, **options: f(*map(shown, args), **options)
+    origin = getattr(f, "__func__", f)
+    package = package_of(holder if inspect.ismodule(holder) else origin)
+    if is_ours(origin) and not (isinstance(f, type) and package == "nn"):
+        return partial(_trusted, f)
+    if isinstance(f, np.vectorize) or (isinstance(f, np.ufunc) and name.endswith("(vectorized)")):
+        return partial(unseen, f)
+    if isinstance(holder, (np.ndarray, np.ufunc)) or isinstance(f, np.ufunc) or package in _PURE_PACKAGES:
+        current().guards.everything(f)
+        return partial(_numpy, f, name, holder)
+    is_pure = (
+        isinstance(holder, (*ATOMS, tuple))
+        if holder is not None and not inspect.ismodule(holder)
+        else f in _PURE
+        if isinstance(f, type | BuiltinFunctionType)
+        else False
+    )
+    return partial(_pure if is_pure else unseen, f)
+
+
+def _replaced(replacement: Function, original: Function, /, *args: Any, **options: Any) -> Any:
+    result = replacement(*args, **options)
+    return original(*args, **options) if result is DECLINED else result
+
+
+def _our_loop(f: Function, /, *args: Any, **options: Any) -> Any:
+    return _live(f(*args, **options))
+
+
+def _live(result: Any) -> Any:
+    return (
+        tuple(map(_live, result))
+        if type(result) is tuple
+        else live(result)
+        if isinstance(result, np.ndarray)
+        else result
+    )
+
+
+def _drawing(f: Function) -> Function:
+    if id(getattr(f, "__self__", None)) not in current().generators:
+        refuse_draw()
+    return partial(unseen, f)
+
+
+def _constructor(kind: type) -> Function:
+    if issubclass(kind, tuple) and hasattr(kind, "_fields") and kind.__new__.__module__.startswith("namedtuple"):
+        return kind
+    if issubclass(kind, BaseException):
+        return _plain(kind)
+    if kind.__new__ is not object.__new__ or type(kind).__call__ is not type.__call__:
+        return partial(unseen, kind)
+
+    def construct(*args: Any, **options: Any) -> Any:
+        new: Any = current().made(object.__new__(kind))
+        init: Any = kind.__init__
+        if dataclasses.is_dataclass(kind) and init.__code__.co_filename.startswith("<") and _is_bare(kind):
+            init(new, *args, **options)
+        elif init is not object.__init__ or args or options:
+            callee(init)(new, *args, **options)
+        return new
+
+    return construct
+
+
+def _is_bare(kind: Any) -> bool:
+    """Whether the `__init__` that a dataclass was given only stores its arguments."""
+    has_factory = any(field.default_factory is not dataclasses.MISSING for field in dataclasses.fields(kind))
+    return not has_factory and not hasattr(kind, "__post_init__")
+
+
+def _list_method(holder: list[Any], name: str) -> Function:
+    if name in lists.METHODS:
+        return partial(lists.METHODS[name], holder)
+    if name in _READING:
+        return lambda *args: getattr(exported(holder), name)(*map(exported, args))
+    return lambda *args, **options: lists.real(holder, name)(
+        *args, **{k: callee(x) if callable(x) else x for k, x in options.items()}
+    )
+
+
+def _container_method(f: Function, holder: Any, name: str, /, *args: Any, **options: Any) -> Any:
+    state = current()
+    if name == "get" and (outside := state.guards.name_of(holder)):
+        state.guards.entry(holder, args[0], f"{outside}[{args[0]!r}]")
+    elif name in _READING or name in ("pop", "popitem", "setdefault"):
+        state.guards.contents(holder)
+    if name not in _READING:
+        state.about_to_write(holder)
+        state.guards.written.add(id(holder))
+        if state.birth(holder) is not state.region:
+            state.opaque(f"A {type(holder).__name__}'s {name}() was called")
+    result = f(*args, **options)
+    return state.made(result) if name == "copy" else result
+
+
+def shown(x: Any) -> Any:
+    """A thing that is about to become text. That of a recorded number would not be its own."""
+    state = current()
+    if isinstance(x, Value) and state.is_active:
+        if state.raising:
+            return _Unknown()
+        if type(x) is Whole or state.is_in_loop:
+            raise trace_error(
+                "A recorded number was turned into text", "Its digits are not known until the program runs."
+            )
+    return tuple(map(shown, x)) if type(x) is tuple else x if isinstance(x, ATOMS) else exported(x)
+
+
+class _Unknown:
+    def __format__(self, spec: str = "") -> str:
+        return "<a recorded number>"
+
+    __repr__ = __format__
+
+
+def _is_data(x: Any, depth: int = 0) -> bool:
+    """Whether a library can use it without running the user's code."""
+    if isinstance(x, (list, tuple)):
+        return depth < 32 and all(isinstance(item, ATOMS) or _is_data(item, depth + 1) for item in x)
+    if isinstance(x, Iterator) and not isinstance(x, map):
+        require_own(x)
+    return not is_users(x) if callable(x) else not is_users(type(x)) and package_of(type(x)) != "functools"
+
+
+def _trusted(f: Function, /, *args: Any, **options: Any) -> Any:
+    """One of ours. It calls the user's functions through `callee`, and writes to arrays through loops of its own."""
+    if not options and type(f) in (Op, FunctionType) and all(isinstance(x, (Value, float, int)) for x in args):
+        return _born(f(*args), args)
+    state = current()
+    holder = getattr(f, "__self__", f)
+    for thing in (holder, *args, *options.values()):
+        if not callable(thing) or is_ours(type(thing)):
+            state.guards.everything(thing)
+    if isinstance(holder, Primitive):
+        for part in (holder.function, holder.derivative):
+            state.guards.note(part, holder.name)
+            state.guards.everything(part)
+    args = tuple(map(exported, args))
+    return _born(f(*args, **{key: exported(x) for key, x in options.items()}), args)
+
+
+def _pure(f: Function, /, *args: Any, **options: Any) -> Any:
+    given = [*args, *options.values()]
+    if not all(map(_is_data, given)):
+        return unseen(f, *args, **options)
+    for thing in given:
+        current().guards.everything(thing)
+    if f not in (next, dict, partial):  # these three hand their arguments on, and must not hand on copies
+        args, options = tuple(map(exported, args)), {key: exported(x) for key, x in options.items()}
+    result = f(*args, **options)
+    return result if f is next else _born(result, given)
+
+
+def _numpy(f: Function, name: str, holder: Any, /, *args: Any, **options: Any) -> Any:
+    """NumPy's functions are pure, but for those that are known to write to an argument."""
+    is_method = isinstance(holder, np.ndarray)
+    writes = "out" in options or (isinstance(f, np.ufunc) and len(args) > f.nin)
+    if not writes and (name not in _CHANGING or (name in ("sort", "partition") and not is_method)):
+        return _pure(f, *args, **options)
+    target = options.get("out") if "out" in options else args[-1] if writes else holder if is_method else args[0]
+    if isinstance(target, StoredArray):
+        return _trusted(f, *args, **options)
+    if not isinstance(target, np.ndarray):
+        return unseen(f, *args, **options)
+    given = [exported(x) for x in (*args, *options.values()) if x is not target]
+    new = arrays.for_writing(target, target.dtype != object and any(map(holds_recorded, given)))
+    f = getattr(new, name) if is_method else f
+    _trusted(
+        f, *[new if x is target else x for x in args], **{k: new if x is target else x for k, x in options.items()}
+    )
+    return target if writes else None
+
+
+def holds_recorded(x: Any) -> bool:
+    if isinstance(x, (list, tuple)):
+        return any(map(holds_recorded, x))
+    return isinstance(x, (Value, StoredArray)) or (isinstance(x, np.ndarray) and x.dtype == object)
+
+
+def _born(result: Any, given: Any) -> Any:
+    """Note that what a trusted function returns is new, unless it was given that."""
+    state = current()
+    if isinstance(result, np.ndarray):
+        result, owner = as_value_array(result), owner_of(result)
+        if not any(isinstance(x, np.ndarray) and owner_of(x) is owner for x in given) and id(owner) not in state.homes:
+            state.births.get(id(owner)) or state.guards.name_of(owner) or state.made(owner)
+    elif type(result) is tuple and not any(result is x for x in given):
+        return tuple([_born(x, given) if isinstance(x, np.ndarray) else x for x in result])
+    elif isinstance(result, (list, dict, set, Iterator)) and not any(result is x for x in given):
+        state.made(result)
+    return result
+
+
+def _handed_over(x: Any, seen: set[int]) -> Any:
+    """`x` for code that may do anything with it: every list and array that it holds becomes real."""
+    if isinstance(x, ATOMS) or id(x) in seen or current().guards.name_of(x):
+        return x
+    seen.add(id(x))
+    if isinstance(x, np.ndarray):
+        return arrays.settle(x)
+    if stored_list(x):
+        lists.settle(x)
+    if isinstance(x, Lazy):
+        return map(exported, x)
+    own = getattr(x, "__dict__", {}) if is_users(type(x)) else {}
+    for part in x.values() if isinstance(x, dict) else x if isinstance(x, (list, tuple)) else own.values():
+        if _handed_over(part, seen) is not part and isinstance(part, np.ndarray):
+            raise trace_error(
+                "An array that recorded code had written to went to other code inside another object",
+                "Make that array with autograd.zeros or autograd.array.",
+            )
+    return x
+
+
+def handed_over(x: Any) -> Any:
+    current().guards.everything(x)
+    return _handed_over(x, set())
+
+
+def _global_draws() -> object:
+    return random.getstate(), pickle.dumps(np.random.get_state(legacy=False))
+
+
+def unseen(f: Function, /, *args: Any, **options: Any) -> Any:
+    state = current()
+    state.opaque(f"{getattr(f, '__name__', type(f).__name__)}, whose code cannot be followed, was called")
+    if is_users(f) or isinstance(f, MethodType):
+        state.guards.note(f if not isinstance(f, MethodType) else f.__func__, getattr(f, "__name__", "a function"))
+    handed_over(getattr(f, "__self__", f))
+    state.guards.everything(getattr(f, "__func__", f))
+    args, options = tuple(map(handed_over, args)), {key: handed_over(x) for key, x in options.items()}
+    sources = [(x, state_of(x)) for x in state.guards.consumable]
+    draws = None if isinstance(f, BuiltinFunctionType) else _global_draws()
+    result = f(*args, **options)
+    for source, before in sources:
+        if state_of(source) != before:
+            refuse_draw() if isinstance(source, GENERATORS) else require_own(source)
+    if draws is not None and draws != _global_draws():
+        refuse_draw()
+    _forget_copies()
+    return as_value_array(result) if isinstance(result, np.ndarray) else result
+
+
+def _forget_copies() -> None:
+    """Real lists and arrays may have changed, so the program's copies of them are no longer of use."""
+    state = current()
+    state.mirrors = {key: entry for key, entry in state.mirrors.items() if state.guards.name_of(entry[0])}
+    for owner, numbers, *test in list(state.homes.values()):
+        if test and test[0] and numbers.is_shared and not test[0]():
+            if numbers.is_lent:
+                raise trace_error(
+                    "Other code changed an array that a recorded index had taken a row of", "Copy the row."
+                )
+            state.register(state.homes, owner, None)

@@ -1,0 +1,176 @@
+"""`grad` and its kin while recording.
+
+If the function left no loop or branch, the graph of its Values is swept as usual. Otherwise a `derive` statement asks
+the passes for the Jacobian.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd.arrays.objects import as_value_array
+from autograd.arrays.trees import as_scalars
+from autograd.compiler.capture.arrays import SMALL, StoredArray, give_home, home_of, owner_of
+from autograd.compiler.capture.buffers import Numbers
+from autograd.compiler.capture.columns import Rows, stored_list
+from autograd.compiler.capture.numbers import operand_of
+from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS
+from autograd.compiler.capture.sequences import exported
+from autograd.compiler.capture.state import current
+from autograd.compiler.ir.statements import Statement
+from autograd.core.ops import COPY
+from autograd.core.value import Value
+
+
+class Entry(Value):
+    """An input of the program, or the fresh copy of an input of a derivative. As a statement it is a load."""
+
+    __slots__ = ("home", "position")
+    home: Callable[[], Statement | None]
+    position: int
+
+
+def entries(values: Sequence[Any], home: Callable[[], Statement | None], are_copies: bool) -> list[Entry]:
+    made = []
+    for position, x in enumerate(values):
+        entry = Entry(x._data if isinstance(x, Value) else float(x))
+        entry.home, entry.position = home, position
+        if are_copies:
+            entry._operation, entry._left, entry._left_data = (
+                COPY,
+                x if isinstance(x, Value) else entry._data,
+                entry._data,
+            )
+        made.append(entry)
+    return made
+
+
+def as_argument(values: list[Entry], shape: tuple[int, ...]) -> Any:
+    """One entry, or a real array of them whose copy in the program's memory is the buffer that they come from."""
+    if not shape:
+        return values[0]
+    state, array = current(), np.empty(shape, object)
+    array.reshape(-1)[:] = values
+    if values:
+        give_home(state.made(array), float, state.region, _lasting(values))
+    return as_value_array(array)
+
+
+def _lasting(values: list[Entry]) -> Callable[[], Statement]:
+    """The buffer that the entries come from or, once their derivative is over, a new one."""
+    region = current().region
+
+    def make() -> Statement:
+        with current().placer.inside(region.nearest_open().block):
+            return values[0].home() or flat_buffer(values)
+
+    return make
+
+
+def as_array(x: Any) -> Any:
+    """A `StoredArray` for an array or a list that is in the program's memory, and else `x` with its present numbers."""
+    if stored_list(x) and (array := REPLACEMENTS[np.array](x)) is not DECLINED:
+        return array
+    return exported(x)
+
+
+def flat_buffer(array: StoredArray | Sequence[Any], **details: Any) -> Statement:
+    """A new buffer that holds these numbers."""
+    state, column = current(), Numbers(float)
+    size = array.size if isinstance(array, StoredArray) else len(array)
+    column.birth, column.made = state.region, state.placer.alloc(size, **details)
+    if isinstance(array, StoredArray):
+        Rows(column, array.shape, array.strides, is_variable=True).copy_in(0, array)
+    else:
+        for i, x in enumerate(array):
+            state.placer.store(column.made, i, operand_of(x))
+    return column.made
+
+
+class Derivation:
+    """One call of `grad`. `given` holds the inputs: stored arrays, or object arrays of Values and floats."""
+
+    def __init__(self, given: Sequence[Any], originals: Sequence[Any]) -> None:
+        state = current()
+        self.given, self.region, self.is_open = list(given), state.region, True
+        self._statements, self._sources = state.statements, list[Statement]()
+        self._mark: Statement | None = None
+        self._homes = [self._whole_home(x) for x in originals]
+        self.fresh = [
+            [] if isinstance(x, StoredArray) else entries(x.ravel().tolist(), self._home(i), are_copies=True)
+            for i, x in enumerate(given)
+        ]
+        self.arguments = [
+            self._stored(i) if isinstance(x, StoredArray) else as_argument(self.fresh[i], x.shape)
+            for i, x in enumerate(given)
+        ]
+
+    def _whole_home(self, x: Any) -> Callable[[], Statement] | None:
+        """The buffer that holds just what a real array holds now, and always will."""
+        numbers = home_of(x)
+        is_whole = numbers is not None and numbers.is_shared and x.size == numbers.size > SMALL and x.flags.c_contiguous
+        if numbers is None or not is_whole or not owner_of(x).flags.c_contiguous:
+            return None
+        made, make = numbers.made, numbers.make
+        return lambda: made or (make and make()) or numbers.buffer
+
+    def _home(self, i: int) -> Callable[[], Statement | None]:
+        return lambda: self._begin()[i] if self.is_open else None
+
+    def _stored(self, i: int) -> StoredArray:
+        numbers = Numbers(float)
+        numbers.birth, numbers.made, numbers.size, numbers.is_shared = (
+            self.region,
+            self._begin()[i],
+            self.given[i].size,
+            True,
+        )
+        current().statements += 1
+        return StoredArray(numbers, self.given[i].shape)
+
+    def _begin(self) -> list[Statement]:
+        """The buffers of the inputs. Nothing before the first that is loaded depends on them, so they can wait."""
+        state = current()
+        if self._mark is None:
+            sources = []
+            with state.placer.inside(self.region.block):
+                for array, home in zip(self.given, self._homes, strict=True):
+                    if home is None:
+                        sources.append(flat_buffer(array if isinstance(array, StoredArray) else array.ravel().tolist()))
+                    else:
+                        original = home()
+                        sources.append(state.placer.alloc(array.size))
+                        state.placer.copy(original, 0, sources[-1], 0, array.size)
+                self._sources, self._mark = sources, state.placer.emit("mark")
+        return self._sources
+
+    def close(self) -> None:
+        """The collector cannot see into an object array, so a cycle through one would never be freed."""
+        self.is_open, self.given, self.fresh, self.arguments, self._homes = False, [], [], [], []
+
+    def outputs(self, result: Any) -> Any:
+        result = as_array(result)
+        return result if isinstance(result, StoredArray) else as_scalars(result, "The function's result")
+
+    @property
+    def needs_statements(self) -> bool:
+        return current().statements != self._statements
+
+    def jacobians(self, result: Any) -> list[Any]:
+        """For each input, the derivatives of `result`, which is a stored array or an object array."""
+        state, sources = current(), self._begin()
+        outputs = flat_buffer(result if isinstance(result, StoredArray) else result.ravel().tolist())
+        blocks = []
+        for array in self.given:
+            numbers = Numbers(float)
+            numbers.allocate(result.size * array.size, state.region)
+            blocks.append(StoredArray(numbers, result.shape + array.shape))
+        state.placer.emit("derive", self._mark, outputs, *sources, *(block.numbers.buffer for block in blocks))
+        return [x if x.size > SMALL else _real(x) for x in blocks]
+
+
+def _real(array: StoredArray) -> Any:
+    return as_value_array(current().made(np.array(array, copy=True))) if array.shape else array[()]

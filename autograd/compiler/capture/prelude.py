@@ -1,0 +1,73 @@
+"""Built-in functions in plain Python. They are rewritten like the user's code, so their loops can be kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+NO_DEFAULT: Any = object()
+
+
+def total(items: Iterable[Any], /, start: Any = 0) -> Any:
+    for x in items:
+        start = start + x
+    return start
+
+
+def product(items: Iterable[Any], /, start: Any = 1) -> Any:
+    for x in items:
+        start = start * x
+    return start
+
+
+def mean(items: Iterable[Any]) -> Any:
+    running, count = -0.0, 0
+    for x in items:
+        running, count = running + x, count + 1
+    if count == 0:
+        raise ValueError("mean needs at least one value but got none.")
+    return running / count
+
+
+def dot(a: Iterable[Any], b: Iterable[Any]) -> Any:
+    running = -0.0
+    for x, y in zip(a, b, strict=True):
+        running = running + x * y
+    return running
+
+
+def any_(items: Iterable[Any]) -> bool:
+    for x in items:  # noqa: SIM110
+        if x:
+            return True
+    return False
+
+
+def all_(items: Iterable[Any]) -> bool:
+    for x in items:  # noqa: SIM110
+        if not x:
+            return False
+    return True
+
+
+def best(is_max: bool, items: Iterable[Any], key: Callable[[Any], Any] | None = None, default: Any = NO_DEFAULT) -> Any:
+    """The first of the largest, or of the smallest."""
+    chosen = score = None
+    for x in items:
+        own = x if key is None else key(x)
+        if score is None or (own > score if is_max else own < score):
+            chosen, score = x, own
+    if score is not None:
+        return score if key is None else chosen
+    if default is NO_DEFAULT:
+        raise ValueError(f"{'max' if is_max else 'min'}() arg is an empty sequence")
+    return default
+
+
+def reduce(function: Callable[[Any, Any], Any], items: Iterable[Any], state: Any = NO_DEFAULT) -> Any:
+    if state is NO_DEFAULT:
+        items = list(items)
+        state, items = items[0], items[1:]
+    for x in items:
+        state = function(state, x)
+    return state

@@ -1,0 +1,309 @@
+"""What is called in place of a built-in function, or of one of ours, so that it takes recorded numbers and lists."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import itertools
+import math
+import operator
+import random
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from autograd import functions
+from autograd.arrays import interface
+from autograd.compiler.capture import lists, prelude
+from autograd.compiler.capture.arrays import StoredArray, live, zeros
+from autograd.compiler.capture.buffers import Numbers, rounds
+from autograd.compiler.capture.columns import ARRAYS, Rows, items_of, length_of, stored_list
+from autograd.compiler.capture.guards import is_users
+from autograd.compiler.capture.loops import ENDLESS
+from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of, recorded, rounded
+from autograd.compiler.capture.sequences import (
+    Lazy,
+    Mapped,
+    Range,
+    Reversed,
+    array_item,
+    indexed,
+    new_range,
+    pull,
+    truth,
+)
+from autograd.compiler.capture.state import current
+from autograd.compiler.ir.placing import Placed
+from autograd.core import ops
+from autograd.core.value import Value
+from autograd.functions.rounding import CEIL, FLOOR, RINT, TRUNC
+from autograd.support.recording import callee, trace_error
+
+DECLINED: Any = object()  # a replacement's way of saying that the original will do
+Function = Callable[..., Any]
+
+
+def is_recorded(*things: Any) -> bool:
+    return any(isinstance(x, Value) for x in things)
+
+
+def _is_worth_a_loop(items: Any) -> bool:
+    """Real sequences of a few plain numbers are left to Python, whose `sum` may round in its own way."""
+    return (
+        type(items) not in (list, tuple)
+        or bool(stored_list(items))
+        or any(kind_of(x) is None or is_recorded(x) for x in items_of(items))
+    )
+
+
+def _looping(loop: Function, *first: Any) -> Function:
+    return lambda items, *rest, **options: (
+        callee(loop)(*first, items, *rest, **options) if _is_worth_a_loop(items) else DECLINED
+    )
+
+
+def _extreme(is_max: bool) -> Function:
+    def extreme(*items: Any, **options: Any) -> Any:
+        source = items[0] if len(items) == 1 else items
+        return callee(prelude.best)(is_max, source, **options) if options or _is_worth_a_loop(source) else DECLINED
+
+    return extreme
+
+
+def _of_ours(loop: Function) -> Function:
+    """`autograd.sum` and its kin make one node of real Values. Over anything longer they are loops."""
+
+    def reduction(*sources: Any) -> Any:
+        if not any(isinstance(x, Lazy) or stored_list(x) or type(x) is StoredArray for x in sources):
+            return DECLINED
+        flat = [lists.collect(x) if isinstance(x, Lazy) else x for x in sources]
+        views = [view.column for x in flat if (view := stored_list(x))]
+        is_flat = all(isinstance(x, Numbers) for x in views) and all(getattr(x, "ndim", 1) == 1 for x in flat)
+        if is_flat and (views or any(type(x) is StoredArray for x in flat)):
+            return callee(loop)(*flat) * 1.0
+        return DECLINED if all(map(operator.is_, flat, sources)) else callee(_ORIGINALS[loop])(*flat)
+
+    return reduction
+
+
+_ORIGINALS: dict[Function, Function] = {
+    prelude.total: functions.sum,
+    prelude.mean: functions.mean,
+    prelude.dot: functions.dot,
+}
+
+
+def _on_an_array(original: Function) -> Function:
+    """The other reductions have loops for arrays."""
+
+    def reduction(*sources: Any) -> Any:
+        if len(sources) > 1 or not (isinstance(sources[0], Lazy) or stored_list(sources[0])):
+            return DECLINED
+        items = lists.collect(sources[0])
+        return callee(original)(_array(items) if stored_list(items) else items)
+
+    return reduction
+
+
+def _length(x: Any) -> Any:
+    if type(x) is Range:
+        return x.length
+    if is_users(type(x)) and hasattr(type(x), "__len__"):
+        return callee(type(x).__len__)(x)
+    current().guards.contents(x)
+    return length_of(x)
+
+
+def _reversed(source: Any) -> Any:
+    items = None if isinstance(source, Lazy) else indexed(source)
+    return DECLINED if items is None else Reversed(items)
+
+
+def _enumerate(iterable: Iterable[Any], start: Any = 0) -> Any:
+    return Mapped(lambda item, number: (number, item), [iterable, new_range(start, start + ENDLESS)])
+
+
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if not is_recorded(number) or ndigits is not None:
+        return DECLINED
+    return rounded(number, RINT)
+
+
+def _isinstance(x: Any, kinds: Any) -> Any:
+    """A recorded whole number or truth value answers as the plain one would. A float may or may not be a `Value`."""
+    if type(x) is Placed and isinstance(0.0, kinds) != isinstance(x, kinds):
+        raise trace_error("The type of a number from a loop or a branch was tested", "Treat floats and Values alike.")
+    samples = {Whole: 0, Truth: False, StoredArray: np.empty(0), Range: range(0)}
+    return isinstance(samples.get(type(x), x), kinds)
+
+
+def _type(x: Any, *more: Any) -> Any:
+    if type(x) is Placed:
+        _isinstance(x, float)
+    return DECLINED if more else {Whole: int, Truth: bool, StoredArray: np.ndarray, Range: range}.get(type(x), type(x))
+
+
+def _take(values: Any, index: Any) -> Any:
+    """One load. A short table outside any loop stays a selection, and with it the program a tape."""
+    state = current()
+    if (
+        not is_recorded(index)
+        or not isinstance(values, (list, tuple, *ARRAYS))
+        or type(count := length_of(values)) is not int
+    ):
+        return DECLINED
+    if count <= 8 and state.region is state.top and not stored_list(values) and type(values) is not StoredArray:
+        return DECLINED
+    placer, given = state.placer, operand_of(index)
+    inside = placer.apply(ops.AND, placer.apply(ops.GREATER_EQUAL, given, 0), placer.apply(ops.LESS, given, count))
+    is_whole = kind_of(index) is not float or placer.apply("is whole", given, state.whole_limit)
+    message = f"take needs a whole-number index from 0 to {count - 1} but got {{}}."
+    state.check(placer.apply(ops.AND, inside, is_whole), ValueError, message, given)
+    place = recorded(placer.apply("&", placer.convert(given, int), 2**63 - 1))
+    row = array_item(values, place) if isinstance(values, ARRAYS) else lists.item(values, place)
+    return _array(row) if isinstance(row, (list, tuple)) else row.copy() if isinstance(row, ARRAYS) else row
+
+
+def _array(data: Any, dtype: Any = None, copy: bool | None = True, **options: Any) -> Any:
+    """`np.array`. What holds Values already holds floats."""
+    data = live(data) if isinstance(data, np.ndarray) else data
+    if options or dtype not in (None, float, object, np.float64):
+        return DECLINED
+    if type(data) is StoredArray or (isinstance(data, np.ndarray) and data.dtype == object and dtype is not object):
+        return (
+            data.astype(float)
+            if dtype is not None and interface.kind_of(data) is not float
+            else data.copy()
+            if copy
+            else data
+        )
+    if not isinstance(data, (list, tuple)):
+        return DECLINED
+    view = stored_list(data)
+    if view is not None and type(view.length) is int and isinstance(view.column, (Numbers, Rows)):
+        shape = [view.length]
+        column: Any = view.column
+        while isinstance(column, Rows) and column.width:
+            shape, column = [*shape, *column.shape], column.items
+        if isinstance(column, Numbers):
+            out = zeros(tuple(shape), column.kind if dtype is None else float)
+            _copy_rows(out, data)
+            return out
+    rows = [_array(x) if isinstance(x, (list, tuple)) else x for x in items_of(data)]
+    rows = [np.array(x) if row is DECLINED else row for x, row in zip(items_of(data), rows, strict=True)]
+    if not any(is_recorded(x) or type(x) is StoredArray or getattr(x, "dtype", None) == np.dtype(object) for x in rows):
+        return DECLINED
+    if all(kind_of(x) for x in rows):
+        return live(current().made(np.array(rows, object)))
+    return callee(np.stack)(rows)
+
+
+def _copy_rows(out: StoredArray, source: Any) -> None:
+    for i in rounds(len(out)):
+        row = source[i] if type(source) is StoredArray else lists.item(source, i)
+        _copy_rows(out[i], row) if out.ndim > 1 else out.__setitem__(i, row)
+
+
+def _seeded(make: Function) -> Function:
+    """A generator that the function makes from a seed gives the same draws at every call."""
+
+    def generator(*args: Any, **options: Any) -> Any:
+        state = current()
+        state.opaque("A random generator was made")
+        seeds = [*args, *options.values()]
+        if (
+            not seeds
+            or seeds[0] is None
+            or (state.guards.name_of(seeds[0]) and not isinstance(seeds[0], (list, tuple, np.ndarray)))
+        ):
+            refuse_draw()
+        new = make(*args, **options)
+        state.generators[id(new)] = new
+        return new
+
+    return generator
+
+
+def refuse_draw() -> None:
+    raise trace_error(
+        "A random number was drawn",
+        "The program would reuse that one draw. Draw outside, and pass the numbers in as an argument.",
+    )
+
+
+def checked(result: Any) -> Any:
+    """On plain floats, Python raises where a program gives inf or NaN. Inside a `try`, that could change the result."""
+    state = current()
+    if state.catching and isinstance(result, Value):
+        message = "An op gave {} inside a `try`, which a program cannot catch. Test the operands with `if` instead."
+        state.check(operand_of(abs(result) < math.inf), ArithmeticError, message, operand_of(result))
+    return result
+
+
+def _from_math(ours: Function) -> Function:
+    return lambda *args: checked(ours(*args)) if is_recorded(*args) else DECLINED
+
+
+def _logarithm(x: Any, base: Any = None) -> Any:
+    return functions.log(x) if base is None else functions.log(x) / functions.log(base)
+
+
+def _if_recorded(convert: Function) -> Function:
+    return lambda *args, **options: convert(*args, **options) if args and is_recorded(args[0]) else DECLINED
+
+
+def _as_constant(x: Value, label: str = "") -> Any:
+    return functions.stop_gradient(x * 1.0 if kind_of(x) is not float else x)
+
+
+def _copy(x: Any) -> Any:
+    return lists.collect(x) if type(x) is list else DECLINED
+
+
+_MATH = {name: getattr(functions, name) for name in dir(math) if name in functions.__all__}
+_MATH |= {"log": _logarithm, "fabs": abs, "pow": lambda x, y: (x * 1.0) ** (y * 1.0)}
+_MATH |= {"radians": lambda x: x * (math.pi / 180.0), "degrees": lambda x: x * (180.0 / math.pi)}
+_MATH |= {"hypot": lambda *xs: functions.norm(xs)}
+
+REPLACEMENTS: dict[Any, Function] = {
+    **{getattr(math, name): _from_math(ours) for name, ours in _MATH.items()},
+    **{
+        f: _if_recorded(partial(rounded, op=op))
+        for f, op in {math.floor: FLOOR, math.ceil: CEIL, math.trunc: TRUNC, int: TRUNC}.items()
+    },
+    **{original: _of_ours(loop) for loop, original in _ORIGINALS.items()},
+    **{f: _on_an_array(f) for f in (functions.maximum, functions.minimum, functions.norm, functions.logsumexp)},
+    **dict.fromkeys((float, np.float64), _if_recorded(lambda x: x * 1.0 if kind_of(x) is not float else x)),
+    **{make: _seeded(make) for make in (random.Random, np.random.default_rng, np.random.RandomState)},
+    bool: lambda x=False: truth(x),
+    round: _round,
+    Value: _if_recorded(_as_constant),
+    len: _length,
+    range: new_range,
+    zip: lambda *sources, strict=False: Mapped(lambda *items: items, sources, strict),
+    map: lambda function, *sources, strict=False: Mapped(callee(function), sources, strict),
+    enumerate: _enumerate,
+    reversed: _reversed,
+    itertools.count: lambda start=0, step=1: (
+        Mapped(lambda i: start + i * step, [range(ENDLESS)]) if type(step) is int else DECLINED
+    ),
+    iter: lambda source, *more: DECLINED if more else pull(source),
+    list: lists.collect,
+    tuple: lambda source=(): tuple(items_of(lists.collect(source))),
+    copy.copy: _copy,
+    sum: _looping(prelude.total),
+    math.prod: _looping(prelude.product),
+    any: _looping(prelude.any_),
+    all: _looping(prelude.all_),
+    max: _extreme(True),
+    min: _extreme(False),
+    functools.reduce: lambda *args: callee(prelude.reduce)(*args),
+    isinstance: _isinstance,
+    type: _type,
+    functions.take: _take,
+    np.array: _array,
+    interface.array: lambda data: DECLINED if not stored_list(data) else _array(data, float),
+    **dict.fromkeys((np.asarray, np.asanyarray), partial(_array, copy=None)),
+}

@@ -1,0 +1,267 @@
+"""Recording a function for `compile`: its arguments, its result, and the tries that it may take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from autograd.arrays.trees import as_scalars, like, map_tree
+from autograd.compiler.capture import arrays, calls
+from autograd.compiler.capture.arrays import SMALL, StoredArray
+from autograd.compiler.capture.buffers import Numbers
+from autograd.compiler.capture.columns import items_of, stored_list
+from autograd.compiler.capture.derivatives import Derivation, Entry, as_argument, as_array, entries, flat_buffer
+from autograd.compiler.capture.sequences import exported
+from autograd.compiler.capture.state import Site, State
+from autograd.compiler.ir.placing import Placed, Placer
+from autograd.compiler.ir.statements import MOST, Block, Buffer, Failure, Statement, effects
+from autograd.compiler.passes.activity import depending_on
+from autograd.compiler.tape import Captures
+from autograd.core.backward import Node
+from autograd.core.value import Value
+from autograd.functions.selection import TAKE, index_check
+from autograd.support import recording
+from autograd.support.recording import TraceError, trace_error
+from autograd.weights import Array, Weights
+
+T = TypeVar("T")
+Shape = tuple[int, ...]
+_MOST_AS_VALUES = 4096  # a larger argument is a stored array from the start
+
+
+@dataclass(frozen=True)
+class Output:
+    """Stands for one number or array in what the function returned."""
+
+    index: int
+    shape: Shape
+    sequence: Callable[[Any], Any] | None = None  # what rebuilds it, if it was a long list or tuple of numbers
+
+    def rows(self, outputs: Sequence[Array]) -> Any:
+        """What `map` returns in its place."""
+        array = outputs[self.index].reshape(-1, *self.shape)
+        return self.sequence(array.T.copy()) if self.sequence else array
+
+
+class Session(State):
+    """One run of the function. Afterwards, `outputs` holds a number, a list of numbers or a stored array for each."""
+
+    def __init__(self, dtype: np.dtype[Any], unrolled: dict[Site, str], rewrites: bool) -> None:
+        super().__init__()
+        self.unrolled, self.rewrites, self.whole_limit = unrolled, rewrites, 2.0 ** (np.finfo(dtype).nmant + 1)
+        self.captures, self.inputs, self.outputs = Captures(), list[Any](), list[Any]()
+        self.structure: Any = None
+        self._reached: set[int] = set()  # by other threads: the ids of nodes that do not depend on the inputs
+        self.refusal: TraceError | None = None  # one that another thread met
+        self.new_placer(self.top.block)
+
+    def new_placer(self, program: Block, kind: type[Placer] = Placer) -> Placer:
+        """From now on, what the user's code records goes into this program. A pass runs a primitive's code that way."""
+        self.placer = kind(program, partial(self._source, cache(partial(_given, program))))
+        return self.placer
+
+    def _source(self, given: Callable[..., Statement], node: Node) -> tuple[Statement, int] | None:
+        if isinstance(node, Entry) and node._order > self.since:
+            buffer = node.home()
+            return None if buffer is None else (buffer, node.position)
+        if node._operation is TAKE and node._order < self.since and id(node) not in self._reached:
+            self._reached.add(id(node))
+            self.require(*index_check(node))
+        if node._operation is not None:
+            return None
+        source, index = (self.captures.source(node), 0) if type(node) is Weights else self.captures.place(node)
+        return given(("capture", source), MOST), index
+
+    # What the rest of the engine asks of a recording
+
+    def callee(self, f: Callable[..., T]) -> Callable[..., T]:
+        return calls.callee(f)  # type: ignore[no-any-return]
+
+    def call(self, f: Callable[..., T], *args: Any) -> T:
+        return exported(calls.callee(f)(*args))  # type: ignore[no-any-return]
+
+    def zeros(self, shape: Shape, kind: type) -> Any:
+        if math.prod(shape) > (SMALL if self.is_in_loop or self.statements else self.as_values) and self.rewrites:
+            return arrays.zeros(shape, kind)
+        return arrays.live(self.made(np.full(shape, kind(0), object)))
+
+    as_values = 256  # while a program could still be a tape, arrays up to this size are made of Values
+
+    def require(self, condition: Any, message: str, shown: Any) -> None:
+        if self.region is self.top:
+            self.checks.append((condition, message, shown))
+        else:
+            self.statements += 1
+        placer, failure = self.placer, Failure(ValueError, message, shown is not None)
+        if self.statements:
+            self.flush(keep=self.region is self.top)
+            placer.check(
+                placer.convert(placer.place(condition), bool), failure, placer.place(0 if shown is None else shown)
+            )
+
+    _flushed = 0
+
+    def flush(self, keep: bool = False) -> None:
+        """Checks wait as nodes while the program may be a tape. They must come before any statement that they guard."""
+        pending, self._flushed = self.checks[self._flushed : len(self.checks) - keep], len(self.checks)
+        with self.placer.inside(self.top.block):
+            for condition, message, shown in pending:
+                holds = self.placer.convert(self.placer.place(condition), bool)
+                self.placer.check(
+                    holds,
+                    Failure(ValueError, message, shown is not None),
+                    self.placer.place(0 if shown is None else shown),
+                )
+
+    def derivation(self, inputs: Sequence[Any], names: Sequence[str]) -> Derivation:
+        present = list(map(as_array, inputs))
+        given = [
+            x if isinstance(x, StoredArray) else as_scalars(x, name) for x, name in zip(present, names, strict=True)
+        ]
+        return Derivation(given, present)
+
+    def used_elsewhere(self, node: Value) -> None:
+        """Another thread is about to read the number of a node, which must not depend on this recording."""
+        pending: list[Node] = [node]
+        while pending:
+            each = pending.pop()
+            if each._order > self.since and id(each) not in self._reached:
+                if isinstance(each, (Entry, Placed)):
+                    self.refusal = trace_error(
+                        "Another thread branched on a recorded value, or read its number,",
+                        "Do that work in the thread that called compile.",
+                    )
+                    raise self.refusal
+                self._reached.add(id(each))
+                self._alive.append(each)
+                pending += [x for x in each._operands() if isinstance(x, Node)]
+
+    # Running the function
+
+    def run(self, f: Callable[..., Any], examples: Sequence[Array]) -> None:
+        self._alive: list[Node] = []
+        self.guards.note(f, getattr(f, "__name__", "self").strip("<>"))
+        result = self.callee(f)(*[self._argument(i, x) for i, x in enumerate(examples)])
+        self.structure = map_tree(self._output, self._plain(result), _is_long_row)
+        if self.refusal is not None:
+            raise self.refusal
+        if (name := self.guards.changed()) is not None:
+            raise TraceError(
+                f"The function read {name}, from outside itself, and changed it. A program would not repeat that. "
+                "Pass the state in as an argument and return the new one. For a cache, call the function once first."
+            )
+        if self.statements:
+            self._store_outputs()
+        self.kept.clear()  # whatever goes wrong from here on, no loop is to blame
+
+    def _argument(self, i: int, example: Array) -> Any:
+        buffer = cache(partial(_given, self.top.block, ("argument", i), example.size))
+        if example.size > _MOST_AS_VALUES and self.rewrites:
+            numbers = Numbers(float)
+            numbers.birth, numbers.made, numbers.size, numbers.is_shared = self.top, buffer(), example.size, True
+            self.statements += 1
+            return StoredArray(numbers, example.shape)
+        values = entries(example.ravel().tolist(), buffer, are_copies=False)
+        self.inputs.append(values if example.shape else values[0])
+        return as_argument(values, example.shape)
+
+    def _plain(self, x: Any) -> Any:
+        """The result with real lists, but for long ones of numbers."""
+        if (
+            (view := stored_list(x))
+            and isinstance(view.column, Numbers)
+            and type(view.length) is int
+            and view.length > SMALL
+        ):
+            return _LongList(as_array(x))
+        if isinstance(x, (list, tuple)):
+            return like(x)(map(self._plain, items_of(x)))
+        return {key: self._plain(item) for key, item in x.items()} if isinstance(x, dict) else exported(x)
+
+    def _output(self, leaf: Any) -> Output | None:
+        if leaf is None:
+            return None
+        sequence = list if type(leaf) is _LongList else like(leaf) if isinstance(leaf, (list, tuple)) else None
+        array = leaf.array if type(leaf) is _LongList else leaf
+        array = array if isinstance(array, StoredArray) else as_scalars(array, "The function's result")
+        if not array.size:
+            raise ValueError("The function's result holds an empty array; a program returns at least one number.")
+        self.outputs.append(
+            array if isinstance(array, StoredArray) else list(array.flat) if array.shape else array.item()
+        )
+        return Output(len(self.outputs) - 1, array.shape, sequence)
+
+    def _store_outputs(self) -> None:
+        self.flush()
+        for i, output in enumerate(self.outputs):
+            flat_buffer(
+                output if isinstance(output, (list, StoredArray)) else [output], given=("output", i), is_output=True
+            )
+
+    def forget(self) -> None:
+        """Let go of the user's objects. A program may keep the session, to write the careful form of a gradient."""
+        for table in (self.births, self.homes, self.mirrors, self.frozen, self.written_in_place, self.callees):
+            table.clear()
+        self.inputs, self.outputs, self.checks, self._alive = [], [], [], []
+
+    def to_blame(self) -> set[Site]:
+        """The kept loops that made plain numbers into recorded ones, or that froze a list."""
+        program = [*self.top.block, *(loop for _, loop in self.kept)]
+        varying = depending_on(
+            (s for s in self.top.block if s.op == "alloc" and s.detail.given), program, smoothly=False
+        )
+        constant = {
+            site
+            for site, loop in self.kept
+            if any(not x.block.is_within(loop.bodies[0]) and x not in varying for x in effects([loop])[1])
+        }
+        return (constant | self.suspects & {site for site, _ in self.kept}) - self.unrolled.keys()
+
+
+@dataclass
+class _LongList:
+    array: StoredArray
+
+
+def _is_long_row(sequence: Sequence[Any]) -> bool:
+    """Such a result is compiled as one array."""
+    return len(sequence) >= 16 and all(isinstance(x, (Value, float)) for x in sequence)
+
+
+def _given(program: Block, key: tuple[str, int], size: int) -> Statement:
+    program.insert(0, buffer := Statement("alloc", (size,), None, program, Buffer(given=key)))
+    return buffer
+
+
+def captured(
+    f: Callable[..., Any], examples: Sequence[Array], dtype: np.dtype[Any], finish: Callable[[Session], T]
+) -> T:
+    """Record `f`, and call `finish` while still recording.
+
+    A loop that was kept may turn out to have computed something that later code needs as a plain number. Then `f` runs
+    again with that loop unrolled. A recursion too deep for rewritten code runs again as it is.
+    """
+    unrolled: dict[Site, str] = {}
+    rewrites, first = True, None
+    while True:
+        session = Session(dtype, unrolled, rewrites)
+        try:
+            return recording.record(lambda _: finish(session.run(f, examples) or session), session)  # type: ignore[func-returns-value]  # noqa: B023
+        except Exception as error:
+            session.guards.restore()
+            if isinstance(error, RecursionError) and rewrites:
+                rewrites = False
+            elif first is not None and "passed the limit" in str(error):
+                raise first from None
+            elif blamed := session.to_blame():
+                first = first or error
+                unrolled.update(dict.fromkeys(blamed, f"Later code needed its results: {str(error).splitlines()[0]}"))
+            else:
+                raise
+        finally:
+            session.forget()

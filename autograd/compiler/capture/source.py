@@ -1,0 +1,87 @@
+"""Finding the syntax tree of a function. A text counts only if it compiles to the very code that would run, so a file
+that was edited after its import is not mistaken for it.
+"""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import linecache
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from types import CodeType, FunctionType
+
+Definition = ast.FunctionDef | ast.Lambda
+_FAR = 10**6  # lines
+
+
+def definition_of(function: FunctionType) -> tuple[Definition, str | None] | None:
+    """The function's own tree, and the name of the class around it."""
+    code = function.__code__
+    lines = linecache.getlines(code.co_filename, function.__globals__)
+    lines = lines or getattr(linecache, "_getlines_from_code", lambda _: [])(code)  # the prompt, from Python 3.13 on
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the user has seen them once
+            return _search("".join(lines), code)
+    except (SyntaxError, ValueError):
+        return None
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str) -> list[ast.stmt]:
+    return ast.parse(text).body
+
+
+def _search(text: str, code: CodeType) -> tuple[Definition, str | None] | None:
+    module = _parsed(text)
+    for top in module:
+        if not _first_line(top) <= code.co_firstlineno <= (top.end_lineno or 0):
+            continue
+        candidates = [found for found in _definitions(top, None) if _could_be(found[0], code)]
+        # A notebook compiles one statement at a time, and the bytecode depends on the imports beside a function.
+        for context in ([top], module):
+            for node, owner in reversed(candidates):
+                rivals = [other for other, _ in candidates if other not in ast.walk(node)]
+                if _yields(context, code, rivals):
+                    return node, owner
+    return None
+
+
+def _first_line(node: ast.stmt | ast.expr) -> int:
+    return min(x.lineno for x in (node, *getattr(node, "decorator_list", ())))
+
+
+def _could_be(node: Definition, code: CodeType) -> bool:
+    return _first_line(node) == code.co_firstlineno and getattr(node, "name", "<lambda>") == code.co_name
+
+
+def _definitions(node: ast.AST, owner: str | None) -> Iterator[tuple[Definition, str | None]]:
+    if isinstance(node, Definition):
+        yield node, owner
+    for child in ast.iter_child_nodes(node):
+        yield from _definitions(child, node.name if isinstance(node, ast.ClassDef) else owner)
+
+
+def _yields(statements: list[ast.stmt], code: CodeType, rivals: list[Definition]) -> bool:
+    """Whether the statements compile to `code`, when other lambdas on its line are moved away."""
+    moved = [ast.Lambda(rival.args, rival.body) for rival in rivals]  # type: ignore[arg-type]
+    for rival, place in zip(rivals, moved, strict=True):
+        ast.copy_location(place, rival)
+        rival.lineno = rival.end_lineno = _FAR
+        rival.end_col_offset = rival.col_offset
+    try:
+        flags = code.co_flags & __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        compiled = compile(ast.Module(statements, []), code.co_filename, "exec", flags, dont_inherit=True)
+    finally:
+        for rival, place in zip(rivals, moved, strict=True):
+            ast.copy_location(rival, place)
+    return code in codes_in(compiled)
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)

@@ -1,0 +1,282 @@
+"""What a capture keeps track of: the open loops and branches, what was made in each, and how to undo them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from types import CellType
+from typing import Any, NoReturn, TypeVar
+
+from autograd.compiler.capture.guards import Guards
+from autograd.compiler.ir.placing import Placer
+from autograd.compiler.ir.statements import Block, Failure, Operand
+from autograd.support import recording
+from autograd.support.recording import Recording, trace_error
+
+T = TypeVar("T")
+Site = tuple[int, str, int]  # of a loop: the id of its body's code, and the user's file and line
+UNSET: Any = object()  # what an unbound variable holds
+_DEEPEST, _MOST_TRIES = 100, 100
+
+
+@dataclass(eq=False)
+class Region:
+    """A round of a loop that is being kept, an arm of a recorded branch, or the whole function."""
+
+    block: Block
+    parent: Region | None = None
+    site: Site | None = None
+    since: int = field(default_factory=recording.now)
+    is_open: bool = True
+
+    def is_within(self, other: Region) -> bool:
+        return self.block.is_within(other.block)
+
+    def enclosing(self) -> Iterator[Region]:
+        region: Region | None = self
+        while region is not None:
+            yield region
+            region = region.parent
+
+    def nearest_open(self) -> Region:
+        return self if self.is_open else next(region for region in self.enclosing() if region.is_open)
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """Where one object is kept: a variable's cell, an attribute, or the entry of a dict."""
+
+    holder: Any
+    key: Any = "cell_contents"
+    name: str = ""
+
+    @property
+    def identity(self) -> tuple[int, Any]:
+        return id(self.holder), self.key
+
+    def get(self) -> Any:
+        try:
+            return self.holder[self.key] if isinstance(self.holder, dict) else getattr(self.holder, self.key)
+        except (ValueError, KeyError, AttributeError):
+            return UNSET
+
+    def set(self, value: Any) -> None:
+        holder = self.holder
+        if isinstance(holder, dict):
+            holder.pop(self.key, None) if value is UNSET else holder.__setitem__(self.key, value)
+        elif value is not UNSET:
+            object.__setattr__(holder, self.key, value)
+        elif self.get() is not UNSET:
+            object.__delattr__(holder, self.key)
+
+    @property
+    def is_variable(self) -> bool:
+        return type(self.holder) is CellType
+
+
+def variables_of(closure: Any) -> list[Place]:
+    names = closure.__code__.co_freevars if closure else ()
+    return [Place(cell, name=name) for name, cell in zip(names, names and closure.__closure__, strict=True)]
+
+
+class Again(BaseException):
+    """Leave every region inside `region`, do `action` there, and enter them again."""
+
+    def __init__(self, region: Region, action: Callable[[], object]) -> None:
+        self.region, self.action = region, action
+
+
+def refuse_copy() -> NoReturn:
+    raise trace_error(
+        "A list or an array was changed in place, and a loop or a branch has chosen or stored it,",
+        "The program holds a copy of it, which would miss the change. Make a new one, as with x = x - step for "
+        "x -= step, or choose a copy of it in the first place.",
+    )
+
+
+class State(Recording):
+    """`is_active` is False only for `IDLE`, under which rewritten code that outlives its recording is plain Python."""
+
+    is_active = rewrites = True
+    placer: Placer
+    whole_limit = 2.0**53  # up to here a float holds every whole number
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.region = self.top = Region(Block())
+        self.guards = Guards()
+        self.births: dict[int, tuple[Any, Region]] = {}  # of the objects that were made inside a region
+        self.journal: list[tuple[Place, Any]] = []  # each write from inside a region, with what it replaced
+        self.undoing: list[Callable[[], object]] = []
+        self.homes: dict[int, Any] = {}  # by id: the lists and arrays whose numbers are in the program's memory
+        self.mirrors: dict[int, Any] = {}  # those of which it has a copy
+        self.frozen: dict[int, Any] = {}  # those that must not be written to, since a copy stands for them
+        self.written_in_place: dict[int, Any] = {}  # inside a region
+        self.callees: dict[int, tuple[Any, Any]] = {}
+        self.generators: dict[int, Any] = {}  # the random generators that the function made from a seed
+        self.unrolled: dict[Site, str] = {}  # the loops that cannot be kept, and why
+        self.short: dict[Site, int] = {}  # those that are not worth keeping, up to this many rounds
+        self.suspects: set[Site] = set()  # kept loops that may be to blame if something after them is refused
+        self.kept: list[tuple[Site, Any]] = []
+        self.statements = 0  # counts what only a program with statements can do, and a tape cannot
+        self.merges = 0  # counts the branches and loops after which one object may stand for several
+        self.copied = 0  # counts the Values that were stored one by one
+        self.catching = self.raising = (
+            0  # how many `try` blocks for arithmetic errors, and `raise` statements, are open
+        )
+
+    @property
+    def is_in_loop(self) -> bool:
+        return any(region.site for region in self.region.enclosing())
+
+    # Objects
+
+    def made(self, thing: T) -> T:
+        if self.region is not self.top:
+            self.births[id(thing)] = thing, self.region
+        return thing
+
+    def born(self, thing: Any) -> Region:
+        known = self.births.get(id(thing))
+        return known[1] if known else self.top
+
+    def birth(self, thing: Any) -> Region:
+        """The innermost open region that the object belongs to."""
+        return self.born(thing).nearest_open()
+
+    def write(self, place: Place, value: Any) -> None:
+        self.announce(place)
+        place.set(value)
+
+    def announce(self, place: Place) -> None:
+        if self.birth(place.holder) is not self.region:
+            self.journal.append((place, place.get()))
+
+    def on_undo(self, action: Callable[[], object]) -> None:
+        if self.undoing:
+            self.undoing.append(action)
+
+    def change(self, holder: Any, **fields: Any) -> None:
+        """Set attributes of one of our own records, until the present attempt is undone."""
+        self.on_undo(partial(vars(holder).update, {name: getattr(holder, name) for name in fields}))
+        vars(holder).update(fields)
+
+    def register(self, table: dict[int, Any], thing: Any, entry: Any) -> None:
+        """The same for an entry in one of the tables. None removes it."""
+        self.on_undo(partial(_set_entry, table, id(thing), table.get(id(thing))))
+        _set_entry(table, id(thing), entry)
+
+    def freeze(self, thing: Any) -> None:
+        self.register(self.frozen, thing, thing)
+        self.suspects.update(region.site for region in self.region.enclosing() if region.site)
+
+    def about_to_write(self, *things: Any) -> None:
+        """The user's code is changing these objects in place."""
+        for thing in things:
+            if id(thing) in self.frozen:
+                refuse_copy()
+            if thing is not None and self.region is not self.top:
+                self.written_in_place[id(thing)] = thing
+
+    def do_in(self, region: Region, action: Callable[[], object]) -> None:
+        """Do something to an object before the regions that were entered after it was made."""
+        if region is not self.region:
+            raise Again(region, action)
+        action()
+
+    # Regions
+
+    def run_in(self, region: Region, run: Callable[[], T]) -> T:
+        if region.block.depth > _DEEPEST:
+            raise trace_error(
+                f"Loops and branches were nested {_DEEPEST} deep",
+                "A recursion whose depth depends on the inputs cannot be compiled. Write it as a `while` loop.",
+            )
+        outer, self.region = self.region, region
+        try:
+            with self.placer.inside(region.block):
+                return run()
+        finally:
+            self.region = outer
+
+    def revert(self, mark: int) -> list[Place]:
+        """Undo the journal back to `mark`, and return the places that it names."""
+        entries, self.journal[mark:] = self.journal[mark:], []
+        for place, old in reversed(entries):
+            place.set(old)
+        return [place for place, _ in entries]
+
+    def attempt(self, run: Callable[[], T], variables: list[Place]) -> T:
+        """Call `run`, which enters regions. If it fails, all is as it was."""
+        before = [(place, place.get()) for place in variables]
+        outermost, start = not self.undoing, len(self.undoing)
+        self.undoing.append(lambda: None)
+        counts = self.statements, self.ops, self.copied, len(self.kept)
+        try:
+            for _ in range(_MOST_TRIES):
+                marks = len(self.journal), len(self.undoing)
+                try:
+                    return run()
+                except BaseException as error:
+                    self.revert(marks[0])
+                    for place, value in before:
+                        place.set(value)
+                    is_mine = type(error) is Again and error.region is self.region
+                    self._undo(marks[1] if is_mine else start + 1)
+                    del self.kept[counts[3] :]
+                    self.ops = counts[1]
+                    if not is_mine:
+                        self.statements, self.copied = counts[0], counts[2]
+                        raise
+                    error.action()  # type: ignore[attr-defined]
+            self._undo(start + 1)
+            raise trace_error(
+                "A loop kept changing the form of its variables", "Give each variable one form throughout."
+            )
+        finally:
+            if outermost:
+                self.undoing.clear()
+
+    def _undo(self, mark: int) -> None:
+        while len(self.undoing) > mark:
+            self.undoing.pop()()
+
+    def opaque(self, what: str) -> None:
+        """Something is about to happen that could not be undone, or repeated by the program."""
+        if self.region is not self.top:
+            raise trace_error(
+                f"{what} inside a loop or a branch that depends on the inputs,",
+                "A program could not repeat that. Do it before the loop or the branch, or write it in plain Python.",
+            )
+
+    # Checks
+
+    def failure(self, error: type[BaseException], message: str, shows: bool = True) -> Failure:
+        return Failure(error, f"{message} At {recording.quoted(recording.users_line())}", shows)
+
+    def check(self, condition: Operand, error: type[BaseException], message: str, shown: Operand = None) -> None:
+        """Raise now if the condition is known to fail, and else when the program runs."""
+        if condition is False and type(shown) in (int, type(None)):
+            raise error(message.replace("{}", str(shown)))
+        if condition is not True:
+            self.statements += 1
+            self.placer.check(condition, self.failure(error, message, shown is not None), 0 if shown is None else shown)
+
+
+def _set_entry(table: dict[int, Any], key: int, entry: Any) -> None:
+    table.pop(key, None) if entry is None else table.__setitem__(key, entry)
+
+
+IDLE = State()
+IDLE.is_active = False
+
+
+def current() -> State:
+    state = recording.this_thread.recording
+    return state if isinstance(state, State) else IDLE
+
+
+def site_of(body: Any) -> Site:
+    """Our own loops, such as that of `sum`, are told apart by the user's line that called them."""
+    return id(body.__code__), *recording.users_line()

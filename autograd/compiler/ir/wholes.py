@@ -1,0 +1,76 @@
+"""The ops on whole numbers of 64 bits, and the range that each result lies in.
+
+If `i` is from 0 to 9 then `2 * i + 1` is from 1 to 19, so it is a valid index into 20 numbers and needs no check.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+from autograd.compiler.ir.statements import LEAST, MOST, Operand, Statement
+
+Range = tuple[int, int]
+
+
+def _fits(op: Callable[[int, int], int]) -> Callable[[int, int], bool]:
+    return lambda a, b: LEAST <= op(a, b) <= MOST
+
+
+# None of these fails, so any may be moved. A check beside it refuses the operands that have no right answer.
+OPS: dict[str, tuple[Callable[..., Any], type]] = {
+    "+": (operator.add, int),
+    "-": (operator.sub, int),
+    "*": (operator.mul, int),
+    "//": (lambda a, b: a // (b or 1), int),
+    "%": (lambda a, b: a % (b or 1), int),
+    "&": (operator.and_, int),
+    "|": (operator.or_, int),
+    "^": (operator.xor, int),
+    ">>": (lambda a, b: a >> min(max(b, 0), 63), int),
+    "<<": (lambda a, b: a << min(max(b, 0), 63), int),
+    "fits +": (_fits(operator.add), bool),
+    "fits -": (_fits(operator.sub), bool),
+    "fits *": (_fits(operator.mul), bool),
+    "int": (lambda x: int(x) if math.isfinite(x) else 0, int),
+    "is whole": (lambda x, limit: abs(x) <= limit and x == int(x), bool),
+    "float": (float, float),
+}
+
+
+def result_range(name: str, a: Range, b: Range) -> Range:
+    """The range of the true result, which may be beyond 64 bits."""
+    if name in ("+", "-", "*") or (name == "//" and (b[0] > 0 or b[1] < 0)) or (name in (">>", "<<") and b[0] >= 0):
+        corners = [OPS[name][0](x, y) for x, y in product(a, b)]
+        return min(corners), max(corners)
+    if name == "//":
+        return -max(-a[0], a[1]), max(-a[0], a[1])
+    if name == "%":
+        return min(b[0] + 1, 0), max(b[1] - 1, 0)
+    if name == "&" and max(a[0], b[0]) >= 0:
+        return 0, min(high for low, high in (a, b) if low >= 0)
+    return LEAST, MOST
+
+
+Affine = tuple[dict[Statement, int], int]
+
+
+def affine(index: Operand) -> Affine:
+    """An index as a sum of multiples of other whole numbers, and a constant: `8 * i + 3` is `({i: 8}, 3)`."""
+    terms: dict[Statement, int] = {}
+    constant, pending, steps = 0, [(index, 1)], 0
+    while pending:
+        x, factor = pending.pop()
+        steps += 1
+        if type(x) is not Statement:
+            constant += factor * x
+        elif steps < 100 and x.op in ("+", "-"):
+            pending += [(x.args[0], factor), (x.args[1], factor if x.op == "+" else -factor)]
+        elif steps < 100 and x.op == "*" and type(x.args[1]) is int:
+            pending.append((x.args[0], factor * x.args[1]))
+        else:
+            terms[x] = terms.get(x, 0) + factor
+    return {x: factor for x, factor in terms.items() if factor}, constant

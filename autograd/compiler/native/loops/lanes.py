@@ -1,0 +1,103 @@
+"""Which loops run several rounds at once, one in each vector lane, and what then differs from lane to lane.
+
+for i in range(n):          i, x and y differ: they are vectors
+    x = load(xs, i)         k does not: it is computed once for all lanes
+    k = exp(a)              the `if` differs: both arms run, each under a mask of the lanes that take it
+    if x > k: y = ...
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from autograd.compiler.ir.statements import ACCESSES, LOOPS, Block, Statement, bounds, operands, walk
+from autograd.compiler.ir.wholes import affine
+from autograd.compiler.passes.sharing import Sharing, accesses, cost, is_elementary, sharing
+
+_LONGEST = 4000  # statements in a body
+_MOST_LOCAL = 2**16  # numbers in a body's own buffers, of which each lane has a copy
+
+
+@dataclass
+class Lanes:
+    width: int
+    body: Block
+    shared: Sharing
+    varying: set[Statement]  # values, the body's own buffers, and the loops and branches that lanes take differently
+    is_written_twice: bool  # whether whole vectors get code with no masks, apart from the last few rounds
+
+    def stride(self, index: Statement) -> int | None:
+        """How far apart the entries of neighbouring lanes are, if that is a constant."""
+        terms = affine(index)[0]
+        return (
+            None
+            if any(x in self.varying and x is not self.body.counter for x in terms)
+            else terms.get(self.body.counter, 0)
+        )
+
+
+def plan(loop: Statement, register: int) -> Lanes | None:
+    """`register` is how many floats fill one."""
+    if loop.op != "for" or loop.detail.spread or bounds(loop.args[0])[1] < 4:
+        return None
+    body = loop.bodies[0]
+    inside = list(walk(body))
+    own = sum(bounds(s.args[0])[1] for s in inside if s.op == "alloc" and not s.detail.grows)
+    if len(inside) > _LONGEST or own > _MOST_LOCAL or (shared := sharing(loop)) is None:
+        return None
+    inner = [s for s in inside if s.op in LOOPS]
+    if any(s.detail.spread for s in inner):
+        return None
+    heavy = sum(map(is_elementary, inside))
+    width = register * (2 if len(inside) + 30 * heavy <= 250 and bounds(loop.args[0])[1] >= 4 * register else 1)
+    lanes = Lanes(width, body, shared, _varying(body, inside), not inner and len(inside) + 30 * heavy <= 600)
+    if any(_is_better(s, lanes) for s in inner) or not _is_worth_it(lanes, inside):
+        return None
+    return lanes
+
+
+def _is_better(inner: Statement, outer: Lanes) -> bool:
+    """Whether an inner loop walks along memory where the outer one would jump across it."""
+    if bounds(inner.args[0])[1] < 16 or sharing(inner) is None:
+        return False
+    counter = inner.bodies[0].counter
+    return any(
+        affine(s.args[1])[0].get(counter) in (1, -1)
+        and (s.op == "add" or (s.args[1] in outer.varying and outer.stride(s.args[1]) not in (1, -1)))
+        for buffer, uses in accesses(outer.body).items()
+        for s in uses
+        if s.op in ACCESSES and s.block.is_within(inner.bodies[0])
+    )
+
+
+def _is_worth_it(lanes: Lanes, inside: list[Statement]) -> bool:
+    """Entries that lie anywhere are moved one at a time, and at a greater cost than by scalar code."""
+    scattered = [
+        s
+        for uses in accesses(lanes.body).values()
+        for s in uses
+        if s.op in ACCESSES and s.args[1] in lanes.varying and lanes.stride(s.args[1]) not in (1, -1)
+    ]
+    rest = cost(lanes.body) - cost(scattered)
+    return rest >= sum(1 if s.op == "load" else 3 for s in scattered)
+
+
+def _varying(body: Block, inside: list[Statement]) -> set[Statement]:
+    owner = {block: s for s in inside for block in s.bodies}
+    varying, size = {body.counter}, 0
+
+    def diverges(s: Statement, buffer: Statement) -> bool:
+        block = s.block
+        while block is not buffer.block and owner[block] not in varying:
+            block = owner[block].block
+        return block is not buffer.block
+
+    while size != len(varying):
+        size = len(varying)
+        for s in inside:
+            differs = not varying.isdisjoint(operands(s))
+            if s.op in ("store", "add") and s.args[0].block.is_within(body):
+                varying.update([s.args[0]] if differs or diverges(s, s.args[0]) else [])
+            elif differs and s.op not in ("store", "add", "grow", "length", "alloc"):
+                varying.add(s)
+    return varying

@@ -1,0 +1,65 @@
+"""Forward mode: beside each number goes its derivative by each input, its tangents. It needs no history.
+
+    y = x * sin(x)      ->      y = x * sin(x)
+                                dy = sin(x) * dx + x * (cos(x) * dx)
+
+A buffer gets one more buffer for each direction, and loops and branches stay as they are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from autograd.compiler.ir.placing import Placer, as_value
+from autograd.compiler.ir.statements import Operand, Statement, emptied
+from autograd.support.selected import add, chain, settle
+
+
+class Tangents:
+    """Adds tangents in `count` directions to statements, in place."""
+
+    def __init__(self, placer: Placer, active: set[Statement], count: int) -> None:
+        self._placer, self._active, self._count = placer, active, count
+        self.of: dict[Statement, list[Any]] = {}  # for a buffer, buffers. For a value, Values
+
+    def shadow(self, buffer: Statement, size: Operand, zeroed: bool) -> list[Statement]:
+        name = buffer.detail.name and f"d_{buffer.detail.name}"
+        self.of[buffer] = [self._placer.alloc_like(buffer, size, zeroed=zeroed, name=name) for _ in range(self._count)]
+        return self.of[buffer]
+
+    def push(self, statements: Sequence[Statement]) -> None:
+        """Append the statements to the open block, each with its tangents."""
+        placer = self._placer
+        for s in statements:
+            if s in self._active:
+                for body in s.bodies:
+                    with placer.inside(body):
+                        self.push(emptied(body))
+            placer.block.append(s)
+            if s in self._active and not s.bodies:
+                self._follow(s)
+
+    def _follow(self, s: Statement) -> None:
+        placer = self._placer
+        if s.op == "alloc":
+            self.shadow(s, s.args[0], s.detail.zeroed)
+        elif s.op == "grow":
+            for buffer in self.of[s.args[0]]:
+                placer.emit("grow", buffer, s.args[1])
+        elif s.op == "load":
+            self.of[s] = [as_value(placer.load(buffer, s.args[1])) for buffer in self.of[s.args[0]]]
+        elif s.op in ("store", "add"):
+            write = placer.store if s.op == "store" else placer.add
+            for buffer, tangent in zip(self.of[s.args[0]], self._tangents(s.args[2]), strict=True):
+                write(buffer, s.args[1], 0.0 if tangent is None else placer.place(tangent))
+        else:
+            totals: list[Any] = [None] * self._count
+            for x, local in zip(s.args, s.op.rule(as_value(s), *map(as_value, s.args)), strict=True):
+                for k, tangent in enumerate(self._tangents(x)):
+                    if local is not None and tangent is not None:
+                        totals[k] = add(totals[k], chain(tangent, local))
+            self.of[s] = [settle(total) for total in totals]
+
+    def _tangents(self, x: Operand) -> list[Any]:
+        return self.of[x] if type(x) is Statement and x in self.of else [None] * self._count

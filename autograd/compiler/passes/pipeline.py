@@ -1,0 +1,55 @@
+"""The order of the passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+from autograd.compiler.ir.placing import Placer
+from autograd.compiler.ir.statements import Block
+from autograd.compiler.passes.arguments import fitted
+from autograd.compiler.passes.derivatives import expand_innermost
+from autograd.compiler.passes.fusing import fuse
+from autograd.compiler.passes.pruning import prune
+from autograd.compiler.passes.simplifying import simplified
+from autograd.compiler.passes.spelling import Speller
+from autograd.compiler.passes.spreading import spread
+from autograd.compiler.passes.totals import find_totals
+
+NewPlacer = Callable[..., Placer]  # from a block and, if it is not `Placer`, the class
+
+
+def tidied(program: Block) -> Block:
+    """A copy that does no more than it must."""
+    program = simplified(program)
+    prune(program)
+    if changed := find_totals(program):
+        prune(program)
+    for _ in range(4):  # a buffer that has moved into a loop may now move into an inner one
+        if not (fuse(program) or changed):
+            break
+        program, changed = simplified(program), False
+        prune(program)
+    return program
+
+
+def differentiated(recorded: Block, new_placer: NewPlacer, careful: bool) -> Block:
+    """The program with its derivatives written out. `reverse` says what `careful` means."""
+    program = tidied(recorded)
+    while expand_innermost(program, new_placer, careful):
+        program = tidied(simplified(program))
+    return program
+
+
+def spelled(program: Block, new_placer: NewPlacer) -> Block:
+    """The program in the ops that every backend has. None of the user's code is left in it."""
+    program = simplified(program, new_placer(Block(), Speller))
+    prune(program)
+    return program
+
+
+def for_call(program: Block, whole: Collection[object], mapped: Collection[object]) -> Block:
+    program = simplified(fitted(program, whole, mapped))
+    prune(program)
+    if not mapped:  # `map` gives its rows to threads itself
+        spread(program)
+    return program

@@ -1,0 +1,25 @@
+"""Writing each op in terms of those that the machine has, once its derivative is no longer needed.
+
+softplus(x)    ->    relu(x) + log1p(exp(-abs(x)))
+x ** 3         ->    x * x * x
+"""
+
+from __future__ import annotations
+
+from autograd.compiler.ir.placing import Placer, as_value
+from autograd.compiler.ir.statements import Operand, Statement
+from autograd.compiler.powers import small_power
+from autograd.core import ops
+from autograd.core.ops import OPS, Op
+
+
+class Speller(Placer):
+    def apply(self, op: Op | str, *args: Operand) -> Operand:
+        if op in (ops.POW, ops.POW_CONSTANT) and type(args[1]) is not Statement:
+            power = small_power(lambda name, *xs: self.apply(OPS[name], *xs), float, args[0], args[1])
+            if power is not None:
+                return power
+        if isinstance(op, str) or op.spelling is None:
+            return super().apply(op, *args)
+        spelled = self.place(op.spelling(*map(as_value, args)))
+        return self.convert(spelled, bool if op in ops.CONDITIONS else float)
