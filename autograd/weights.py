@@ -110,7 +110,7 @@ class _GradientOf:
     weight: Weight
 
     def __iadd__(self, gradient: float) -> _GradientOf:
-        array, index = self.weight.weights._grad, self.weight._index
+        array, index = self.weight._weights._grad, self.weight._index
         with _adding:
             array.flat[index] = array.item(index) + gradient
         return self
@@ -122,32 +122,32 @@ class _GradientOf:
 class Weight(Value):
     """One entry of `Weights`. Its `data` and `grad` live in their arrays."""
 
-    __slots__ = ("__weakref__", "_index", "weights")
+    __slots__ = ("__weakref__", "_index", "_weights")
 
     def __init__(self, weights: Weights, index: int) -> None:
-        self.weights, self._index = weights, index
+        self._weights, self._index = weights, index
         self._operation = self._left = self._right = self._left_data = self._right_data = None
         self._order = weights._order
         self.label = ""
 
     @property
     def _data(self) -> float:
-        return self.weights.array.item(self._index)  # type: ignore[no-any-return]
+        return self._weights.array.item(self._index)  # type: ignore[no-any-return]
 
     @_data.setter
     def _data(self, number: float) -> None:
-        self.weights.array.flat[self._index] = number
-        self.weights.changed()
+        self._weights.array.flat[self._index] = number
+        self._weights.changed()
 
     @property
     def grad(self) -> float:
         if recording.active:
             recording.refuse("A .grad was read", recording.USE_GRAD)
-        return self.weights._grad.item(self._index)  # type: ignore[no-any-return]
+        return self._weights._grad.item(self._index)  # type: ignore[no-any-return]
 
     @grad.setter
     def grad(self, number: float) -> None:
-        self.weights._grad.flat[self._index] = as_float(number)
+        self._weights._grad.flat[self._index] = as_float(number)
 
     @property
     def _grad(self) -> _GradientOf:
@@ -158,4 +158,4 @@ class Weight(Value):
         """The `+=` in `backward()` ends by storing its result, which is in the array by then."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Weights.view, (self.weights, self._index), (None, {"label": self.label})
+        return Weights.view, (self._weights, self._index), (None, {"label": self.label})

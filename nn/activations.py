@@ -8,16 +8,16 @@ from typing import Any
 
 import autograd
 from autograd import Value
-from autograd.core import ops
-from autograd.functions.elementary import SIGMOID, SOFTPLUS
+from autograd.functions.elementary import RELU, SIGMOID, SOFTPLUS, TANH
 from autograd.functions.named import named
 from autograd.functions.reductions import SOFTMAX
 from autograd.support import recording
+from autograd.support.conditions import OR
 from nn.rows import one_example
 
 Activation = str | Callable[[Value], Any] | None
 
-BY_UNIT = {op.name: op for op in (ops.RELU, ops.TANH, SIGMOID, SOFTPLUS)}
+BY_UNIT = {op.name: op for op in (RELU, TANH, SIGMOID, SOFTPLUS)}
 
 
 def are_known(logits: list[Any]) -> bool:
@@ -42,7 +42,7 @@ def scores_and_log_total(logits: list[Any]) -> tuple[list[Any], Any]:
         return scores, autograd.logsumexp(scores)
     top = autograd.maximum(logits)
     tie = autograd.sum([z == top for z in logits]) > 1.0  # then none of them is near 1, and all count as others
-    others = [ops.OR(z != top, tie) for z in logits]
+    others = [OR(z != top, tie) for z in logits]
     scores = [(z - top) * other for z, other in zip(logits, others, strict=True)]
     return scores, autograd.log1p(autograd.dot([autograd.exp(z) for z in scores], others) - tie)
 

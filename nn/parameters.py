@@ -50,7 +50,7 @@ class _Listing:
 
     def _add(self, source: Any) -> None:
         if isinstance(source, Weight):
-            self._add_span(Span(source.weights, {source._index: source}, source._index, source._index + 1))
+            self._add_span(Span(source._weights, {source._index: source}, source._index, source._index + 1))
         elif isinstance(source, Span):
             self._add_span(source)
         elif isinstance(source, Value):
@@ -157,7 +157,7 @@ class Parameters(Sequence[Value]):
     def _position(self, value: object) -> int | None:
         if not isinstance(value, Weight):
             return next((start for _, start in self._places.get(id(value), ())), None)
-        for span, start in self._places.get(id(value.weights), ()):
+        for span, start in self._places.get(id(value._weights), ()):
             if span.start <= value._index < span.stop:
                 return int(start + value._index - span.start)
         return None

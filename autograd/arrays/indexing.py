@@ -21,10 +21,10 @@ from autograd.arrays.interface import (
 from autograd.arrays.loops import elements
 from autograd.arrays.objects import ARRAYS, Shaped, as_value_array, is_recording, plain
 from autograd.arrays.scalars import Scalar, same
-from autograd.core.ops import WHERE
 from autograd.core.value import Value
 from autograd.support import recording
 from autograd.support.protocols import CUTS_THE_GRAPH
+from autograd.support.selected import WHERE
 
 
 def mapped(function: Scalar, kind: type, *operands: Any) -> Any:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays.objects import ARRAYS, Shaped, as_value_array, is_proxy, is_recording
-from autograd.core.value import Condition, Value, as_float
+from autograd.core.value import Value, as_float
 from autograd.functions.elementwise import unmasked
 from autograd.support import recording
+from autograd.support.conditions import Condition
 
 Shape = tuple[int, ...]
 

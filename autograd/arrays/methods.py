@@ -13,12 +13,13 @@ from autograd.arrays import indexing, numerical, ordering, shaping, statistics  
 from autograd.arrays.dispatch import apply_function
 from autograd.arrays.objects import RecordedArray, Shaped, ValueArray, is_recording
 from autograd.arrays.ufuncs import apply_ufunc
-from autograd.core import ops
 from autograd.core.ops import Op
 from autograd.core.value import Value
 from autograd.functions.elementwise import elementwise, is_masked_array
 from autograd.functions.reductions import LOGSUMEXP, MAXIMUM, MEAN, MINIMUM, NORM, SUM
+from autograd.support.conditions import CONDITIONS
 from autograd.support.extending import extends
+from autograd.support.selected import WHERE
 
 _REDUCTIONS: dict[Op, Callable[..., Any]] = {SUM: np.sum, MEAN: np.mean, MAXIMUM: np.max, MINIMUM: np.min}
 _REDUCTIONS |= {NORM: linalg.norm, LOGSUMEXP: lambda a: np.logaddexp.reduce(a, None)}
@@ -55,9 +56,9 @@ class _Computing(Shaped):
 
     def _elementwise(self, op: Op, operands: tuple[Any, ...]) -> Any:
         """How `autograd.exp` and its kin stay loops."""
-        if op is ops.WHERE:
+        if op is WHERE:
             return indexing.choose(*operands)
-        return indexing.mapped(op, bool if op in ops.CONDITIONS else float, *operands)
+        return indexing.mapped(op, bool if op in CONDITIONS else float, *operands)
 
 
 class _Copying(Shaped):

@@ -15,7 +15,8 @@ from autograd.arrays.interface import array, as_array, as_operand, broadcast, ki
 from autograd.arrays.loops import elements, ordering
 from autograd.arrays.objects import is_recording
 from autograd.arrays.shaping import part
-from autograd.core.ops import SIN, WHERE
+from autograd.core.ops import SIN
+from autograd.support.selected import WHERE
 
 
 @implements(np.clip)

@@ -10,12 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from autograd.core.ops import AND, DIV, EQUAL, LOG, NOT, OPS, OR, POW, WHERE, Op
+from autograd.core.ops import DIV, LOG, OPS, POW_CONSTANT, Op
 from autograd.core.value import Value
 from autograd.functions.composed import formula_for
 from autograd.functions.naming import scipy_op
+from autograd.functions.powers import POW
 from autograd.functions.reductions import MAXIMUM, MINIMUM
 from autograd.functions.rounding import FLOORDIV, MOD
+from autograd.support.conditions import AND, EQUAL, NOT, OR
+from autograd.support.selected import WHERE
 
 Scalar = Callable[..., Any]
 _PLAIN = (float, int, bool, np.float64)
@@ -125,7 +128,7 @@ PAIRS: dict[Any, Scalar] = {
 def scalar_function(ufunc: np.ufunc, kind: type) -> Scalar:
     """What gives one element, of that kind, of the ufunc's result."""
     name = ufunc.__name__
-    op = next((op for op in OPS.values() if op.array is ufunc), None) or scipy_op(ufunc)
+    op = next((op for op in OPS.values() if op.array is ufunc and op is not POW_CONSTANT), None) or scipy_op(ufunc)
     function = (_LOGIC.get(name) if kind is bool else None) or _WRITTEN.get(name) or op or formula_for(ufunc)
     if function is None:
         raise TypeError(

@@ -16,12 +16,13 @@ import numpy as np
 
 from autograd.core import ops, value
 from autograd.core.backward import Gradients, Node, pass_back
-from autograd.core.ops import Op, Selected
+from autograd.core.ops import Op
 from autograd.core.value import Value
 from autograd.functions.reductions import DOT, MAXIMUM
 from autograd.support import recording
+from autograd.support.conditions import GREATER, LESS
 from autograd.support.copying import reduce_node
-from autograd.support.selected import Gradient, add, chain, settle
+from autograd.support.selected import Gradient, Selected, add, chain, only_if, settle
 from autograd.weights import Array, Products, Version, Weight, Weights
 
 _is_node = partial(type.__instancecheck__, Node)
@@ -53,7 +54,7 @@ class Vector(Node):
     __mul__, __rmul__ = _operator(ops.MUL), _operator(ops.MUL, reflected=True)
     __truediv__, __rtruediv__ = _operator(ops.DIV), _operator(ops.DIV, reflected=True)
     __neg__, __abs__ = _operator(ops.NEG), _operator(ops.ABS)
-    __lt__, __gt__ = _operator(ops.LESS), _operator(ops.GREATER)
+    __lt__, __gt__ = _operator(LESS), _operator(GREATER)
 
     def _apply(self, op: Op, operands: tuple[Any, ...]) -> Vector:
         numbers = tuple([x._data if type(x) is Vector else x for x in operands])
@@ -253,7 +254,7 @@ def transposed(weights: Weights | Version, x: Any) -> Any:
 def _where_selected(op: Op, slopes: Sequence[Any], units: Any) -> Sequence[Any]:
     """The local gradients, with None for each operand that none of the selected `units` depends on."""
     if op is STACK:
-        return [None if ops.only_if(element(units, i)) is None else slope for i, slope in enumerate(slopes)]
+        return [None if only_if(element(units, i)) is None else slope for i, slope in enumerate(slopes)]
     if type(units) is np.ndarray and not np.count_nonzero(units):
         return slopes[0], None, *slopes[2:]
     return slopes
@@ -295,7 +296,7 @@ _AS_SCALARS = {DENSE: DOT, TRANSPOSED: DOT, ANY: MAXIMUM}
 def _unit(gradient: Any, index: int) -> Any:
     if type(gradient) is not Selected:
         return element(gradient, index)
-    local = ops.only_if(element(gradient.condition, index))
+    local = only_if(element(gradient.condition, index))
     return None if local is None else chain(element(gradient.gradient, index), local)
 
 
@@ -343,8 +344,8 @@ def gradient_of(node: Value, gradients: dict[Node, Any]) -> Any:
         vector, index = node._left
         return _unit(gradients[vector].gather(), index) if vector in gradients else None
     gradient = gradients.get(node)
-    if isinstance(node, Weight) and node.weights in gradients:
-        row, column = divmod(node._index, node.weights.array.shape[1])
-        for upstream, x, bias in gradients[node.weights].terms:
+    if isinstance(node, Weight) and node._weights in gradients:
+        row, column = divmod(node._index, node._weights.array.shape[1])
+        for upstream, x, bias in gradients[node._weights].terms:
             gradient = add(gradient, element(upstream, row) * (element(x, column) if column < len(x) else bias))
     return gradient

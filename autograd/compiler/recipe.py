@@ -70,7 +70,7 @@ def record_recipe(loss: Callable[..., Any], examples: Sequence[Any], trained: Se
             return None  # `trace` may have a better explanation
         nodes = topological_order((root,) if trained else ())
         wanted = set(trained)
-        leaves = [node for node in nodes if (node.weights if isinstance(node, Weight) else node) in wanted]
+        leaves = [node for node in nodes if (node._weights if isinstance(node, Weight) else node) in wanted]
         gradients = symbolic_sweep(nodes, dict.fromkeys(nodes[-1:], 1.0), dependents(nodes, leaves))
         lowering, outputs = Lowering(arguments), [root, *verdict]
         # These become the first sources, even if the loss does not use them: momentum and decay still move them.

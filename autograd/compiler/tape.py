@@ -87,7 +87,7 @@ class Captures:
     def place(self, leaf: Any) -> tuple[int, int]:
         """The source and the flat index of a captured `Value`."""
         if isinstance(leaf, Weight):
-            return self.source(leaf.weights), leaf._index
+            return self.source(leaf._weights), leaf._index
         if id(leaf) not in self._places:
             self._places[id(leaf)] = len(self.leaves)
             self.leaves.append(leaf)

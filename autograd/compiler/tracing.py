@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from autograd.core.ops import WHERE
 from autograd.core.value import Value
 from autograd.functions.requiring import fill_in
 from autograd.support import recording
 from autograd.support.recording import Recording
+from autograd.support.selected import WHERE
 from autograd.weights import Array
 
 T = TypeVar("T")

@@ -9,7 +9,8 @@ from typing import Any
 
 from autograd.compiler.powers import small_power
 from autograd.compiler.tape import Instruction
-from autograd.core.ops import CONDITIONS, OPS
+from autograd.core.ops import OPS
+from autograd.support.conditions import CONDITIONS
 
 _CONDITIONS = frozenset(op.name for op in CONDITIONS)
 

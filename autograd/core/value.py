@@ -104,34 +104,18 @@ class Value(Node, Extended):
         method.__doc__ = f"`{op.name}` of this value, as a new node."
         return method
 
-    @staticmethod
-    def _condition(op: Op) -> Callable[[Value, Any], Value]:
-        return lambda x, y: make_node(op, (x, y)) if isinstance(y, (Value, *NUMBERS)) else x._with_other(op, y)
-
     __add__, __radd__ = _binary(ops.ADD), _binary(ops.ADD, reflected=True)
     __sub__, __rsub__ = _binary(ops.SUB), _binary(ops.SUB, reflected=True)
     __mul__, __rmul__ = _binary(ops.MUL), _binary(ops.MUL, reflected=True)
     __truediv__, __rtruediv__ = _binary(ops.DIV), _binary(ops.DIV, reflected=True)
-    _to_value, _to_constant = _binary(ops.POW), _binary(ops.POW_CONSTANT)
-    __rpow__ = _binary(ops.POW, reflected=True)
+    _to_constant_power = _binary(ops.POW_CONSTANT)
 
     def __pow__(self, exponent: Any) -> Value:
-        return self._to_value(exponent) if isinstance(exponent, Value) else self._to_constant(exponent)
+        return self._to_power(exponent) if isinstance(exponent, Value) else self._to_constant_power(exponent)
 
     __neg__, __abs__ = _unary(ops.NEG), _unary(ops.ABS)
     exp, log, sqrt = _unary(ops.EXP), _unary(ops.LOG), _unary(ops.SQRT)
-    sin, cos, tanh, relu = _unary(ops.SIN), _unary(ops.COS), _unary(ops.TANH), _unary(ops.RELU)
-
-    __lt__, __le__ = _condition(ops.LESS), _condition(ops.LESS_EQUAL)
-    __gt__, __ge__ = _condition(ops.GREATER), _condition(ops.GREATER_EQUAL)
-    __eq__, __ne__ = _condition(ops.EQUAL), _condition(ops.NOT_EQUAL)  # type: ignore[assignment]
-    __hash__ = object.__hash__  # in a dict or a set, two nodes that hold the same number are still two nodes
-
-    def __pos__(self) -> Value:
-        return self
-
-    def __bool__(self) -> bool:
-        return bool(self._data)
+    sin, cos = _unary(ops.SIN), _unary(ops.COS)
 
     def backward(self) -> None:
         """Add the gradient of this value to the `.grad` of each leaf, and set that of each inner node."""
@@ -177,24 +161,11 @@ class Value(Node, Extended):
         label = f", label={self.label!r}" if self.label else ""
         return f"Value(data={self._data!r}, grad={self._grad!r}{label})"
 
-    # These are filled in from outside the core, as `support/extending.py` explains.
+    # Comparisons, more functions and these are added from outside the core, as `support/extending.py` explains.
     _warn_of_nan: Callable[[], None]  # names the op at which a NaN began
     _keep_result: Callable[[], None]  # sets the op's true result aside, as its rule may need that
     _with_other: Callable[..., Value]  # deals with an operand that is no single number, such as an array
-
-
-class Condition(Value):
-    """The result of a comparison: a `Value` that is 0 or 1, and that combines with `&`, `|` and `~`."""
-
-    __slots__ = ()
-    __and__ = __rand__ = Value._condition(ops.AND)
-    __or__ = __ror__ = Value._condition(ops.OR)
-
-    def __invert__(self) -> Value:
-        return make_node(ops.NOT, (self,))
-
-    def __repr__(self) -> str:
-        return f"Condition({bool(self._data)})"
+    _to_power: Callable[[Value], Value]  # `**` where the exponent needs a gradient too
 
 
 NUMBERS = (float, int, np.floating, np.integer, np.bool_, Real)
@@ -206,7 +177,7 @@ def make_node(op: Op, operands: tuple[Any, ...]) -> Value:
     """The node `op(*operands)`, for any number of Values and numbers. `_binary` and `_unary` are shortcuts."""
     operands = tuple([x if isinstance(x, Value) else as_float(x) for x in operands])
     numbers = tuple([x if type(x) is float else x._data for x in operands])
-    out = blank(Condition if op in ops.CONDITIONS else Value)
+    out = blank(op.node_type or Value)
     if len(operands) > 2:
         out._left, out._right, out._left_data, out._right_data = operands, None, numbers, None
     else:

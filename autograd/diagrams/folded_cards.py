@@ -129,7 +129,7 @@ class FoldedCards:
         gradients, (rows, width), card.numbers = self.survey.gradients, weights.array.shape, held[0]
         gradient = gradients[weights].total() if weights in gradients else np.zeros((rows, width))
         for node, seen in self.survey.seen.items():  # such as in a penalty on the weights
-            if isinstance(node, Weight) and node.weights is weights:
+            if isinstance(node, Weight) and node._weights is weights:
                 card.numbers.flat[node._index] = seen[0]
                 gradient.flat[node._index] += gradients.get(node, 0.0)
         card.kind, card.caption = "weight", f"{rows} × {width - 1} weights, {counted(rows, 'bias', 'biases')}"

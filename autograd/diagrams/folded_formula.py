@@ -155,7 +155,7 @@ class FoldedFormula:
     def _read_weights(self, operation: Operation, uses: Uses) -> list[Piece]:
         sizes = [weights.array.size for weights in self.survey.layers]
         starts = dict(zip(self.survey.layers, accumulate(sizes, initial=0), strict=False))
-        picks = [[starts[use.operand.weights] + use.operand._index for use in each] for each in uses]
+        picks = [[starts[use.operand._weights] + use.operand._index for use in each] for each in uses]
         if len(picks[0]) <= LISTED and all(each == picks[0] for each in picks):
             return [_fixed(bracketed(self.cards.weight_name(use.operand))) for use in uses[0]]
         self.lists_weights = True

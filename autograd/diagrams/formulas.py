@@ -15,7 +15,9 @@ from typing import Any
 from autograd import functions
 from autograd.core import ops
 from autograd.core.value import Value
+from autograd.functions.powers import POW
 from autograd.functions.rounding import FLOORDIV, MOD
+from autograd.support.conditions import GREATER, GREATER_EQUAL, LESS, LESS_EQUAL
 
 LONGEST = 1000  # characters
 DEEPEST = 200
@@ -33,13 +35,13 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Div: ops.DIV,
     ast.Mod: MOD,
     ast.FloorDiv: FLOORDIV,
-    ast.Pow: lambda x, y: (ops.POW if isinstance(y, Value) else ops.POW_CONSTANT)(x, y),
+    ast.Pow: lambda x, y: (POW if isinstance(y, Value) else ops.POW_CONSTANT)(x, y),
     ast.USub: ops.NEG,
     ast.UAdd: operator.pos,
-    ast.Lt: ops.LESS,
-    ast.LtE: ops.LESS_EQUAL,
-    ast.Gt: ops.GREATER,
-    ast.GtE: ops.GREATER_EQUAL,
+    ast.Lt: LESS,
+    ast.LtE: LESS_EQUAL,
+    ast.Gt: GREATER,
+    ast.GtE: GREATER_EQUAL,
 }
 # Each function with its number of arguments, or None if it takes a list of them.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {

@@ -61,7 +61,7 @@ class Grouping:
         """The layer that a unit or a weight is part of. The root must stay a single number."""
         if isinstance(node, Element) and (node is not self.survey.root or len(node._left[0]) == 1):
             return node._left[0]
-        return node.weights if isinstance(node, Weight) and node is not self.survey.root else node
+        return node._weights if isinstance(node, Weight) and node is not self.survey.root else node
 
     def operation(self, node: Any) -> Operation:
         """What a node did, taken together with the nodes inside it."""

@@ -46,8 +46,8 @@ class Paths:
         if isinstance(value, Element):
             yield from self._uses_of_unit(*value._left)
         if isinstance(value, Weight):
-            row, column = divmod(value._index, value.weights.array.shape[1])
-            for vector, _ in reversed(self._users[value.weights]):
+            row, column = divmod(value._index, value._weights.array.shape[1])
+            for vector, _ in reversed(self._users[value._weights]):
                 if vector._operation is DENSE or column < len(vector):
                     yield element(vector, row if vector._operation is DENSE else column)
         for user, position in reversed(self._users[value]):

@@ -65,7 +65,7 @@ class Survey:
         self.shown = self.nodes if opened is True else self._close_calls(opened or ())
         self.vectors = [node for node in self.shown if isinstance(node, Vector)]
         matrices = [vector._left[0] for vector in self.vectors if isinstance(vector._left[0], Weights)]
-        matrices += [node.weights for node in self.shown if isinstance(node, Weight)]
+        matrices += [node._weights for node in self.shown if isinstance(node, Weight)]
         self.layers = {weights: number for number, weights in enumerate(dict.fromkeys(matrices), 1)}
 
     def _close_calls(self, opened: Collection[str]) -> list[Node]:
@@ -136,10 +136,10 @@ class Survey:
         return indexed(letter, *indices, layer=self.layers.get(weights) if len(self.layers) > 1 else None)
 
     def weight_name(self, weight: Weight) -> str:
-        width = weight.weights.array.shape[1]
+        width = weight._weights.array.shape[1]
         row, column = divmod(weight._index, width)
         is_bias = column == width - 1
-        return self.in_layer("b" if is_bias else "w", weight.weights, row, None if is_bias else column)
+        return self.in_layer("b" if is_bias else "w", weight._weights, row, None if is_bias else column)
 
     def name(self, value: Value) -> str:
         """The label, or else the name that a textbook would give it."""

@@ -1,5 +1,6 @@
 """The ops as functions, and the ops beyond the core. Each gives a `Value` if it was given one."""
 
+from autograd.functions import powers as _powers  # noqa: F401
 from autograd.functions.elementary import (
     atan,
     cbrt,

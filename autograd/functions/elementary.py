@@ -10,13 +10,20 @@ from typing import Any
 import numpy as np
 
 from autograd.core import ops
-from autograd.core.ops import DIV, EXP, RELU, WHERE, Op, define
+from autograd.core.ops import DIV, EXP, Op, define
 from autograd.functions.naming import from_scipy, unary
+from autograd.support.selected import WHERE, only_if
 
 
 def horner(x: Any, coefficients: Sequence[float]) -> Any:
     """The polynomial with these coefficients, the constant first."""
     return reduce(lambda total, coefficient: total * x + coefficient, map(float, reversed(coefficients)))
+
+
+def _sech2(x: Any) -> Any:
+    """The slope of tanh. It keeps its digits far out in the tails, where 1 - tanh² rounds to 0."""
+    small = EXP(-2.0 * abs(x))
+    return 4.0 * small / (1.0 + small * (2.0 + small))
 
 
 def _sigmoid(x: Any) -> Any:
@@ -43,6 +50,11 @@ TAN = define("tan", math.tan, np.tan, lambda out, x: (1.0 + out * out,))
 ATAN = define("atan", math.atan, np.arctan, lambda out, x: (ATAN_SLOPE(x),))
 ATAN_SLOPE: Op = define("atan_slope", _atan_slope, _atan_slope, lambda out, x: (-2.0 * (x * out) * out,), _atan_slope)
 ERF = define("erf", math.erf, from_scipy("erf"), lambda out, x: (2.0 / math.sqrt(math.pi) * EXP(-(x * x)),))
+TANH = define("tanh", math.tanh, np.tanh, lambda out, x: (SECH2(x),))
+SECH2: Op = define("sech2", _sech2, _sech2, lambda out, x: (-2.0 * out * TANH(x),), _sech2)
+RELU = define(
+    "relu", lambda x: 0.0 if x <= 0.0 else x, lambda x: np.maximum(x, 0.0), lambda out, x: (only_if(out > 0.0),)
+)
 SIGMOID: Op = define("sigmoid", _sigmoid, _sigmoid, lambda out, x: (out * SIGMOID(-x),), _sigmoid)
 SOFTPLUS = define("softplus", _softplus, _softplus, lambda out, x: (SIGMOID(x),), _softplus)
 
@@ -59,8 +71,8 @@ sin = unary(ops.SIN, "The sine")
 cos = unary(ops.COS, "The cosine")
 tan = unary(TAN, "The tangent")
 atan = unary(ATAN, "The inverse tangent")
-tanh = unary(ops.TANH, "The hyperbolic tangent")
+tanh = unary(TANH, "The hyperbolic tangent")
 erf = unary(ERF, "The error function", scipy="erf")
 sigmoid = unary(SIGMOID, "1 / (1 + exp(-x))", scipy="expit")
-relu = unary(ops.RELU, "x if it is positive, else 0")
+relu = unary(RELU, "x if it is positive, else 0")
 softplus = unary(SOFTPLUS, "log(1 + exp(x))")

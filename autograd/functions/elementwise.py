@@ -11,11 +11,12 @@ from autograd.arrays.objects import Shaped, as_value_array, is_recording
 from autograd.core import ops
 from autograd.core.ops import Op
 from autograd.core.value import NUMBERS, Value, as_float
+from autograd.functions.powers import POW
 
 
 def elementwise(op: Op, *arguments: Any) -> Any:
     """Apply `op` to Values and numbers, or element by element to sequences and arrays of either."""
-    if op is ops.POW and isinstance(arguments[1], NUMBERS):
+    if op is POW and isinstance(arguments[1], NUMBERS):
         op = ops.POW_CONSTANT
     if not any(hasattr(x, "__len__") and not isinstance(x, (str, bytes)) for x in arguments):
         out = op(*[x if isinstance(x, Value) else as_float(x) for x in arguments])

@@ -6,10 +6,11 @@ import math
 from functools import cache, partial
 from typing import Any
 
-from autograd.core.ops import DIV, LOG, WHERE, Op, define
+from autograd.core.ops import DIV, LOG, Op, define
 from autograd.functions.elementary import TAN, horner
 from autograd.functions.naming import from_scipy, unary
 from autograd.functions.rounding import ISINF, RINT
+from autograd.support.selected import WHERE
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)  # B₂, B₄, ...
 _gamma, _gammaln, _digamma = from_scipy("gamma"), from_scipy("gammaln"), from_scipy("psi")

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd.core.ops import DIV, EQUAL, SQRT, WHERE, Op, define
+from autograd.core.ops import DIV, SQRT, Op, define
 from autograd.functions.naming import binary, unary
+from autograd.support.conditions import EQUAL
+from autograd.support.selected import WHERE
 
 
 def _one_less_square(x: Any) -> Any:

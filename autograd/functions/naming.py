@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from autograd.core import ops
 from autograd.core.ops import Function, Op
 from autograd.core.value import Value
 from autograd.functions.elementwise import elementwise
+from autograd.support.conditions import CONDITIONS
 
 F = TypeVar("F", bound=Function)
 
@@ -41,7 +41,7 @@ def scipy_op(ufunc: np.ufunc) -> Op | None:
 
 def unary(op: Op, meaning: str, scipy: str = "") -> Callable[[Any], Any]:
     """The public function for an op of one operand. `scipy` is its name in `scipy.special`."""
-    is_condition = op in ops.CONDITIONS
+    is_condition = op in CONDITIONS
     method = getattr(Value, op.name, None) or ((lambda x: op(x)) if is_condition else Value._unary(op))
 
     def function(x: Any) -> Any:

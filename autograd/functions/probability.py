@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.core.ops import AND, DIV, EQUAL, EXP, LOG, WHERE, Function, Op, define
+from autograd.core.ops import DIV, EXP, LOG, Function, Op, define
 from autograd.functions.elementary import ERF, LOG1P, SIGMOID, horner
 from autograd.functions.naming import binary, from_scipy, unary
 from autograd.functions.rounding import ISINF, RINT
+from autograd.support.conditions import AND, EQUAL
+from autograd.support.selected import WHERE
 
 _erfcx = from_scipy("erfcx")
 _HEIGHT = math.sqrt(2 / math.pi)  # twice that of the normal density at 0

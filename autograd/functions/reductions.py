@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays.objects import ARRAYS, is_proxy
-from autograd.core.ops import DIV, EQUAL, EXP, NOT_EQUAL, SQRT, WHERE, Function, Op, define, flat, only_if
+from autograd.core.ops import DIV, EXP, SQRT, Function, Op, define, flat
 from autograd.functions.elementary import LOG1P
 from autograd.functions.elementwise import scalars
 from autograd.functions.geometry import length_rule
+from autograd.support.conditions import EQUAL, NOT_EQUAL
+from autograd.support.selected import WHERE, only_if
 
 STOP_GRADIENT = define("stop_gradient", float, np.positive, flat, spelling=lambda x: x)
 

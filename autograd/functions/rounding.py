@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from autograd.core import ops
-from autograd.core.ops import EQUAL, NOT, define, flat
+from autograd.core.ops import define, flat
 from autograd.core.value import Value
 from autograd.functions.naming import unary
 from autograd.support import recording
+from autograd.support.conditions import EQUAL, NOT, define_condition
 from autograd.support.extending import extends
 
 # Python rounds to an int, which has no -0.
@@ -25,10 +26,9 @@ RINT = define("rint", lambda x: math.copysign(round(x), x), np.rint, flat)
 FLOORDIV = define("//", operator.floordiv, np.floor_divide, flat)
 MOD = define("%", operator.mod, np.remainder, lambda out, x, y: (1.0, -FLOORDIV(x, y)))
 
-ISNAN = define("isnan", math.isnan, np.isnan, flat, lambda x: NOT(EQUAL(x, x)))
-ISINF = define("isinf", math.isinf, np.isinf, flat, lambda x: EQUAL(abs(x), math.inf))
-ISFINITE = define("isfinite", math.isfinite, np.isfinite, flat, lambda x: abs(x) < math.inf)
-ops.CONDITIONS |= {ISNAN, ISINF, ISFINITE}
+ISNAN = define_condition("isnan", math.isnan, np.isnan, lambda x: NOT(EQUAL(x, x)))
+ISINF = define_condition("isinf", math.isinf, np.isinf, lambda x: EQUAL(abs(x), math.inf))
+ISFINITE = define_condition("isfinite", math.isfinite, np.isfinite, lambda x: abs(x) < math.inf)
 
 sign = unary(ops.SIGN, "-1, 0 or 1, by the sign of x")
 floor = unary(FLOOR, "x rounded down")

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd.core.ops import DIV, EQUAL, EXP, WHERE, define, only_if
+from autograd.core.ops import DIV, EXP, define
 from autograd.core.value import Value, as_float
 from autograd.functions.elementwise import elementwise, unmasked
 from autograd.functions.reductions import MAXIMUM, MINIMUM, STOP_GRADIENT, add_up, log_total, reduced
 from autograd.functions.requiring import require
+from autograd.support.conditions import EQUAL
+from autograd.support.selected import WHERE, only_if
 
 
 def _take(index: Any, *xs: Any) -> Any:

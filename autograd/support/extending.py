@@ -1,6 +1,9 @@
 """Adding methods to the core's classes from outside, so that a reader of the core need not meet them.
 
-functions.elementary   further functions, such as `x.sigmoid()`
+functions.naming       further functions, such as `x.relu()`
+functions.powers       `_to_power`, for an exponent that is a Value
+functions.rounding     `%`, `//`, `int` and `round`
+support.conditions     comparisons and truth
 support.protocols      Python's conversions, `_keep_result` for the edit of an inner node, and micrograd's names
 support.copying        pickling and copying at any depth
 support.recording      refusals, only while `compile` records
@@ -24,8 +27,10 @@ class Extended:
     if TYPE_CHECKING:
 
         def _function(self) -> Any: ...
+        def _operator(self, other: Any, /) -> Any: ...
 
-        expm1 = log1p = tan = atan = erf = sigmoid = softplus = _function
+        expm1 = log1p = tan = atan = tanh = erf = relu = sigmoid = softplus = __pos__ = __bool__ = _function
+        __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = __rpow__ = _operator
 
 
 def extends(kind: type) -> Callable[[type[T]], type[T]]:

@@ -24,6 +24,9 @@ class _Protocols(Value):
     def __index__(self) -> NoReturn:
         raise TypeError("A Value cannot serve as an integer. To index with it, write take(values, index).")
 
+    def __pos__(self) -> Value:
+        return self
+
     def __format__(self, spec: str) -> str:
         if spec:
             recording.refuse("A Value was formatted as a number", "Its digits are not known until the program runs.")

@@ -16,8 +16,9 @@ from typing import Any, TypeVar
 
 from autograd.core import value
 from autograd.core.ops import OPS
-from autograd.core.value import Condition, Value
+from autograd.core.value import Value
 from autograd.support import forks
+from autograd.support.conditions import Condition
 
 T = TypeVar("T")
 MAX_OPS = 3_000_000

@@ -1,4 +1,4 @@
-"""The chain rule for gradients that count only under a condition.
+"""`where`, and the chain rule for gradients that count only under a condition.
 
 `backward()` knows which operand a `where` chose, and skips the other. A gradient that is a graph, or a vector, cannot
 skip: it travels as `Selected(condition, gradient)`. For `where(x > 0, log(x), 0)` the gradient that reaches `x` is
@@ -11,9 +11,34 @@ Everything here works on floats, arrays and nodes alike.
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
-from autograd.core.ops import AND, OR, WHERE, Selected
+import numpy as np
+
+from autograd.core.ops import define
+from autograd.support.conditions import AND, NOT, OR
+
+
+@dataclass(slots=True)
+class Selected:
+    """A gradient that counts only where `condition` holds. Floats have no need of this."""
+
+    condition: Any
+    gradient: Any
+    zeroed: bool = False  # whether `gradient` is known to be 0 elsewhere
+
+
+def only_if(condition: Any, slope: Any = 1.0) -> Any:
+    """The local gradient of an operand that is selected when `condition` holds."""
+    if isinstance(condition, (int, float, np.generic)):  # a plain yes or no
+        return slope if condition else None
+    return Selected(condition, slope)
+
+
+WHERE = define(
+    "where", lambda c, x, y: x if c else y, np.where, lambda out, c, x, y: (None, only_if(c), only_if(NOT(c)))
+)
 
 
 def _times(upstream: Any, local: Any) -> Any:

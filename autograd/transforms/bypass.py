@@ -31,7 +31,7 @@ def refuse_bypass(
             while isinstance(leaf, Value) and leaf._operation is COPY:  # `hessian` hands on copies
                 leaf = leaf._left
             if isinstance(leaf, Weight):
-                bypassed = leaf in read or leaf.weights in read
+                bypassed = leaf in read or leaf._weights in read
             else:
                 is_users = thread.recording is None and (leaf is not x or not thread.transforms)
                 ignored = array.ndim > 0 and is_users and copy not in reached

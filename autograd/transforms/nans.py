@@ -10,10 +10,10 @@ import numpy as np
 
 from autograd.arrays.vectors import Element, Vector, scalar_step
 from autograd.core.backward import Node, topological_order
-from autograd.core.ops import WHERE
 from autograd.core.value import Value
 from autograd.functions.selection import TAKE
 from autograd.support.extending import extends
+from autograd.support.selected import WHERE
 from autograd.transforms.sweeps import numeric_sweep
 
 

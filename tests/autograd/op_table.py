@@ -12,11 +12,12 @@ from scipy import special
 
 import autograd as ag
 from autograd.core import ops
-from autograd.functions.elementary import ATAN_SLOPE
+from autograd.functions.elementary import ATAN_SLOPE, SECH2
 from autograd.functions.gammas import POLYGAMMA, TRIGAMMA
 from autograd.functions.probability import INVERSE_MILLS
 from autograd.functions.reductions import SOFTMAX
 from autograd.functions.selection import LOG_LOSS
+from autograd.support.conditions import GREATER
 
 
 class Row(NamedTuple):
@@ -127,7 +128,7 @@ ROWS = [
     Row("atan_slope", ATAN_SLOPE, slope := lambda x: 1 / (1 + x * x), slope, REALS),
     Row("erf", ag.erf, mp.erf, special.erf, each(-5.0, -0.3, 1e-3, 0.7, 4.0)),
     Row("tanh", ag.tanh, mp.tanh, np.tanh, REALS),
-    Row("sech2", ops.SECH2, lambda x: mp.sech(x) ** 2, lambda x: np.cosh(x) ** -2, REALS),
+    Row("sech2", SECH2, lambda x: mp.sech(x) ** 2, lambda x: np.cosh(x) ** -2, REALS),
     Row("sigmoid", ag.sigmoid, lambda x: 1 / (1 + mp.exp(-x)), special.expit, REALS),
     Row("softplus", ag.softplus, lambda x: mp.log1p(mp.exp(x)), lambda x: np.logaddexp(0, x), REALS),
     Row("exp2", ag.exp2, lambda x: 2**x, np.exp2, REALS),
@@ -209,7 +210,7 @@ ROWS = [
     Row("logsumexp", lambda *xs: ag.logsumexp(xs), lambda *xs: mp.log(sum(map(mp.exp, xs))), logsumexp, TRIPLES),
     Row(
         "log_loss",
-        lambda c, x, y: LOG_LOSS(ops.GREATER(c, 0.0), y, x),
+        lambda c, x, y: LOG_LOSS(GREATER(c, 0.0), y, x),
         lambda c, x, y: mp.log1p(mp.exp(y - x if c > 0 else x - y)),
         lambda c, x, y: np.log1p(np.exp(-abs(x - y))) - (pick(c, x, y) - np.maximum(x, y)),
         [*TRIPLES, (1.0, 50.0, 0.0)],

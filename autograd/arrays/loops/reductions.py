@@ -9,10 +9,12 @@ from typing import Any
 from autograd.arrays.interface import zeros
 from autograd.arrays.loops.nests import Index, each, fold
 from autograd.arrays.scalars import Scalar, divide, same
-from autograd.core.ops import EXP, OR, SQRT, WHERE
+from autograd.core.ops import EXP, SQRT
 from autograd.functions.elementary import LOG1P
 from autograd.functions.reductions import NORM, STOP_GRADIENT
 from autograd.functions.rounding import ISFINITE
+from autograd.support.conditions import OR
+from autograd.support.selected import WHERE
 
 
 def reduce(line: Callable[..., Any], a: Any, kept: int, kind: type, *options: Any) -> Any:

@@ -34,10 +34,10 @@ from autograd.compiler.capture.columns import (
 from autograd.compiler.capture.numbers import operand_of
 from autograd.compiler.capture.state import UNSET, Place, Region, current
 from autograd.compiler.ir.statements import Block, Failure
-from autograd.core import ops
 from autograd.core.value import Value, make_node
 from autograd.support import recording
 from autograd.support.recording import TraceError, trace_error
+from autograd.support.selected import WHERE
 
 _SHORT_ARMS = 200  # ops
 # Unless the user's own `raise` made it, one of these is likelier to come from the recording than from the inputs.
@@ -221,5 +221,5 @@ def _selected(column: Column, condition: Value, yes: Any, no: Any) -> Any:
         return Maybe(
             _selected(column.inner, condition, *values), _selected(column.flags, condition, *flags), column.absent
         )
-    chosen = make_node(ops.WHERE, (condition, yes, no))
+    chosen = make_node(WHERE, (condition, yes, no))
     return chosen != 0 if isinstance(column, Numbers) and column.kind is bool else chosen

@@ -27,7 +27,8 @@ from autograd.compiler.capture.replacements import REPLACEMENTS, checked
 from autograd.compiler.capture.sequences import Generator, Range, array_item, decided, exported, indexed, pull, split
 from autograd.compiler.capture.state import UNSET, Again, Place, current, variables_of
 from autograd.compiler.ir.placing import Placed
-from autograd.core.value import Condition, Value
+from autograd.core.value import Value
+from autograd.support.conditions import Condition
 from autograd.support.recording import TraceError, trace_error
 
 __all__ = [

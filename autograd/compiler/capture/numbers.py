@@ -13,9 +13,11 @@ from autograd.compiler.ir.placing import Placed
 from autograd.compiler.ir.statements import LEAST, MOST, Operand, Statement, bounds
 from autograd.core import ops
 from autograd.core.ops import Op
-from autograd.core.value import Condition, Value
+from autograd.core.value import Value
 from autograd.functions.rounding import TRUNC
+from autograd.support.conditions import AND, EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, NOT, NOT_EQUAL, Condition
 from autograd.support.recording import trace_error
+from autograd.support.selected import WHERE
 
 _OVERFLOW = "A whole number passed 64 bits. Start from a float, such as 1.0, or reduce it with % sooner."
 
@@ -63,7 +65,7 @@ def rounded(x: Value, op: Op = TRUNC) -> Any:
     if kind_of(x) is not float:
         return as_whole(x)
     state, operand = current(), operand_of(x)
-    fits = state.placer.apply(ops.LESS, state.placer.apply(ops.ABS, operand), 2.0**63)
+    fits = state.placer.apply(LESS, state.placer.apply(ops.ABS, operand), 2.0**63)
     state.check(fits, ValueError, "The number {} cannot become a whole number of 64 bits.", operand)
     return recorded(state.placer.apply("int", operand if op is TRUNC else state.placer.apply(op, operand)))
 
@@ -83,7 +85,7 @@ def select(condition: Any, yes: Any, no: Any) -> Any:
     """`where` for whole numbers."""
     if type(condition) is bool:
         return yes if condition else no
-    return recorded(current().placer.apply(ops.WHERE, *map(operand_of, (condition, yes, no))))
+    return recorded(current().placer.apply(WHERE, *map(operand_of, (condition, yes, no))))
 
 
 def larger(a: Any, b: Any) -> Any:
@@ -104,9 +106,9 @@ def _arithmetic(name: str, a: Operand, b: Operand) -> Any:
         if name == "//" and bounds(b)[0] < 0:
             state.check(placer.apply("fits -", 0, a), OverflowError, _OVERFLOW)
     elif name in ("<<", ">>"):
-        state.check(placer.apply(ops.GREATER_EQUAL, b, 0), ValueError, "A shift must not be negative but is {}.", b)
+        state.check(placer.apply(GREATER_EQUAL, b, 0), ValueError, "A shift must not be negative but is {}.", b)
     if name == "<<":
-        state.check(placer.apply(ops.LESS, b, 63), OverflowError, _OVERFLOW)
+        state.check(placer.apply(LESS, b, 63), OverflowError, _OVERFLOW)
         return _arithmetic("*", a, placer.apply("<<", 1, b))
     return within(recorded(placer.apply(name, a, b)), *wholes.result_range(name, bounds(a), bounds(b)))
 
@@ -121,8 +123,8 @@ def _method(op: str | Op, special: str, reflected: bool = False) -> Callable[[An
                 raise trace_error("A whole number of more than 64 bits met a recorded one", "Use a float.")
             return as_float(self, other)
         a, b = (whole_operand(x) for x in ((other, self) if reflected else (self, other)))
-        if op is ops.NOT_EQUAL:
-            return recorded(current().placer.apply(ops.NOT, current().placer.apply(ops.EQUAL, a, b)))
+        if op is NOT_EQUAL:
+            return recorded(current().placer.apply(NOT, current().placer.apply(EQUAL, a, b)))
         return _arithmetic(op, a, b) if isinstance(op, str) else recorded(current().placer.apply(op, a, b))
 
     return method
@@ -179,7 +181,7 @@ _NAMES = {"add": "+", "sub": "-", "mul": "*", "floordiv": "//", "mod": "%", "and
 for _name, _op in (_NAMES | {"lshift": "<<", "rshift": ">>"}).items():
     setattr(Whole, f"__{_name}__", _method(_op, f"__{_name}__"))
     setattr(Whole, f"__r{_name}__", _method(_op, f"__r{_name}__", reflected=True))
-_TESTS = ops.LESS, ops.LESS_EQUAL, ops.GREATER, ops.GREATER_EQUAL, ops.EQUAL, ops.NOT_EQUAL
+_TESTS = LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL
 for _name, _test in zip(("lt", "le", "gt", "ge", "eq", "ne"), _TESTS, strict=True):
     setattr(Whole, f"__{_name}__", _method(_test, f"__{_name}__"))
 
@@ -190,8 +192,8 @@ def position(index: Any, length: Any) -> Any:
     placer, (low, high) = state.placer, range_of(raw)
     given, size = operand_of(raw), operand_of(length)
     at = given if low >= 0 else placer.apply("+", given, size)
-    at = placer.apply(ops.WHERE, placer.apply(ops.LESS, given, 0), at, given) if low < 0 <= high else at
-    inside = placer.apply(ops.AND, placer.apply(ops.GREATER_EQUAL, at, 0), placer.apply(ops.LESS, at, size))
+    at = placer.apply(WHERE, placer.apply(LESS, given, 0), at, given) if low < 0 <= high else at
+    inside = placer.apply(AND, placer.apply(GREATER_EQUAL, at, 0), placer.apply(LESS, at, size))
     count = f" for {length} items" if type(length) is int else ""
     state.check(inside, IndexError, f"The index {{}} is out of range{count}.", given)
     return recorded(at)

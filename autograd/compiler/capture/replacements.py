@@ -36,9 +36,9 @@ from autograd.compiler.capture.sequences import (
 )
 from autograd.compiler.capture.state import current
 from autograd.compiler.ir.placing import Placed
-from autograd.core import ops
 from autograd.core.value import Value
 from autograd.functions.rounding import CEIL, FLOOR, RINT, TRUNC
+from autograd.support.conditions import AND, GREATER_EQUAL, LESS
 from autograd.support.recording import callee, trace_error
 
 DECLINED: Any = object()  # a replacement's way of saying that the original will do
@@ -157,10 +157,10 @@ def _take(values: Any, index: Any) -> Any:
     if count <= 8 and state.region is state.top and not stored_list(values) and type(values) is not StoredArray:
         return DECLINED
     placer, given = state.placer, operand_of(index)
-    inside = placer.apply(ops.AND, placer.apply(ops.GREATER_EQUAL, given, 0), placer.apply(ops.LESS, given, count))
+    inside = placer.apply(AND, placer.apply(GREATER_EQUAL, given, 0), placer.apply(LESS, given, count))
     is_whole = kind_of(index) is not float or placer.apply("is whole", given, state.whole_limit)
     message = f"take needs a whole-number index from 0 to {count - 1} but got {{}}."
-    state.check(placer.apply(ops.AND, inside, is_whole), ValueError, message, given)
+    state.check(placer.apply(AND, inside, is_whole), ValueError, message, given)
     place = recorded(placer.apply("&", placer.convert(given, int), 2**63 - 1))
     row = array_item(values, place) if isinstance(values, ARRAYS) else lists.item(values, place)
     return _array(row) if isinstance(row, (list, tuple)) else row.copy() if isinstance(row, ARRAYS) else row

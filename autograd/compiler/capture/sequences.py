@@ -17,8 +17,9 @@ from autograd.compiler.capture.columns import items_of, length_of, mirror, resol
 from autograd.compiler.capture.guards import is_users
 from autograd.compiler.capture.numbers import Whole, as_whole, larger, offset, operand_of, range_of, smaller, within
 from autograd.compiler.capture.state import current, variables_of
-from autograd.core.value import Condition, Value
+from autograd.core.value import Value
 from autograd.support import recording
+from autograd.support.conditions import Condition
 from autograd.support.recording import trace_error
 
 

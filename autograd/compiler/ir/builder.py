@@ -26,10 +26,12 @@ from autograd.compiler.ir.statements import (
 )
 from autograd.core import ops
 from autograd.core.ops import Op
+from autograd.support.conditions import AND, CONDITIONS, EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, NOT, OR
 from autograd.support.recording import now
+from autograd.support.selected import WHERE
 
-COMPARISONS = (ops.LESS, ops.LESS_EQUAL, ops.GREATER, ops.GREATER_EQUAL, ops.EQUAL)
-LOGIC = (ops.AND, ops.OR, ops.NOT)
+COMPARISONS = (LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL)
+LOGIC = (AND, OR, NOT)
 
 
 def widest(*kinds: type) -> type:
@@ -135,9 +137,9 @@ class Builder:
         if have is kind:
             return x
         if kind is bool:
-            return self.apply(ops.NOT, self.apply(ops.EQUAL, x, have(0)))
+            return self.apply(NOT, self.apply(EQUAL, x, have(0)))
         if have is bool:
-            return self.apply(ops.WHERE, x, kind(1), kind(0))
+            return self.apply(WHERE, x, kind(1), kind(0))
         return self.apply(kind.__name__, x)
 
     def apply(self, op: Op | str, *args: Operand) -> Operand:
@@ -146,11 +148,11 @@ class Builder:
             kind = wholes.OPS[op][1]
             if op in ("+", "*") and type(args[0]) is int:
                 args = args[::-1]
-        elif op is ops.WHERE:
+        elif op is WHERE:
             kind = widest(kind_of(args[1]), kind_of(args[2]))
             args = self.convert(args[0], bool), self.convert(args[1], kind), self.convert(args[2], kind)
         else:
-            kind = bool if op in ops.CONDITIONS else float
+            kind = bool if op in CONDITIONS else float
             wanted = bool if op in LOGIC else widest(int, *map(kind_of, args)) if op in COMPARISONS else float
             args = tuple([self.convert(x, wanted) for x in args])
         if not any(type(x) is Statement for x in args):
@@ -196,17 +198,17 @@ class Builder:
     def _simpler(self, op: Op, a: Operand, *rest: Operand) -> Operand | None:
         if op is ops.COPY:
             return a
-        if op is ops.WHERE:
+        if op is WHERE:
             yes, no = rest
             if type(a) is bool or yes is no:
                 return no if a is False else yes
             return a if yes is True and no is False else None
-        if op in (ops.NEG, ops.NOT):
+        if op in (ops.NEG, NOT):
             return a.args[0] if a.op is op else None
-        if op in (ops.AND, ops.OR, ops.MUL):
+        if op in (AND, OR, ops.MUL):
             x, constant = (a, rest[0]) if type(a) is Statement else (rest[0], a)
             if type(constant) is bool:
-                return x if constant is (op is ops.AND) else constant
+                return x if constant is (op is AND) else constant
             if type(constant) is float and abs(constant) == 1.0:
                 return x if constant > 0 else self.apply(ops.NEG, x)
         elif op is ops.ADD:
@@ -216,7 +218,7 @@ class Builder:
                 return self.apply(ops.SUB, a, rest[0].args[0])
         elif op in COMPARISONS and kind_of(a) is int:
             (low, high), (least, most) = bounds(a), bounds(rest[0])
-            if op is ops.EQUAL:
+            if op is EQUAL:
                 return False if high < least or most < low else True if a is rest[0] else None
             return op(low, most) if op(low, most) == op(high, least) else None
         return None

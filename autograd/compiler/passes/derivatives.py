@@ -25,6 +25,7 @@ from autograd.compiler.passes.pruning import prune
 from autograd.compiler.passes.reverse import Transposer
 from autograd.compiler.passes.sharing import sharing
 from autograd.core import ops
+from autograd.support.conditions import AND, EQUAL, GREATER_EQUAL, LESS
 
 _AT_ONCE = 12  # directions in forward mode
 _DOUBT = Failure(Doubt, "")
@@ -83,9 +84,9 @@ class _Derivative:
             for (source, jacobian), start in zip(self.sources, starts, strict=False):
                 for k in range(count):
                     j = placer.apply("+", first, k - start)
-                    inside = placer.apply(ops.GREATER_EQUAL, j, 0), placer.apply(ops.LESS, j, source.args[0])
+                    inside = placer.apply(GREATER_EQUAL, j, 0), placer.apply(LESS, j, source.args[0])
                     arms = Block(placer.block), Block(placer.block)
-                    if (holds := placer.apply(ops.AND, *inside)) is not False:
+                    if (holds := placer.apply(AND, *inside)) is not False:
                         with placer.inside(arms[0]):
                             act(k, source, jacobian, j)
                         placer.close("if", (holds,), *arms)
@@ -151,4 +152,4 @@ class _Derivative:
         for _, jacobian in self.sources:
             for i in placer.rounds(jacobian.args[0]):
                 placer.add(total, 0, placer.apply(ops.MUL, placer.load(jacobian, i), 0.0))
-        placer.check(placer.apply(ops.EQUAL, placer.load(total), 0.0), _DOUBT)
+        placer.check(placer.apply(EQUAL, placer.load(total), 0.0), _DOUBT)

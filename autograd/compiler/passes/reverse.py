@@ -21,8 +21,7 @@ from autograd.compiler.ir.builder import Builder
 from autograd.compiler.ir.placing import Placer, as_value
 from autograd.compiler.ir.statements import Block, Loop, Operand, Statement
 from autograd.core.backward import pass_back
-from autograd.core.ops import Selected
-from autograd.support.selected import Gradient, settle
+from autograd.support.selected import Gradient, Selected, settle
 
 
 class Transposer:

@@ -17,6 +17,8 @@ from autograd.compiler.ir.builder import Builder
 from autograd.compiler.ir.statements import ACCESSES, Block, Operand, Statement, bounds, effects, walk
 from autograd.compiler.passes.copying import Copier
 from autograd.core import ops
+from autograd.support.conditions import GREATER, LESS, OR
+from autograd.support.selected import WHERE
 
 Contents = dict[Statement, dict[Operand, Operand]]  # for each buffer, the entries that are known
 _BLANK = float("0")  # the zero that a buffer began with, known by its identity. Adding to it is storing
@@ -124,8 +126,8 @@ class Simplifier(Copier):
         if loop and buffer not in loop.changed and (is_safe or self._has_left_its_check()):
             with builder.inside(builder.block.parent):  # type: ignore[arg-type]
                 contents, self._contents = self._contents, loop.outside
-                runs = is_safe or builder.apply(ops.GREATER, loop.count, 0)
-                value = self._load(buffer, builder.apply(ops.WHERE, runs, index, 0))
+                runs = is_safe or builder.apply(GREATER, loop.count, 0)
+                value = self._load(buffer, builder.apply(WHERE, runs, index, 0))
                 self._contents = contents
         else:
             value = builder.load(buffer, index)
@@ -163,7 +165,7 @@ class Simplifier(Copier):
             self._checked.add((condition, builder.block))
         if loop := self._leaves_loop(condition, shown):
             with builder.inside(builder.block.parent):  # type: ignore[arg-type]
-                self._check(s, builder.apply(ops.OR, builder.apply(ops.LESS, loop.count, 1), condition), shown)
+                self._check(s, builder.apply(OR, builder.apply(LESS, loop.count, 1), condition), shown)
         else:
             builder.check(condition, s.detail, shown)
 

@@ -11,15 +11,17 @@ from autograd.compiler.ir.statements import Operand, Statement
 from autograd.compiler.powers import small_power
 from autograd.core import ops
 from autograd.core.ops import OPS, Op
+from autograd.functions.powers import POW
+from autograd.support.conditions import CONDITIONS
 
 
 class Speller(Placer):
     def apply(self, op: Op | str, *args: Operand) -> Operand:
-        if op in (ops.POW, ops.POW_CONSTANT) and type(args[1]) is not Statement:
+        if op in (POW, ops.POW_CONSTANT) and type(args[1]) is not Statement:
             power = small_power(lambda name, *xs: self.apply(OPS[name], *xs), float, args[0], args[1])
             if power is not None:
                 return power
         if isinstance(op, str) or op.spelling is None:
             return super().apply(op, *args)
         spelled = self.place(op.spelling(*map(as_value, args)))
-        return self.convert(spelled, bool if op in ops.CONDITIONS else float)
+        return self.convert(spelled, bool if op in CONDITIONS else float)

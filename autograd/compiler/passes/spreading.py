@@ -15,7 +15,8 @@ from autograd.compiler.ir.builder import Builder
 from autograd.compiler.ir.statements import Block, Loop, Statement
 from autograd.compiler.passes.copying import Copier
 from autograd.compiler.passes.sharing import cost, sharing
-from autograd.core import ops
+from autograd.support.conditions import LESS
+from autograd.support.selected import WHERE
 
 _WORTH_THREADS = 3_000_000  # instructions, before they go into lanes. A thread takes about 50 µs to wake
 _MOST_PARTS = 32
@@ -56,7 +57,7 @@ def _cut(loop: Statement, start: int, parts: int) -> None:
             copier.new = {x: builder.alloc(x.args[0], x.detail.holds, zeroed=True) for x in totals}
             first = builder.apply("*", part, length)
             left = builder.apply("-", count, first)
-            with builder.loop(builder.apply(ops.WHERE, builder.apply(ops.LESS, left, length), left, length)) as i:
+            with builder.loop(builder.apply(WHERE, builder.apply(LESS, left, length), left, length)) as i:
                 i.high = length - 1
                 copier.new[body.counter] = builder.apply("+", first, i)
                 copier.copy_all(body)

@@ -14,6 +14,8 @@ from collections import defaultdict
 from autograd.compiler.ir.builder import Builder
 from autograd.compiler.ir.statements import ACCESSES, Block, Failure, Statement, effects, operands, substitute, walk
 from autograd.core import ops
+from autograd.support.conditions import AND, GREATER, LESS
+from autograd.support.selected import WHERE
 
 Users = dict[Statement, list[Statement]]
 _TOO_LARGE = Failure(OverflowError, "A count that a loop adds to is {}, too near the limit of 64 bits. Use a float.")
@@ -77,7 +79,7 @@ def _carriers(load: Statement, store: Statement, users: Users) -> set[Statement]
                 continue  # counting takes years to overflow
             if s.op == "store" and s.args[0].is_cell and s.args[0].block.is_within(load.block):
                 s = s.args[0]
-            elif s.op not in (ops.ADD, ops.SUB, ops.WHERE, "+", "-", "load") or (s.op == "load" and s.args[0] is not x):
+            elif s.op not in (ops.ADD, ops.SUB, WHERE, "+", "-", "load") or (s.op == "load" and s.args[0] is not x):
                 return None
             if s not in carriers:
                 carriers.add(s)
@@ -91,7 +93,7 @@ def _carriers(load: Statement, store: Statement, users: Users) -> set[Statement]
             )
         if s.op in (ops.ADD, "+"):
             return sum(held) == 1
-        return s.op == "load" or held == ([False, True, True] if s.op is ops.WHERE else [True, False])
+        return s.op == "load" or held == ([False, True, True] if s.op is WHERE else [True, False])
 
     sound = store.args[2] in carriers and store.args[1] not in carriers and all(map(is_sound, carriers))
     return carriers if sound else None
@@ -105,5 +107,5 @@ def _guard(block: Block, cell: Statement) -> None:
     builder = Builder()
     with builder.at(home, next(i for i, s in enumerate(home) if block in s.bodies)):
         count = builder.load(cell)
-        room = builder.apply(ops.LESS, count, 2**62), builder.apply(ops.GREATER, count, -(2**62))
-        builder.check(builder.apply(ops.AND, *room), _TOO_LARGE, count)
+        room = builder.apply(LESS, count, 2**62), builder.apply(GREATER, count, -(2**62))
+        builder.check(builder.apply(AND, *room), _TOO_LARGE, count)

@@ -61,7 +61,7 @@ def as_node(x: Any) -> Value:
 
 def depending_on(nodes: list[Node], leaves: Sequence[Value]) -> set[Node]:
     """The leaves, and those of `nodes` that are computed from them, directly or through a layer."""
-    return dependents(nodes, [*leaves, *(leaf.weights for leaf in leaves if isinstance(leaf, Weight))])
+    return dependents(nodes, [*leaves, *(leaf._weights for leaf in leaves if isinstance(leaf, Weight))])
 
 
 def _derivatives(outputs: Outputs, leaves: Sequence[Value], order: int) -> dict[Path, Value]:
@@ -108,7 +108,7 @@ def _samples(step: float, level: dict[Path, Value]) -> dict[Path, Sample]:
 def _shifted(leaf: Value, evaluate: Callable[[], dict[Path, Value]], step: float) -> tuple[float, dict[Path, Sample]]:
     """The step that the leaf could take, which in float32 is coarse, and what the function gave there."""
     x = leaf._data
-    version = leaf.weights.version() if isinstance(leaf, Weight) else None
+    version = leaf._weights.version() if isinstance(leaf, Weight) else None
     try:
         with np.errstate(all="ignore"):
             leaf._data = x + step
@@ -119,7 +119,7 @@ def _shifted(leaf: Value, evaluate: Callable[[], dict[Path, Value]], step: float
     finally:
         leaf._data = x
         if isinstance(leaf, Weight):  # graphs made before the check stay current
-            leaf.weights._version = version
+            leaf._weights._version = version
 
 
 def compare(outputs: Outputs, leaves: Sequence[Value], order: int) -> Iterator[Comparison]:

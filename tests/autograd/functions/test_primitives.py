@@ -3,10 +3,9 @@
 import math
 import pickle
 
-import mpmath
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, special
 
 import autograd as ag
 from autograd import TraceError, Value, grad, primitive
@@ -18,11 +17,11 @@ def angle(x, y):
 
 
 def lgamma(x):
-    return float(mpmath.loggamma(x))
+    return float(special.loggamma(x))
 
 
 def digamma_of_a_float(x):
-    return float(mpmath.digamma(x))
+    return special.psi(np.array([x], float))[0]
 
 
 log_gamma = primitive(lgamma, digamma_of_a_float)
