@@ -21,7 +21,7 @@ def lgamma(x):
 
 
 def digamma_of_a_float(x):
-    return special.psi(np.array([x], float))[0]
+    return float(special.polygamma(0, x))
 
 
 log_gamma = primitive(lgamma, digamma_of_a_float)
