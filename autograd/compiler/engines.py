@@ -26,7 +26,7 @@ from autograd.support import recording
 from autograd.support.forks import fork_safe_lock
 from autograd.weights import Array
 
-_COPIED = 512  # an array of no more numbers is copied to a fixed place, which is quicker than finding its address
+_COPIED = 256  # an array of no more numbers is copied to a fixed place, which is quicker than finding its address
 _BLOCK_COST, _MOST_ROWS = 4_000_000, 2**16  # of the rows that `map` runs at a time
 Key = tuple[
     bool, frozenset[Any], frozenset[Any]

@@ -38,6 +38,7 @@ class Recording:
     checks: list[tuple[Any, str, Any]] = field(default_factory=list)  # the arguments of each `require`
     ops: int = 0
     since: int = field(default_factory=now)
+    is_at_own_work: bool = False
 
     def zeros(self, shape: tuple[int, ...], kind: type) -> Any:
         """The recording's own array of zeros, or None for an ordinary array of Values."""
@@ -152,7 +153,6 @@ _GUARDED: dict[tuple[Any, str], Any] = {
     (Value, "grad"): property(_refusing(_grad.fget, "A .grad was read", USE_GRAD), _grad.fset),
     (Value, "backward"): _refusing(Value.backward, "backward() was called", USE_GRAD),
     (Value, "__bool__"): _refusing(Value.__bool__, "Python branched on a Value", _USE_WHERE),
-    (Value, "__hash__"): _hash,
     (Value, "__repr__"): _hidden(Value.__repr__),
     (Condition, "__repr__"): _hidden(Condition.__repr__),
 }
@@ -195,12 +195,32 @@ def _settle() -> None:
     with _lock:
         active[:] = _calls.values()
         _install(_GUARDED if active else _PLAIN)
+        _guard_hashing()
         if active:
             _collector_rests = _collector_rests or gc.isenabled()
             gc.disable()
         elif _collector_rests:
             gc.enable()
             _collector_rests = False
+
+
+def _guard_hashing() -> None:
+    with _lock:
+        Value.__hash__ = object.__hash__ if all(each.is_at_own_work for each in active) else _hash  # type: ignore[assignment, method-assign]
+
+
+def own_work(run: Callable[[], T]) -> T:
+    """Call code of ours that keeps many nodes in dicts and sets. Watching for the user's hashing would double its time."""
+    recording = this_thread.recording
+    if recording is None or recording.is_at_own_work:
+        return run()
+    try:
+        recording.is_at_own_work = True
+        _guard_hashing()
+        return run()
+    finally:
+        recording.is_at_own_work = False
+        _guard_hashing()
 
 
 def _forget_other_threads() -> None:

@@ -82,6 +82,15 @@ def refuse_form(value: Any) -> NoReturn:
     )
 
 
+def _common_buffer(values: Sequence[Any]) -> Statement | None:
+    """The buffer from which the values are loaded, if they are a run of its entries, as in `list(x)`."""
+    home, first = getattr(values[0], "home", None), getattr(values[0], "position", 0)
+    is_run = all(
+        getattr(x, "home", None) is home and getattr(x, "position", 0) == i for i, x in enumerate(values, first)
+    )
+    return home() if home is not None and is_run and values[0]._order > current().since else None
+
+
 @dataclass
 class Numbers(Column):
     kind: type
@@ -122,6 +131,10 @@ class Numbers(Column):
                 self.buffer.detail, self.is_shared = replace(self.buffer.detail, constants=table), True
             return
         self.allocate(len(values), birth)
+        if (source := _common_buffer(values)) is not None:
+            with state.placer.inside(birth.block):
+                state.placer.copy(source, values[0].position, self.buffer, 0, len(values))
+            return
         is_one = all(x is values[0] for x in values)
         state.copied += 1 if is_one else len(values)
         with state.placer.inside(birth.block):

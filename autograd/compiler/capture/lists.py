@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from autograd.compiler.capture.arrays import live
 from autograd.compiler.capture.buffers import Column
 from autograd.compiler.capture.columns import (
     Rows,
@@ -154,7 +157,8 @@ def settle(handle: list[Any]) -> None:
 def collect(source: Any = ()) -> list[Any]:
     """`list(source)`, and a list comprehension."""
     state, items = current(), indexed(source)
-    if type(source) in (list, tuple, range) and not stored_list(source):
+    is_real = isinstance(source, np.ndarray) and source.dtype == object and isinstance(live(source), np.ndarray)
+    if is_real or (type(source) in (list, tuple, range) and not stored_list(source)):
         return state.made(list(source))
     if items is not None and (made := _collect_in_a_loop(items, getattr(source, "element", collect))) is not None:
         if isinstance(source, Lazy):

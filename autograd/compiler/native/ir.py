@@ -6,7 +6,7 @@ Registers and literals are strings. No optimisation pass runs, so loops carry th
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -89,6 +89,7 @@ class Function:
         self.module = module
         self.lines: list[str] = []
         self.block = "entry"
+        self.is_in_loop = False  # whether the code is in one of the user's loops, where a branch is soon predicted
         self._known: dict[str, str] = {}
 
     def do(self, line: str) -> None:
@@ -223,6 +224,22 @@ class Function:
         yield
         while len(self._known) > count:
             self._known.popitem()
+
+    def either(self, condition: str, kind: str, *ways: Callable[[], Sequence[str]]) -> list[str]:
+        """The registers that the first way gives if the i1 holds, and else the second. It is written once per condition."""
+        if condition not in self._known:
+            name, results = self.label(), []
+            self.do(f"br i1 {condition}, label %{name}.0, label %{name}.1")
+            for i, way in enumerate(ways):
+                self.start(f"{name}.{i}")
+                with self.scope():
+                    results.append([f"[{register}, %{self.block}]" for register in way()])
+                self.do(f"br label %{name}.end")
+            self.start(f"{name}.end")
+            self._known[condition] = " ".join(
+                [self.value(f"phi {kind} {a}, {b}") for a, b in zip(*results, strict=True)]
+            )
+        return self._known[condition].split()
 
     @contextmanager
     def when(self, condition: str) -> Iterator[None]:

@@ -97,6 +97,11 @@ class _Derivative:
                 placer.store(jacobian, place, placer.load(tangents.of[self.result][k], i))
 
         for_each_input(lambda k, source, _, j: placer.store(tangents.of[source][k], j, 1.0))
+        changed, starts = effects(region)[1], accumulate((source.args[0] for source, _ in self.sources), initial=0)
+        if type(first) is int:
+            tangents.first_inputs = {
+                x: i - first for (x, _), i in zip(self.sources, starts, strict=False) if x not in changed
+            }
         tangents.push(region)
         for_each_input(collect)
 

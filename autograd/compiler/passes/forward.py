@@ -21,6 +21,7 @@ class Tangents:
 
     def __init__(self, placer: Placer, active: set[Statement], count: int) -> None:
         self._placer, self._active, self._count = placer, active, count
+        self.first_inputs: dict[Statement, int] = {}  # for a source that is never written, the direction of its entry 0
         self.of: dict[Statement, list[Any]] = {}  # for a buffer, buffers. For a value, Values
 
     def shadow(self, buffer: Statement, size: Operand, zeroed: bool) -> list[Statement]:
@@ -47,6 +48,9 @@ class Tangents:
         elif s.op == "grow":
             for buffer in self.of[s.args[0]]:
                 placer.emit("grow", buffer, s.args[1])
+        elif s.op == "load" and s.args[0] in self.first_inputs and type(s.args[1]) is int:
+            own = self.first_inputs[s.args[0]] + s.args[1]
+            self.of[s] = [1.0 if k == own else None for k in range(self._count)]
         elif s.op == "load":
             self.of[s] = [as_value(placer.load(buffer, s.args[1])) for buffer in self.of[s.args[0]]]
         elif s.op in ("store", "add"):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 
 from autograd.compiler.ir.placing import Placer
 from autograd.compiler.ir.statements import Block
+from autograd.compiler.passes.aliasing import skip_copies
 from autograd.compiler.passes.arguments import fitted
 from autograd.compiler.passes.derivatives import expand_innermost
 from autograd.compiler.passes.fusing import fuse
@@ -34,9 +35,11 @@ def tidied(program: Block) -> Block:
 
 def differentiated(recorded: Block, new_placer: NewPlacer, careful: bool) -> Block:
     """The program with its derivatives written out. `reverse` says what `careful` means."""
-    program = tidied(recorded)
+    program = simplified(recorded)
     while expand_innermost(program, new_placer, careful):
-        program = tidied(simplified(program))
+        program = simplified(program)
+        skip_copies(program)
+        program = tidied(program)
     return program
 
 

@@ -21,9 +21,13 @@ def _reduce(x: Floats) -> tuple[Bits, Floats, Floats]:
     rounded = k.times_plus(-middle, r)
     lost = k.times_plus(-middle, r - rounded)
     r = k.times_plus(-smallest, rounded + k.times_plus(-small, lost))
+    return quadrant, *_near_zero(r)
+
+
+def _near_zero(r: Floats) -> tuple[Floats, Floats]:
     square = r * r
-    sine = (r * square).times_plus(square.polynomial(SIN[x.width]), r)
-    return quadrant, sine, square.times_plus(square.polynomial(COS[x.width]), 1.0)
+    sine = (r * square).times_plus(square.polynomial(SIN[r.width]), r)
+    return sine, square.times_plus(square.polynomial(COS[r.width]), 1.0)
 
 
 def _swapped(x: Floats) -> tuple[Bits, Floats, Floats]:
@@ -37,14 +41,33 @@ def _finish(name: str, x: Floats, usual: Floats) -> Floats:
     return libm.patch(usual, abs(x) > _HUGE[x.width], name, x)
 
 
-def sin(x: Floats) -> Floats:
+def _sine(x: Floats) -> Floats:
     quadrant, sine, _ = _swapped(x)
     return _finish("sin", x, sine.flipped(quadrant >> 1 ^ x.bits() >> x.width - 1))
 
 
-def cos(x: Floats) -> Floats:
+def _cosine(x: Floats) -> Floats:
     quadrant, _, cosine = _swapped(x)
     return _finish("cos", x, cosine.flipped(quadrant + 1 >> 1))
+
+
+def _alone(x: Floats, which: int) -> Floats:
+    """In a loop, one number that needs no reduction takes a branch round it: the same bits in half the time."""
+
+    def small() -> tuple[str, str]:
+        sine, cosine = _near_zero(abs(x))
+        return sine.with_sign_of(x).name, cosine.name
+
+    both = x.f.either((abs(x) < 0.78).name, x.type(), small, lambda: (_sine(x).name, _cosine(x).name))
+    return Floats(x.f, 1, both[which])
+
+
+def sin(x: Floats) -> Floats:
+    return _alone(x, 0) if x.lanes == 1 and x.f.is_in_loop else _sine(x)
+
+
+def cos(x: Floats) -> Floats:
+    return _alone(x, 1) if x.lanes == 1 and x.f.is_in_loop else _cosine(x)
 
 
 def tan(x: Floats) -> Floats:

@@ -22,10 +22,11 @@ from autograd.compiler.ir.statements import (
     walk,
 )
 from autograd.compiler.native.ir import Function, Module
-from autograd.compiler.native.loops import parts
+from autograd.compiler.native.loops import parts, stencils
 from autograd.compiler.native.loops.lanes import Lanes
 from autograd.compiler.native.loops.memory import Memory
 from autograd.compiler.native.loops.parts import Layout, Part
+from autograd.compiler.native.loops.stencils import Stencil
 from autograd.compiler.passes.sharing import cost
 
 FULL_TANK = 2**25  # instructions: about a hundredth of a second
@@ -192,10 +193,11 @@ class Flow(Memory):
         if self.is_paid and not was_paid:
             self._burn(most)
         lanes = self.layout.lanes.get(s)
+        was_in_loop, self.f.is_in_loop = self.f.is_in_loop, True
         self._scalar_loop(s) if lanes is None else self._lanes_loop(s, lanes)
-        self.is_paid = was_paid
+        self.is_paid, self.f.is_in_loop = was_paid, was_in_loop
 
-    def _round(self, body: Block) -> None:
+    def _round(self, body: Sequence[Statement]) -> None:
         if not self.is_paid:
             self._burn(cost([s for s in body if s.op not in LOOPS], unknown=1) + 4)
         self.block(body)
@@ -273,7 +275,17 @@ class Flow(Memory):
             f.do(f"store {kind} {self._nothing(x, width)}, ptr {self.totals[x]}")
         is_even = type(s.args[0]) is int and s.args[0] % width == 0 and not lanes.shared.gaps
         if is_even or (lanes.is_written_twice and bounds(s.args[0])[1] >= width):
-            self._vectors(s, count, counter, are_apart, is_whole=True)
+            found = stencils.stencils(s, lanes)
+            for stencil in found:
+                stencils.begin(self, stencil)
+            self._vectors(s, count, counter, are_apart, is_whole=True, shifted=found)
+            self.first = f.value(f"load i64, ptr {counter}")
+            for stencil in found:
+                reach = self.select(
+                    f.value(f"icmp sgt i64 {self.first}, 0"), "i64", 1, str(max(stencil.shifts.values())), "0"
+                )
+                with self.masked(self._first_lanes(reach)):
+                    stencils.add_shifted(self, stencil, is_last=True)
         if not is_even:
             self._vectors(s, count, counter, are_apart, is_whole=False)
         sums = {}
@@ -285,7 +297,14 @@ class Flow(Memory):
             total = self.plus(x, 1, f.value(f"load {kind}, ptr {self.cell(x)}"), total)
             f.do(f"store {kind} {total}, ptr {self.cell(x)}")
 
-    def _vectors(self, s: Statement, count: str, counter: str, are_apart: str, is_whole: bool) -> None:
+    def _first_lanes(self, count: str) -> str:
+        assert self.lanes is not None
+        width = self.lanes.width
+        return self.f.value(f"icmp slt {self.type_of(int, width)} {self.counting()}, {self.splat(count, 'i64', width)}")
+
+    def _vectors(
+        self, s: Statement, count: str, counter: str, are_apart: str, is_whole: bool, shifted: Sequence[Stencil] = ()
+    ) -> None:
         assert self.lanes is not None
         f, width, whole = self.f, self.lanes.width, self.type_of(int, self.lanes.width)
         with self._repeat() as end:
@@ -296,13 +315,15 @@ class Flow(Memory):
             taken, mask = str(width), None
             if not is_whole:
                 taken = self.select(are_apart, "i64", 1, f.least(left, width), "1")
-                mask = f.value(f"icmp slt {whole} {self.counting()}, {self.splat(taken, 'i64', width)}")
+                mask = self._first_lanes(taken)
             self.first = f.value(f"sub i64 {left}, {taken}") if s.detail.backwards else done
             self.registers[self.lanes.body.counter] = f.value(
                 f"add {whole} {self.splat(self.first, 'i64', width)}, {self.counting()}"
             )
             with self.masked(mask):
-                self._round(self.lanes.body)
+                self._round([t for t in self.lanes.body if all(t not in stencil.shifts for stencil in shifted)])
+                for stencil in shifted:
+                    stencils.add_shifted(self, stencil)
             self._advance(counter, taken)
 
     def _take_parts(self, loop: Statement) -> None:

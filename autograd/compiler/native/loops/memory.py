@@ -138,7 +138,7 @@ class Memory(Values):
                 self.total(self.where_running(buffer.detail.holds, value, self._nothing(buffer, width)), buffer),
                 1,
             )
-        where = self._locate(buffer, index, width)
+        where = self.locate(buffer, index, width)
         if s.op == "load":
             return self._from_memory(buffer, where.load(), width)
         where.add(value) if s.op == "add" else where.store(value)
@@ -212,7 +212,7 @@ class Memory(Values):
         last = self.f.value(f"extractelement {self.type_of(holds, width)} {self.get(value, width)}, i{width} {lane}")
         return self.select(self.any(mask, width), self.element(holds), 1, last, old)
 
-    def _locate(self, buffer: Statement, index: Operand, width: int) -> _Entries:
+    def locate(self, buffer: Statement, index: Operand, width: int) -> _Entries:
         f, element, base = self.f, self.stored(buffer), self.pointer(buffer)
         if self.width(index) == 1 and (width == 1 or self.width(buffer) > 1):
             place = f.value(f"getelementptr [{width} x {element}], ptr {base}, i64 {self.get(index)}")
