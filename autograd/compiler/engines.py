@@ -26,7 +26,7 @@ from autograd.support import recording
 from autograd.support.forks import fork_safe_lock
 from autograd.weights import Array
 
-_COPIED = 256  # an array of no more numbers is copied to a fixed place, which is quicker than finding its address
+_COPIED = 2048  # an array of no more numbers is copied to a fixed place, which is quicker than finding its address
 _BLOCK_COST, _MOST_ROWS = 4_000_000, 2**16  # of the rows that `map` runs at a time
 Key = tuple[
     bool, frozenset[Any], frozenset[Any]
@@ -112,6 +112,8 @@ class LoopEngine:
         outputs = [np.empty(size or 1, dtype) if size <= _COPIED else None for size in self.sizes]
         fixed = [(key, x) for key, x in zip(keys, slots, strict=True) if x is not None]
         fixed += [(("output", i), x) for i, x in enumerate(outputs) if x is not None]
+        is_double = dtype.char == "d"
+        numbers: list[Any] = [x.reshape(1).data if is_double and x is not None and not x.ndim else None for x in slots]
         large = [(i, size) for i, size in enumerate(self.sizes) if size > _COPIED]
         readers: list[Any] = [
             x if x is None else x.copy if size else x.item for x, size in zip(outputs, self.sizes, strict=True)
@@ -143,6 +145,9 @@ class LoopEngine:
             whole: tuple[Any, ...] = ()
             for i, slot in enumerate(slots):
                 x = args[i]
+                if type(x) is float and numbers[i] is not None:
+                    numbers[i][0] = x
+                    continue
                 if slot is None or type(x) is not np.ndarray or x.dtype is not dtype:
                     x = self._argument(i, x)
                 if x.shape != shapes[i]:

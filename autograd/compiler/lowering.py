@@ -35,11 +35,9 @@ class Lowering:
             else:
                 self._positions[argument] = position
 
+    @recording.own_work
     def lower(self, outputs: Sequence[Any]) -> None:
         """Translate these outputs. Each is a node, a number, an array of numbers, or a list of scalars."""
-        recording.own_work(lambda: self._lower_all(outputs))
-
-    def _lower_all(self, outputs: Sequence[Any]) -> None:
         flat = (x for output in outputs for x in (output if isinstance(output, list) else (output,)))
         self._lower(
             topological_order(dict.fromkeys(x for x in flat if isinstance(x, Node) and x not in self._positions))

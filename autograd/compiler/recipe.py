@@ -107,6 +107,7 @@ def record_recipe(loss: Callable[..., Any], examples: Sequence[Any], trained: Se
     return recipe
 
 
+@recording.own_work
 def _outline(outputs: list[Any], since: int) -> list[object]:
     """What two recordings must share: their ops and constants, and the very nodes that were made before `since`."""
     nodes = topological_order(dict.fromkeys(x for x in outputs if isinstance(x, Node)), since)

@@ -11,8 +11,9 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import wraps
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from autograd.core import value
 from autograd.core.ops import OPS
@@ -20,6 +21,7 @@ from autograd.core.value import Value
 from autograd.support import forks
 from autograd.support.conditions import Condition
 
+P = ParamSpec("P")
 T = TypeVar("T")
 MAX_OPS = 3_000_000
 now = value.clock.__next__  # the clock that orders nodes
@@ -209,18 +211,23 @@ def _guard_hashing() -> None:
         Value.__hash__ = object.__hash__ if all(each.is_at_own_work for each in active) else _hash  # type: ignore[assignment, method-assign]
 
 
-def own_work(run: Callable[[], T]) -> T:
-    """Call code of ours that keeps many nodes in dicts and sets. Watching for the user's hashing would double its time."""
-    recording = this_thread.recording
-    if recording is None or recording.is_at_own_work:
-        return run()
-    try:
-        recording.is_at_own_work = True
-        _guard_hashing()
-        return run()
-    finally:
-        recording.is_at_own_work = False
-        _guard_hashing()
+def own_work(function: Callable[P, T]) -> Callable[P, T]:
+    """For code of ours that keeps many nodes in dicts and sets. Watching for hashing would double its time."""
+
+    @wraps(function)
+    def unwatched(*args: P.args, **options: P.kwargs) -> T:
+        recording = this_thread.recording
+        if recording is None or recording.is_at_own_work:
+            return function(*args, **options)
+        try:
+            recording.is_at_own_work = True
+            _guard_hashing()
+            return function(*args, **options)
+        finally:
+            recording.is_at_own_work = False
+            _guard_hashing()
+
+    return unwatched
 
 
 def _forget_other_threads() -> None:

@@ -13,6 +13,7 @@ from autograd.support import recording
 from autograd.weights import Array, Weight
 
 
+@recording.own_work
 def refuse_bypass(
     args: Sequence[Any], given: dict[int, Array], fresh: dict[int, list[Value]], nodes: list[Node], since: int
 ) -> None:

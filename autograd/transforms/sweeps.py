@@ -7,6 +7,7 @@ from typing import Any
 
 from autograd.arrays.vectors import Element, Vector
 from autograd.core.backward import Gradients, Node, pass_back, sweep, visit
+from autograd.support.recording import own_work
 from autograd.support.selected import Gradient
 
 
@@ -23,6 +24,7 @@ def _visit_as_computed(gradients: Gradients, node: Node, upstream: Any) -> None:
         visit(gradients, node, upstream)
 
 
+@own_work
 def dependents(nodes: list[Node], sources: Iterable[Node]) -> set[Node]:
     """The sources, and those of `nodes` that are computed from them."""
     found = set(sources)
@@ -34,6 +36,7 @@ def dependents(nodes: list[Node], sources: Iterable[Node]) -> set[Node]:
     return found
 
 
+@own_work
 def symbolic_sweep(nodes: list[Node], seeds: dict[Node, Any], wanted: set[Node], since: int = 0) -> dict[Node, Any]:
     """The sweep with each rule run on nodes: from the `seeds`, into the `wanted` nodes, and not past the time `since`.
 

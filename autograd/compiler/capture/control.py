@@ -61,7 +61,9 @@ def _when(holds: Any, run: Thunk, variables: list[Place]) -> None:
 def try_keeping(loop: KeptLoop, must: bool) -> bool:
     """Keep a loop if that is right and worth it. One that `must` be kept cannot be unrolled."""
     state, site, count = current(), loop.site, loop.count
-    if not must and (not state.is_active or site in state.unrolled or state.short.get(site, 0) >= count):
+    if not must and (
+        not state.is_active or not state.keeps_loops or site in state.unrolled or state.short.get(site, 0) >= count
+    ):
         return False
     try:
         loop.keep()

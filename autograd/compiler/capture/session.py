@@ -21,6 +21,7 @@ from autograd.compiler.capture.state import Site, State
 from autograd.compiler.ir.placing import Placed, Placer
 from autograd.compiler.ir.statements import MOST, Block, Buffer, Failure, Statement, effects
 from autograd.compiler.passes.activity import depending_on
+from autograd.compiler.passes.sharing import cost
 from autograd.compiler.tape import Captures
 from autograd.core.backward import Node
 from autograd.core.value import Value
@@ -31,6 +32,7 @@ from autograd.weights import Array, Weights
 
 T = TypeVar("T")
 Shape = tuple[int, ...]
+_LONG = 3000  # ops
 _MOST_AS_VALUES = 4096  # a larger argument is a stored array from the start
 
 
@@ -157,6 +159,8 @@ class Session(State):
             )
         if self.statements:
             self._store_outputs()
+        if self.keeps_loops and self._is_mostly_straight():
+            raise _MostlyStraight
         self.kept.clear()  # whatever goes wrong from here on, no loop is to blame
 
     def _argument(self, i: int, example: Array) -> Any:
@@ -203,6 +207,12 @@ class Session(State):
                 output if isinstance(output, (list, StoredArray)) else [output], given=("output", i), is_output=True
             )
 
+    def _is_mostly_straight(self) -> bool:
+        """A long straight program builds much sooner as a tape, and a few short loops are not worth losing that."""
+        loops = [loop for _, loop in self.kept]
+        are_counted = all(loop.op == "for" and type(loop.args[0]) is int for loop in loops)
+        return self.ops > _LONG and bool(loops) and are_counted and cost(loops) < self.ops
+
     def forget(self) -> None:
         """Let go of the user's objects. A program may keep the session, to write the careful form of a gradient."""
         for table in (self.births, self.homes, self.mirrors, self.frozen, self.written_in_place, self.callees):
@@ -221,6 +231,10 @@ class Session(State):
             if any(not x.block.is_within(loop.bodies[0]) and x not in varying for x in effects([loop])[1])
         }
         return (constant | self.suspects & {site for site, _ in self.kept}) - self.unrolled.keys()
+
+
+class _MostlyStraight(Exception):
+    pass
 
 
 @dataclass
@@ -247,11 +261,14 @@ def captured(
     again with that loop unrolled. A recursion too deep for rewritten code runs again as it is.
     """
     unrolled: dict[Site, str] = {}
-    rewrites, first = True, None
+    rewrites, keeps_loops, first = True, True, None
     while True:
         session = Session(dtype, unrolled, rewrites)
+        session.keeps_loops = keeps_loops
         try:
             return recording.record(lambda _: finish(session.run(f, examples) or session), session)  # type: ignore[func-returns-value]  # noqa: B023
+        except _MostlyStraight:
+            keeps_loops = False
         except Exception as error:
             session.guards.restore()
             if isinstance(error, RecursionError) and rewrites:

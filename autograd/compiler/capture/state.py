@@ -98,7 +98,7 @@ def refuse_copy() -> NoReturn:
 class State(Recording):
     """`is_active` is False only for `IDLE`, under which rewritten code that outlives its recording is plain Python."""
 
-    is_active = rewrites = True
+    is_active = rewrites = keeps_loops = True
     placer: Placer
     whole_limit = 2.0**53  # up to here a float holds every whole number
 
