@@ -226,7 +226,7 @@ class Function:
             self._known.popitem()
 
     def either(self, condition: str, kind: str, *ways: Callable[[], Sequence[str]]) -> list[str]:
-        """The registers that the first way gives if the i1 holds, and else the second. It is written once per condition."""
+        """The registers of the first way if the i1 holds, and else of the second. A condition is written once."""
         if condition not in self._known:
             name, results = self.label(), []
             self.do(f"br i1 {condition}, label %{name}.0, label %{name}.1")
