@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays.trees import argument_names, as_scalars, like, map_tree
+from autograd.arrays.trees import argument_names, as_scalars, branches, flatten, like, map_tree
 from autograd.compiler.capture.session import Output, Session, captured
 from autograd.compiler.engines import LoopEngine
 from autograd.compiler.signature import Signature
@@ -28,16 +28,19 @@ def compile(f: Callable[..., Any], *example_args: Any, dtype: Any = "float64") -
     """
     if not callable(f):
         raise TypeError(f"compile takes a function and example arguments, but its first argument is {f!r:.40}.")
-    names = argument_names(f, len(example_args))
-    examples = [_example(x, name) for name, x in zip(names, example_args, strict=True)]
-    signature = Signature(names, [x.shape for x in examples], float_type(dtype))
+    forms, leaves = {}, []
+    for name, x in zip(argument_names(f, len(example_args)), example_args, strict=True):
+        forms[name], found = flatten(x, name)
+        leaves += found
+    examples = [_example(x, name) for name, x in leaves]
+    signature = Signature(forms, [name for name, _ in leaves], [x.shape for x in examples], float_type(dtype))
 
     def finish(session: Session) -> Program:
         engine = (LoopEngine if session.statements else TapeEngine)(session, signature)
         notes = [f"# the loop at line {line} is unrolled: {why}" for (_, _, line), why in session.unrolled.items()]
         return Program(engine, session.structure, list(dict.fromkeys(notes)), session.guards.checker())
 
-    return captured(f, examples, signature.dtype, finish)
+    return captured(f, list(forms.values()), examples, signature.dtype, finish)
 
 
 def _example(x: Any, name: str) -> Array:
@@ -66,23 +69,27 @@ class Program:
         try:
             caller = self._idle.pop()
         except IndexError:
-            caller = self._engine.new_caller(partial(_builder, self._structure))
+            caller = self._new_caller()
         try:
             return caller(args)
         finally:
             self._idle.append(caller)
 
+    def _new_caller(self) -> Callable[[tuple[Any, ...]], Any]:
+        caller, signature = self._engine.new_caller(partial(_builder, self._structure)), self._engine.signature
+        return caller if signature.is_flat else lambda args: caller(signature.leaves(args))
+
     def map(self, *args: Any) -> Any:
         """Run on many rows. An argument with one more leading axis than its example is taken row by row.
 
-        The other arguments are shared by all rows, and each result gains the leading axis.
+        The other arguments are shared by all rows, and each result gains the leading axis. In a dict or the like, each
+        number or array decides for itself.
         """
-        if len(args) != len(self.shapes):
-            raise self._engine.signature.wrong_count(args)
+        leaves = self._engine.signature.leaves(args)
         if self._check is not None:
             self._check()
         self._refuse_while_recording()
-        outputs = self._engine.map(args)
+        outputs = self._engine.map(leaves)
         return map_tree(lambda output: output and output.rows(outputs), self._structure)
 
     def _refuse_while_recording(self) -> None:
@@ -130,10 +137,7 @@ def _builder(structure: Any, homes: list[Any]) -> Callable[[list[float]], Any]:
             )
         home = home.reshape(shape)
         return (lambda _: sequence(home.tolist())) if sequence else lambda _: home.copy()
-    if isinstance(structure, dict):
-        values = _builder(list(structure.values()), homes)
-        return lambda results: dict(zip(structure, values(results), strict=True))
-    make, parts = like(structure), [_builder(part, homes) for part in structure]
+    make, parts = like(structure), [_builder(part, homes) for part in (branches(structure) or {}).values()]
     if make is tuple and len(parts) > 1 and all(isinstance(x, Output) and not x.shape for x in structure):
         return itemgetter(*(homes[output.index] for output in structure))
     if make is tuple and len(parts) == 2:  # such as (value, gradient)

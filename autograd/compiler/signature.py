@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.trees import leaves_in
 from autograd.support.arguments import float_array
 from autograd.weights import Array
 
@@ -16,9 +17,24 @@ Shape = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Signature:
-    names: list[str]
+    """An engine sees only the leaves of the arguments: their numbers and arrays, one after another."""
+
+    forms: dict[str, Any]  # of each argument
+    names: list[str]  # of each leaf
     shapes: list[Shape]
     dtype: np.dtype[Any]
+
+    @property
+    def is_flat(self) -> bool:
+        return all(form is ... for form in self.forms.values())
+
+    def leaves(self, args: Sequence[Any]) -> tuple[Any, ...]:
+        if len(args) != len(self.forms):
+            raise self.wrong_count(args)
+        leaves = []
+        for x, (name, form) in zip(args, self.forms.items(), strict=True):
+            leaves += [x] if form is ... else leaves_in(x, form, f"The argument {name}")
+        return tuple(leaves)
 
     def array(self, i: int, x: Any) -> Array:
         return float_array(x, self.dtype, f"The argument {self.names[i]}")
@@ -42,7 +58,7 @@ class Signature:
 
     def wrong_count(self, args: Sequence[Any]) -> TypeError:
         return TypeError(
-            f"The program takes {len(self.shapes)} arguments ({', '.join(self.names)}) but got {len(args)}."
+            f"The program takes {len(self.forms)} arguments ({', '.join(self.forms)}) but got {len(args)}."
         )
 
     def wrong_shape(self, i: int, shape: Shape, hint: str) -> ValueError:

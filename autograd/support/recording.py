@@ -53,6 +53,14 @@ class Recording:
         """What lets `grad` differentiate through loops and branches, or None if there can be none."""
         return None
 
+    def present(self, x: Any) -> Any:
+        """`x` with what it holds now. A list or an array that the program has written to is itself out of date."""
+        return x
+
+    def new(self, x: T) -> T:
+        """Note that code of ours has just made this array or container."""
+        return x
+
     def used_elsewhere(self, node: Value) -> None:
         """A thread that is not recording is about to read the number of a node."""
 
@@ -84,6 +92,14 @@ def callee(f: Callable[..., T]) -> Callable[..., T]:
 
 def call(f: Callable[..., T], *args: Any) -> T:
     return f(*args) if this_thread.recording is None else this_thread.recording.call(f, *args)
+
+
+def present(x: Any) -> Any:
+    return x if this_thread.recording is None else this_thread.recording.present(x)
+
+
+def new(x: T) -> T:
+    return x if this_thread.recording is None else this_thread.recording.new(x)
 
 
 class _CountingClock:

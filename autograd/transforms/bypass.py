@@ -15,7 +15,7 @@ from autograd.weights import Array, Weight
 
 @recording.own_work
 def refuse_bypass(
-    args: Sequence[Any], given: dict[int, Array], fresh: dict[int, list[Value]], nodes: list[Node], since: int
+    originals: Sequence[Any], given: Sequence[Array], fresh: Sequence[Sequence[Value]], nodes: list[Node], since: int
 ) -> None:
     """Raise if the graph in `nodes` reads parameters themselves, and not the `fresh` copies that `f` was handed.
 
@@ -24,10 +24,10 @@ def refuse_bypass(
     """
     if not nodes or nodes[0]._order >= since:
         return
-    copies, reached, thread = {x for values in fresh.values() for x in values}, set(nodes), recording.this_thread
+    copies, reached, thread = {x for values in fresh for x in values}, set(nodes), recording.this_thread
     read = {nodes[-1], *(x for node in nodes if node._order >= since and node not in copies for x in _nodes_in(node))}
-    for position, array in given.items():
-        for x, copy in zip(array.flat, fresh[position], strict=True):
+    for original, array, values in zip(originals, given, fresh, strict=True):
+        for x, copy in zip(array.flat, values, strict=True):
             leaf = x
             while isinstance(leaf, Value) and leaf._operation is COPY:  # `hessian` hands on copies
                 leaf = leaf._left
@@ -36,7 +36,7 @@ def refuse_bypass(
             else:
                 is_users = thread.recording is None and (leaf is not x or not thread.transforms)
                 ignored = array.ndim > 0 and is_users and copy not in reached
-                bypassed = leaf in read and (ignored or hasattr(args[position], "zero_grad"))
+                bypassed = leaf in read and (ignored or hasattr(original, "zero_grad"))
             if bypassed:
                 raise ValueError(
                     "The function computes with the parameters themselves, as a call of the model does, and not with "

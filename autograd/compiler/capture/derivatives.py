@@ -7,6 +7,7 @@ the passes for the Jacobian.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -77,16 +78,17 @@ def as_array(x: Any) -> Any:
     return exported(x)
 
 
-def flat_buffer(array: StoredArray | Sequence[Any], **details: Any) -> Statement:
-    """A new buffer that holds these numbers."""
+def flat_buffer(*arrays: StoredArray | Sequence[Any], **details: Any) -> Statement:
+    """A new buffer that holds these numbers, one array after another."""
     state, column = current(), Numbers(float)
-    size = array.size if isinstance(array, StoredArray) else len(array)
-    column.birth, column.made = state.region, state.placer.alloc(size, **details)
-    if isinstance(array, StoredArray):
-        Rows(column, array.shape, array.strides, is_variable=True).copy_in(0, array)
-    else:
-        for i, x in enumerate(array):
-            state.placer.store(column.made, i, operand_of(x))
+    starts = list(accumulate((x.size if isinstance(x, StoredArray) else len(x) for x in arrays), initial=0))
+    column.birth, column.made = state.region, state.placer.alloc(starts[-1], **details)
+    for array, start in zip(arrays, starts, strict=False):
+        if isinstance(array, StoredArray):
+            Rows(column, array.shape, array.strides, is_variable=True).copy_in(start, array)
+        else:
+            for i, x in enumerate(array, start):
+                state.placer.store(column.made, i, operand_of(x))
     return column.made
 
 
@@ -151,26 +153,33 @@ class Derivation:
         """The collector cannot see into an object array, so a cycle through one would never be freed."""
         self.is_open, self.given, self.fresh, self.arguments, self._homes = False, [], [], [], []
 
-    def outputs(self, result: Any) -> Any:
+    def output(self, result: Any, name: str) -> Any:
         result = as_array(result)
-        return result if isinstance(result, StoredArray) else as_scalars(result, "The function's result")
+        return result if isinstance(result, StoredArray) else as_scalars(result, name)
 
     @property
     def needs_statements(self) -> bool:
         return current().statements != self._statements
 
-    def jacobians(self, result: Any) -> list[Any]:
-        """For each input, the derivatives of `result`, which is a stored array or an object array."""
+    def jacobians(self, results: Sequence[Any]) -> list[list[Any]]:
+        """For each result, which is a stored array or an object array, its derivatives by each input."""
         state, sources = current(), self._begin()
-        outputs = flat_buffer(result if isinstance(result, StoredArray) else result.ravel().tolist())
-        blocks = []
-        for array in self.given:
-            numbers = Numbers(float)
-            numbers.allocate(result.size * array.size, state.region)
-            blocks.append(StoredArray(numbers, result.shape + array.shape))
-        state.placer.emit("derive", self._mark, outputs, *sources, *(block.numbers.buffer for block in blocks))
-        return [x if x.size > SMALL else _real(x) for x in blocks]
+        outputs = flat_buffer(*(y if isinstance(y, StoredArray) else y.ravel().tolist() for y in results))
+        starts = list(accumulate((y.size for y in results), initial=0))
+        blocks = [Numbers(float) for _ in self.given]
+        for numbers, x in zip(blocks, self.given, strict=True):
+            numbers.allocate(starts[-1] * x.size, state.region)
+        state.placer.emit("derive", self._mark, outputs, *sources, *(numbers.buffer for numbers in blocks))
+        return [
+            [
+                _real(StoredArray(numbers, y.shape + x.shape, start * x.size))
+                for numbers, x in zip(blocks, self.given, strict=True)
+            ]
+            for y, start in zip(results, starts, strict=False)
+        ]
 
 
 def _real(array: StoredArray) -> Any:
+    if array.size > SMALL:
+        return array
     return as_value_array(current().made(np.array(array, copy=True))) if array.shape else array[()]

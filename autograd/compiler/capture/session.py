@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from autograd.arrays.trees import as_scalars, like, map_tree
+from autograd.arrays.trees import as_scalars, branches, like, map_tree, unflatten
 from autograd.compiler.capture import arrays, calls
-from autograd.compiler.capture.arrays import SMALL, StoredArray
+from autograd.compiler.capture.arrays import SMALL, StoredArray, owner_of
 from autograd.compiler.capture.buffers import Numbers
 from autograd.compiler.capture.columns import items_of, stored_list
 from autograd.compiler.capture.derivatives import Derivation, Entry, as_argument, as_array, entries, flat_buffer
@@ -36,13 +35,12 @@ _LONG = 3000  # ops
 _MOST_AS_VALUES = 4096  # a larger argument is a stored array from the start
 
 
-@dataclass(frozen=True)
 class Output:
     """Stands for one number or array in what the function returned."""
 
-    index: int
-    shape: Shape
-    sequence: Callable[[Any], Any] | None = None  # what rebuilds it, if it was a long list or tuple of numbers
+    def __init__(self, index: int, shape: Shape, sequence: Callable[[Any], Any] | None) -> None:
+        self.index, self.shape = index, shape
+        self.sequence = sequence  # what rebuilds it, if it was a long list or tuple of numbers
 
     def rows(self, outputs: Sequence[Array]) -> Any:
         """What `map` returns in its place."""
@@ -120,6 +118,14 @@ class Session(State):
                     self.placer.place(0 if shown is None else shown),
                 )
 
+    def present(self, x: Any) -> Any:
+        self.guards.everything(x)
+        return x if isinstance(x, dict) else as_array(x)
+
+    def new(self, x: T) -> T:
+        self.made(owner_of(x) if isinstance(x, np.ndarray) else x)
+        return x
+
     def derivation(self, inputs: Sequence[Any], names: Sequence[str]) -> Derivation:
         present = list(map(as_array, inputs))
         given = [
@@ -145,10 +151,10 @@ class Session(State):
 
     # Running the function
 
-    def run(self, f: Callable[..., Any], examples: Sequence[Array]) -> None:
+    def run(self, f: Callable[..., Any], forms: list[Any], examples: Sequence[Array]) -> None:
         self._alive: list[Node] = []
         self.guards.note(f, getattr(f, "__name__", "self").strip("<>"))
-        result = self.callee(f)(*[self._argument(i, x) for i, x in enumerate(examples)])
+        result = self.callee(f)(*unflatten(forms, [self._argument(i, x) for i, x in enumerate(examples)]))
         self.structure = map_tree(self._output, self._plain(result), _is_long_row)
         if self.refusal is not None:
             raise self.refusal
@@ -185,7 +191,10 @@ class Session(State):
             return _LongList(as_array(x))
         if isinstance(x, (list, tuple)):
             return like(x)(map(self._plain, items_of(x)))
-        return {key: self._plain(item) for key, item in x.items()} if isinstance(x, dict) else exported(x)
+        if (parts := branches(x)) is None:
+            return exported(x)
+        self.guards.everything(x)
+        return like(x)(map(self._plain, parts.values()))
 
     def _output(self, leaf: Any) -> Output | None:
         if leaf is None:
@@ -237,14 +246,14 @@ class _MostlyStraight(Exception):
     pass
 
 
-@dataclass
 class _LongList:
-    array: StoredArray
+    def __init__(self, array: StoredArray) -> None:
+        self.array = array
 
 
-def _is_long_row(sequence: Sequence[Any]) -> bool:
+def _is_long_row(x: Any) -> bool:
     """Such a result is compiled as one array."""
-    return len(sequence) >= 16 and all(isinstance(x, (Value, float)) for x in sequence)
+    return type(x) in (list, tuple) and len(x) >= 16 and all(isinstance(item, (Value, float)) for item in x)
 
 
 def _given(program: Block, key: tuple[str, int], size: int) -> Statement:
@@ -253,9 +262,13 @@ def _given(program: Block, key: tuple[str, int], size: int) -> Statement:
 
 
 def captured(
-    f: Callable[..., Any], examples: Sequence[Array], dtype: np.dtype[Any], finish: Callable[[Session], T]
+    f: Callable[..., Any],
+    forms: list[Any],
+    examples: Sequence[Array],
+    dtype: np.dtype[Any],
+    finish: Callable[[Session], T],
 ) -> T:
-    """Record `f`, and call `finish` while still recording.
+    """Record `f` on arguments of these forms with the examples as their leaves, and call `finish` while recording.
 
     A loop that was kept may turn out to have computed something that later code needs as a plain number. Then `f` runs
     again with that loop unrolled. A recursion too deep for rewritten code runs again as it is.
@@ -266,7 +279,7 @@ def captured(
         session = Session(dtype, unrolled, rewrites)
         session.keeps_loops = keeps_loops
         try:
-            return recording.record(lambda _: finish(session.run(f, examples) or session), session)  # type: ignore[func-returns-value]  # noqa: B023
+            return recording.record(lambda _: finish(session.run(f, forms, examples) or session), session)  # type: ignore[func-returns-value]  # noqa: B023
         except _MostlyStraight:
             keeps_loops = False
         except Exception as error:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from autograd.arrays.trees import argument_names, as_scalars, map_tree, numbers, shaped
+from autograd.arrays.trees import argument_names, as_scalars, flatten, numbers, shaped, unflatten
 from autograd.core.backward import topological_order
 from autograd.core.value import Value
 from autograd.functions.elementwise import scalars
@@ -36,9 +36,8 @@ def gradcheck(f: Callable[..., Any], *args: Any, order: int = 1, wrt: Value | It
         raise ValueError("gradcheck has nothing to vary; pass f's arguments, or leaves as wrt=model.parameters().")
 
     def outputs() -> list[Value]:
-        found: list[Any] = []
-        map_tree(lambda part: found.extend(as_scalars(part, "The function's result").flat), f(*arguments()))
-        return [as_node(x) for x in found]
+        _, parts = flatten(f(*arguments()), "The function's result")
+        return [as_node(x) for name, part in parts for x in as_scalars(part, name).flat]
 
     results = outputs()
     _require_checkable(results, outputs())
@@ -84,14 +83,17 @@ def _fail(problem: str, reason: str, table: Table) -> NoReturn:
 def _vary_arguments(f: Callable[..., Any], args: Sequence[Any]) -> tuple[dict[Value, str], Callable[[], Sequence[Any]]]:
     """A fresh leaf for each number in the arguments, with its name, and what builds the arguments from them."""
     names: dict[Value, str] = {}
-    groups = []
-    for name, arg in zip(argument_names(f, len(args)), args, strict=True):
-        array = as_scalars(arg, f"The argument {name}")
-        group = [Value(numbers(x)) for x in array.flat]
-        for leaf, index in zip(group, np.ndindex(array.shape), strict=True):
-            names[leaf] = getattr(array[index], "label", "") or (f"{name}{list(index)}" if index else name)
-        groups.append((group, array.shape))
-    return names, lambda: [shaped(group, shape) for group, shape in groups]
+    forms, groups = [], []
+    for argument, tree in zip(argument_names(f, len(args)), args, strict=True):
+        form, parts = flatten(tree, argument)
+        forms.append(form)
+        for name, part in parts:
+            array = as_scalars(part, f"The argument {name}")
+            group = [Value(numbers(x)) for x in array.flat]
+            for leaf, index in zip(group, np.ndindex(array.shape), strict=True):
+                names[leaf] = getattr(array[index], "label", "") or (f"{name}{list(index)}" if index else name)
+            groups.append((group, array.shape))
+    return names, lambda: unflatten(forms, [shaped(group, shape) for group, shape in groups])
 
 
 def _vary_leaves(wrt: Value | Iterable[Value]) -> dict[Value, str]:

@@ -176,8 +176,7 @@ def test_weights_learn_from_a_loss_on_derivatives():
     [
         (lambda: grad(lambda x: x)([1, 2]), "use jacobian"),
         (lambda: grad(ag.sin, 1)(1.0), "argnums is 1"),
-        (lambda: grad(np.sum)([[1, 2], [3]]), "rows of one length"),
-        (lambda: grad(np.sum)([np.ones((2, 3)), np.ones(2)]), "different shapes"),
+        (lambda: grad(np.sum)({"a": "3"}), r"Argument 0\['a'\] must be a number"),
         (lambda: grad(lambda x: None)(1.0), "result"),
     ],
 )

@@ -1,0 +1,114 @@
+"""One run of a function that is being differentiated.
+
+Each run hands `f` fresh nodes, even for an argument that is already a `Value`, and differentiates with respect to
+those alone. In `grad(lambda x: x * grad(lambda y: x + y)(x))` the inner `y` is a copy of `x`, so the inner sweep cannot
+mistake the captured `x` for its own variable.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+from autograd.arrays.trees import as_scalars, flatten, map_tree, numbers, shaped, unflatten, values_in
+from autograd.core.backward import topological_order
+from autograd.core.ops import COPY
+from autograd.core.value import Value, make_node
+from autograd.support import recording
+from autograd.transforms.bypass import refuse_bypass
+from autograd.transforms.jacobians import as_values, jacobian_rows, refuse_edits
+
+Function = Callable[..., Any]
+
+
+class Run:
+    """Calls `f(*args, **kwargs)`, varying the arguments at `positions`. Inputs and results are leaves of trees."""
+
+    def __init__(
+        self, f: Function, args: Sequence[Any], kwargs: dict[str, Any], positions: Sequence[int], has_aux: bool
+    ) -> None:
+        thread, self.since = recording.this_thread, recording.now()
+        trees = {i: flatten(args[i], f"Argument {i}") for i in positions}
+        self.forms = {i: form for i, (form, _) in trees.items()}
+        leaves = [leaf for _, found in trees.values() for leaf in found]
+        originals, names = [x for _, x in leaves], [name for name, _ in leaves]
+        self._derivation = derivation = thread.recording and thread.recording.derivation(originals, names)
+        if derivation:
+            self.inputs, fresh, handed = derivation.given, derivation.fresh, derivation.arguments
+            self.keeps_graph = True
+        else:
+            self.inputs = list(map(as_scalars, originals, names))
+            others = [x for i, x in enumerate(args) if i not in trees]
+            is_nested = thread.transforms > 0 or thread.recording is not None
+            self.keeps_graph = is_nested or bool(values_in([self.inputs, others, kwargs]))
+            fresh = [[make_node(COPY, (x,)) if self.keeps_graph else Value(x) for x in a.flat] for a in self.inputs]
+            handed = [shaped(values, array.shape) for values, array in zip(fresh, self.inputs, strict=True)]
+        varied = unflatten(self.forms, handed)
+        self._aux: Any
+        thread.transforms += 1
+        try:
+            result = recording.callee(f)(*[varied.get(i, x) for i, x in enumerate(args)], **kwargs)
+            result, self._aux = pair(result) if has_aux else (result, None)
+            self.form, found = flatten(result, "The function's result")
+            self.results = [(derivation.output if derivation else as_scalars)(x, name) for name, x in found]
+            self._blocks: list[list[Any]] | None = None
+            if derivation and derivation.needs_statements:
+                self._blocks = derivation.jacobians(self.results)
+                return
+        finally:
+            thread.transforms -= 1
+            if derivation:
+                derivation.close()
+
+        self._fresh = [x for values in fresh for x in values]
+        self._outputs = [x if isinstance(x, Value) else make_node(COPY, (x,)) for a in self.results for x in a.flat]
+        self._nodes = topological_order(dict.fromkeys(self._outputs), self.since)
+        refuse_bypass(originals, self.inputs, fresh, self._nodes, self.since)
+        self.keeps_graph = self.keeps_graph or (bool(self._nodes) and self._nodes[0]._order < self.since)
+        if self.keeps_graph and thread.recording is None:  # a recording has refused any edit already
+            refuse_edits(self._nodes, self.since)
+
+    def value(self) -> Any:
+        """What `f` returned."""
+        if self._blocks is not None:
+            return unflatten(self.form, [x if x.shape else x[()] for x in self.results])
+        outputs = self._outputs if self.keeps_graph else [x._data for x in self._outputs]
+        kind, parts = object if self.keeps_graph else float, zip(self.results, _spans(self.results), strict=True)
+        return unflatten(self.form, [shaped(outputs[span], x.shape, kind) for x, span in parts])
+
+    def aux(self) -> Any:
+        """What it returned beside that, with numbers for Values unless that would cut a graph."""
+        nodes = [] if self.keeps_graph else topological_order(dict.fromkeys(values_in(self._aux)), self.since)
+        if not nodes or nodes[0]._order < self.since:
+            return self._aux
+        return map_tree(lambda x: numbers(x) if values_in(x) else x, self._aux, lambda x: not values_in(x))
+
+    def jacobians(self) -> list[list[Any]]:
+        """For each result, its derivatives by each input."""
+        if self._blocks is not None:
+            return self._blocks
+        rows = jacobian_rows(self._outputs, self._fresh, self._nodes, self.since, self.keeps_graph)
+        return [
+            [
+                self._block([entry for row in rows[own] for entry in row[span]], y.shape + x.shape, self.keeps_graph)
+                for x, span in zip(self.inputs, _spans(self.inputs), strict=True)
+            ]
+            for y, own in zip(self.results, _spans(self.results), strict=True)
+        ]
+
+    def _block(self, entries: list[Any], shape: tuple[int, ...], is_graph: bool) -> Any:
+        return shaped(as_values(entries, self.since), shape) if is_graph else shaped(entries, shape, float)
+
+
+def pair(result: Any) -> Sequence[Any]:
+    """The result of a function with `has_aux`."""
+    result = result if type(result) is tuple else recording.present(result)
+    if not isinstance(result, (tuple, list)) or len(result) != 2:
+        raise TypeError(f"With has_aux=True the function must return a pair (result, aux), but it gave {result!r:.40}.")
+    return result
+
+
+def _spans(arrays: Sequence[Any]) -> list[slice]:
+    """Where each lies when their numbers are put one after another."""
+    return [slice(*ends) for ends in pairwise(accumulate((x.size for x in arrays), initial=0))]
