@@ -559,9 +559,32 @@ def _can_pool(x: Any) -> bool:
     )
 
 
+def _pool_lists(things: list[Any], birth: Region) -> None:
+    """The lists move with all their rows. Another name for one of those rows is refused from now on."""
+    views = [moved(x) for x in things]
+    table = Rows(unify(_samples(things)), (views[0].length,), None)
+    levels = _levels(table)
+    if not all(rows.is_regular for view in views for rows in _levels(view.column)):
+        table.fill(things, birth)  # whose rows are then copies, and cannot be written to
+        return
+    table.allocate(len(things), birth)
+    for rows in levels:
+        rows.is_variable = True
+    for i, x in enumerate(things):
+        table.put(i, x)
+    for rows in levels:
+        rows.is_variable = False
+    for i, x in enumerate(things):
+        table._adopt(x, i * table.width)
+
+
+def _levels(column: Column) -> list[Rows]:
+    return [column, *_levels(column.items)] if isinstance(column, Rows) else []
+
+
 def _pool(things: list[Any], birth: Region) -> None:
     if type(things[0]) is list:
-        Rows(unify(_samples(things)), (length_of(things[0]),), None).fill(things, birth)
+        _pool_lists(things, birth)
         return
     parts = list({id(x.numbers): x.numbers for x in map(stored, things)}.values())
     pool, starts = Numbers(widest(*(x.kind for x in parts))), list(accumulate((x.size for x in parts), initial=0))
