@@ -12,7 +12,7 @@ same bits.
 from __future__ import annotations
 
 from autograd.compiler.ir.builder import Builder
-from autograd.compiler.ir.statements import Block, Loop, Statement
+from autograd.compiler.ir.statements import Block, Loop, Operand, Statement, bounds
 from autograd.compiler.passes.copying import Copier
 from autograd.compiler.passes.sharing import cost, sharing
 from autograd.support.conditions import LESS
@@ -24,41 +24,51 @@ _MOST_PARTS = 32
 
 def spread(block: Block) -> None:
     for s in list(block):
-        parts = _parts(s)
-        if parts:
+        if shortest := _shortest_part(s):
             start = block.index(s)
             del block[start]
-            _cut(s, start, parts)
+            _cut(s, start, shortest)
         else:
             for body in s.bodies:
                 spread(body)
 
 
-def _parts(loop: Statement) -> int:
-    if loop.op != "for" or type(loop.args[0]) is not int or (work := cost([loop])) < _WORTH_THREADS:
+def _shortest_part(loop: Statement) -> int:
+    """The fewest rounds that are worth a part, or 0 if the loop is not to be cut."""
+    if loop.op != "for" or (type(loop.args[0]) is not int and loop.block.parent is not None):
         return 0
-    found = sharing(loop)
+    each, most = cost(loop.bodies[0]) + 1, bounds(loop.args[0])[1]
+    found = sharing(loop) if each * most >= _WORTH_THREADS else None
     if not found or not found.in_any_order or any(x.detail.grows or type(x.args[0]) is not int for x in found.summed):
         return 0
-    totals = sum(buffer.args[0] for buffer in found.summed)
-    parts: int = min(_MOST_PARTS, loop.args[0], 4 * work // _WORTH_THREADS, work // (100 * totals + 1))
-    return parts - parts % 2
+    totals: int = sum(buffer.args[0] for buffer in found.summed)
+    shortest = -(-max(_WORTH_THREADS // 4, 100 * totals) // each)
+    shortest += -shortest % 16 if most >= 32 else 0  # whole vectors
+    return shortest if 2 * shortest <= most else 0
 
 
-def _cut(loop: Statement, start: int, parts: int) -> None:
+def _cut(loop: Statement, start: int, shortest: int) -> None:
     builder, (count,), (body,) = Builder(), loop.args, loop.bodies
-    found = sharing(loop)
-    length = -(-count // parts)
-    length += -length % 64 if length > 256 else 0
-    parts, copier = -(-count // length), Copier(builder)
+    found, copier = sharing(loop), Copier(builder)
+
+    def over(x: Operand, y: Operand) -> Operand:
+        return builder.apply("+", builder.apply("//", builder.apply("-", x, 1), y), 1)
+
     with builder.at(loop.block, start):
-        totals = {x: builder.alloc(parts * x.args[0], x.detail.holds) for x in (found.summed if found else ())}
+        pairs = builder.apply("//", count, 2 * shortest)  # an even number of parts keeps two threads equally busy
+        pairs = builder.apply(WHERE, builder.apply(LESS, pairs, _MOST_PARTS // 2), pairs, _MOST_PARTS // 2)
+        wanted = builder.apply(WHERE, builder.apply(LESS, pairs, 1), 1, builder.apply("*", pairs, 2))
+        unit = 16 if shortest % 16 == 0 else 1
+        length = builder.apply("*", over(over(count, wanted), unit), unit)
+        parts = builder.apply(WHERE, builder.apply(LESS, count, 1), 0, over(count, length))
+        summed = found.summed if found else ()
+        totals = {x: builder.alloc(min(bounds(parts)[1], _MOST_PARTS) * x.args[0], x.detail.holds) for x in summed}
         with builder.loop(parts, Loop(spread=True)) as part:
             copier.new = {x: builder.alloc(x.args[0], x.detail.holds, zeroed=True) for x in totals}
             first = builder.apply("*", part, length)
             left = builder.apply("-", count, first)
             with builder.loop(builder.apply(WHERE, builder.apply(LESS, left, length), left, length)) as i:
-                i.high = length - 1
+                i.high = min(bounds(length)[1], bounds(count)[1]) - 1
                 copier.new[body.counter] = builder.apply("+", first, i)
                 copier.copy_all(body)
             for x, total in totals.items():

@@ -78,3 +78,10 @@ def test_threads_change_no_bit(name):
         ag.set_threads(None)
     assert results[0][0] == results[1][0] == pytest.approx(f(*args), rel=1e-11)
     assert np.array_equal(results[0][1], results[1][1])
+
+
+@pytest.mark.parametrize("terms", [0, 1, 2, 5000, 1_000_003])
+def test_a_count_that_is_passed_in_goes_to_threads_too(terms):
+    program = ag.compile(ag.value_and_grad(lambda x, n: sum(ag.sin(k * x) / k for k in range(1, n))), 0.0, 0)
+    k = np.arange(1, terms)
+    assert program(0.3, terms) == pytest.approx((np.sum(np.sin(k * 0.3) / k), np.sum(np.cos(k * 0.3))), rel=1e-8)

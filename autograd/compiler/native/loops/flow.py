@@ -186,7 +186,7 @@ class Flow(Memory):
 
     def _loop(self, s: Statement) -> None:
         if s.detail.spread:
-            self.ask(parts.SPREAD, self.layout.starts[s.bodies[0].counter].number)
+            self._hand_out(s)
             return
         was_paid, most = self.is_paid, cost([s], unknown=2**40)
         self.is_paid = was_paid or most <= FULL_TANK  # a short loop pays for all its rounds at once
@@ -326,12 +326,23 @@ class Flow(Memory):
                     stencils.add_shifted(self, stencil)
             self._advance(counter, taken)
 
+    def _hand_out(self, loop: Statement) -> None:
+        """Other threads join in only if there are several parts."""
+        f, count, number = self.f, self.get(loop.args[0]), self.layout.starts[loop.bodies[0].counter].number
+        f.do(f"store i64 0, ptr {self.header(parts.NEXT_PART)}")
+        f.do(f"store i64 {count}, ptr {self.header(parts.PARTS)}")
+        with f.when(f.value(f"icmp sgt i64 {count}, 1")):
+            self.ask(parts.SPREAD, number)
+        with f.when(f.value(f"icmp eq i64 {count}, 1")):
+            self.leave_unless_zero(f.value(f"call i32 @part{number}({_PARAMETERS})"))
+
     def _take_parts(self, loop: Statement) -> None:
         """Each thread takes the next round that none has taken."""
         f, (body,) = self.f, loop.bodies
         with self._repeat() as end:
             index = f.value(f"atomicrmw add ptr {self.header(parts.NEXT_PART, '%shared')}, i64 1 monotonic")
-            self._go_on_if(f.value(f"icmp slt i64 {index}, {loop.args[0]}"), end)
+            count = f.value(f"load i64, ptr {self.header(parts.PARTS, '%shared')}")
+            self._go_on_if(f.value(f"icmp slt i64 {index}, {count}"), end)
             f.do(f"store i64 {index}, ptr {self.header(parts.PART)}")
             self.define(body.counter, index)
             self._round(body)

@@ -124,7 +124,6 @@ class Frame:
     def _spread(self, part: int) -> None:
         threads, failed, interrupted = get_threads(), list[tuple[int, Failed]](), list[bool]()
         self._helpers += [Frame(self.kernel) for _ in range(threads - len(self._helpers))]
-        self.entries[parts.NEXT_PART] = 0
 
         def work(thread: int) -> None:
             frame = self._helpers[thread]

@@ -12,7 +12,7 @@ from autograd.compiler.ir.statements import LOOPS, Block, Statement, operands, w
 from autograd.compiler.native.loops.lanes import Lanes, plan
 
 # The frame starts with these entries, of 64 bits each.
-THREAD, CALLBACK, REQUEST, SUBJECT, AMOUNT, FUEL, SHOWN, ROW, PART, SAVE, RESTORE, CALL, RELEASE = range(13)
+THREAD, CALLBACK, REQUEST, SUBJECT, AMOUNT, FUEL, SHOWN, ROW, PART, PARTS, SAVE, RESTORE, CALL, RELEASE = range(14)
 NEXT_PART, _HEADER = 16, 24  # threads write this one, so it has a cache line to itself
 POLL, RESERVE, SPREAD = range(3)  # the requests
 POINTER, CAPACITY, LENGTH = range(3)  # the entries of a buffer that Python allocates
