@@ -18,7 +18,6 @@ from autograd.compiler.ir.statements import (
     bounds,
     effects,
     kind_of,
-    operands,
     walk,
 )
 from autograd.compiler.native.ir import Function, Module
@@ -33,12 +32,12 @@ FULL_TANK = 2**25  # instructions: about a hundredth of a second
 _PARAMETERS = "ptr %frame, ptr %shared"
 
 
-def write(module: Module, layout: Layout, rows: Statement | None) -> list[tuple[Failure, type]]:
+def write(module: Module, layout: Layout) -> list[tuple[Failure, type]]:
     """Write the program as `main(frame, shared, part)`. Return its checks, with the kind of number that each shows."""
     failures: list[tuple[Failure, type]] = []
     for part in layout.parts:
         with module.function(f"part{part.number}", _PARAMETERS, "i32", not layout.is_hurried(part), inline=False) as f:
-            Flow(f, layout, part, failures, rows).write()
+            Flow(f, layout, part, failures).write()
     with module.function("ask", "ptr %frame", "i32", inline=False) as f:
         f.do(f"call void {f.entry('%frame', parts.RESTORE)}(ptr {f.entry('%frame', parts.THREAD)})")
         result = f.value(f"call ptr {f.entry('%frame', parts.CALL)}(ptr {f.entry('%frame', parts.CALLBACK)})")
@@ -63,17 +62,15 @@ def write(module: Module, layout: Layout, rows: Statement | None) -> list[tuple[
 
 
 class Flow(Memory):
-    def __init__(
-        self, f: Function, layout: Layout, part: Part, failures: list[tuple[Failure, type]], rows: Statement | None
-    ) -> None:
+    def __init__(self, f: Function, layout: Layout, part: Part, failures: list[tuple[Failure, type]]) -> None:
         super().__init__(f, layout, part)
-        self.failures, self.rows = failures, rows  # `rows` is the counter of `map`
+        self.failures = failures
         self.fuel, self.is_paid = self.variable("i64"), False
 
     def write(self) -> None:
         f, part, home = self.f, self.part, self.layout.home
         self._move("i64", self.header(parts.FUEL), self.fuel)
-        used = dict.fromkeys(x for s in walk(part.statements) for x in operands(s) if home[x] is not part)
+        used = dict.fromkeys(x for s in walk(part.statements) for x in self.layout.needs(s) if home[x] is not part)
         for x in used if not part.calls_others else ():
             if x.is_cell:
                 self._move(self.element(x.detail.holds), self.in_frame(x), self.cell(x))
@@ -130,9 +127,7 @@ class Flow(Memory):
                 if width == 1
                 else self.call(f"cttz.i{width}", f"i{width}", (f"i{width}", self.bits(fails, width)), ("i1", "false"))
             )
-            for x, entry in ((shown, parts.SHOWN), (self.rows or 0, parts.ROW)):
-                if type(x) is Statement and x.op == "index" and not s.block.is_within(x.block):
-                    x = 0
+            for x, entry in ((shown, parts.SHOWN), (self.layout.row_of(s) or 0, parts.ROW)):
                 value = self.get(x, width)
                 value = (
                     value

@@ -36,8 +36,8 @@ class _Main(ctypes._CFuncPtr):  # type: ignore[name-defined, misc]
 class Kernel:
     def __init__(self, program: Block, dtype: np.dtype[Any], rows: Statement | None) -> None:
         module = Module(target.host(), dtype)
-        layout = parts.Layout(program, module.lanes)
-        self.failures, self.dtype = flow.write(module, layout, rows), dtype
+        layout = parts.Layout(program, module.lanes, rows)
+        self.failures, self.dtype = flow.write(module, layout), dtype
         self.main = module.load(calling=_Main, optimise=True)
         self.size = layout.size
         self.given = {key: entry for key, entry in layout.entries.items() if type(key) is tuple}

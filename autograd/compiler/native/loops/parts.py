@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from autograd.compiler.ir.statements import LOOPS, Block, Statement, operands, walk
+from autograd.compiler.ir.statements import ACCESSES, LOOPS, Block, Statement, operands, walk
+from autograd.compiler.ir.wholes import affine
 from autograd.compiler.native.loops.lanes import Lanes, plan
 
 # The frame starts with these entries, of 64 bits each.
@@ -34,6 +35,7 @@ class Part:
 class Layout:
     program: Block
     register: int  # floats in a vector register
+    rows: Statement | None  # the counter of `map`
     parts: list[Part] = field(default_factory=list)
     starts: dict[Statement, Part] = field(default_factory=dict)  # the part that begins at a statement
     home: dict[Statement, Part] = field(default_factory=dict)
@@ -47,7 +49,17 @@ class Layout:
         self.length = sum(1 for _ in walk(self.program))
         self._assign(self.program, self._new(list(self.program)), may_cut=self.length > _LONGEST)
         for s in walk(self.program):
-            self.crossing.update(x for x in operands(s) if self.home[x] is not self.home[s])
+            self.crossing.update(x for x in self.needs(s) if self.home[x] is not self.home[s])
+
+    def needs(self, s: Statement) -> list[Statement]:
+        """What the code for a statement may read. Lanes find their entries from the terms of an index."""
+        if s.op in ACCESSES:
+            return [*operands(s), *affine(s.args[1])[0]]
+        row = self.row_of(s) if s.op == "check" else None
+        return operands(s) if row is None else [*operands(s), row]
+
+    def row_of(self, check: Statement) -> Statement | None:
+        return self.rows if self.rows is not None and check.block.is_within(self.rows.block) else None
 
     def _new(self, statements: list[Statement], spread: Statement | None = None) -> Part:
         self.parts.append(Part(len(self.parts), statements, spread))

@@ -83,6 +83,7 @@ class Values:
         return self.f.value(f"getelementptr i64, ptr {frame}, i64 {self.layout.entry(key, count) + plus}")
 
     def fetch(self, x: Statement) -> str:
+        assert x in self.layout.crossing
         return self.f.value(f"load {self.element(kind_of(x))}, ptr {self.in_frame(x)}, {self.module.apart('frame')}")
 
     def define(self, s: Statement, register: str) -> None:
