@@ -28,6 +28,8 @@ def skip_copies(program: Block) -> None:
         if store.op != "store" or not copy.detail.is_plain or any(s.op != "load" for s in loads):
             continue
         _, index, value = store.args
+        if any(s.block.is_within(store.block) and s.args[1] is not index for s in loads):
+            continue  # it may read an entry that is not yet copied
         is_whole = (
             index is store.block.counter and store.block.parent is copy.block and counts.get(index) == copy.args[0]
         )
