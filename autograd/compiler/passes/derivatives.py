@@ -58,7 +58,7 @@ class _Derivative:
         has_history = any(s.op in LOOPS and s in self.active and not sharing(s) for s in walk(self.region))
         is_cheaper = not careful and self.inputs <= self.outputs * (4 if has_history else 1)
         if is_cheaper and self.inputs <= _AT_ONCE:
-            self._forward(self.region, self.active, self.outer, 0, self.inputs)
+            self._forward(self.region, self.active, self.result, 0, self.inputs)
         elif is_cheaper and self.inputs < self.outputs and self._is_repeatable():
             self._forward_in_passes()
         else:
@@ -70,12 +70,12 @@ class _Derivative:
         return effects(self.region)[1] - set(walk(self.region)) <= {self.result}
 
     def _forward(
-        self, region: list[Statement], active: set[Statement], outer: list[Statement], first: object, count: int
+        self, region: list[Statement], active: set[Statement], result: Statement, first: object, count: int
     ) -> None:
         """The derivatives by `count` inputs, from the input `first` on."""
         placer = self.placer
         tangents = Tangents(placer, active, count)
-        for buffer in outer:
+        for buffer in self.outer:
             size = placer.emit("length", buffer, kind=int) if buffer.detail.grows else buffer.args[0]
             tangents.shadow(buffer, size, zeroed=True)
 
@@ -94,7 +94,7 @@ class _Derivative:
         def collect(k: int, source: Statement, jacobian: Statement, j: object) -> None:
             for i in placer.rounds(self.outputs):
                 place = placer.apply("+", placer.apply("*", i, source.args[0]), j)
-                placer.store(jacobian, place, placer.load(tangents.of[self.result][k], i))
+                placer.store(jacobian, place, placer.load(tangents.of[result][k], i))
 
         for_each_input(lambda k, source, _, j: placer.store(tangents.of[source][k], j, 1.0))
         changed, starts = effects(region)[1], accumulate((source.args[0] for source, _ in self.sources), initial=0)
@@ -111,9 +111,11 @@ class _Derivative:
         with placer.loop(-(-self.inputs // 4)) as group:
             first = placer.apply("*", group, 4)
             placer.block.known, start = {}, len(placer.block)
-            Copier(placer).copy_all(self.region)
+            copier = Copier(placer)
+            copier.copy_all(self.region)
             copy, placer.block[start:], placer.block.known = placer.block[start:], [], {}
-            self._forward(copy, depending_on(self.outer, copy), self.outer, first, 4)
+            result = copier.operand(self.result)
+            self._forward(copy, depending_on([result, *self.outer], copy), result, first, 4)
 
     def _reverse(self, careful: bool) -> None:
         placer, block = self.placer, self.placer.block
