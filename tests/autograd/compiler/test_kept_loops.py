@@ -1,0 +1,132 @@
+"""The passes and the machine code, each on a program that strains what it assumes."""
+
+import numpy as np
+import pytest
+
+import autograd as ag
+from autograd.compiler.native.loops import parts
+from autograd.compiler.passes import spreading
+
+X = np.random.default_rng(0).uniform(-1, 1, 40)
+
+
+def same_as_eager(f, *calls):
+    program = ag.compile(f, *calls[0])
+    for args in calls:
+        expected = f(*args)
+        expected = expected.data if isinstance(expected, ag.Value) else expected
+        np.testing.assert_allclose(program(*args), expected, rtol=1e-11, atol=1e-13)
+    return program
+
+
+@pytest.fixture(params=["whole", "in parts", "on threads"])
+def any_layout(request, monkeypatch):
+    if request.param == "in parts":
+        monkeypatch.setattr(parts, "_LONGEST", 0)
+        monkeypatch.setattr(parts, "_RUN", 3)
+    elif request.param == "on threads":
+        monkeypatch.setattr(spreading, "_WORTH_THREADS", 20)
+
+
+def test_a_jacobian_with_many_inputs_and_more_outputs():
+    def f(x):
+        y, out = 0.0, []
+        for i in range(200):
+            y = ag.sin(y + x[i % 14])
+            out.append(y)
+        return out
+
+    same_as_eager(ag.jacobian(f), [X[:14]])
+
+
+def test_lanes_whose_index_has_terms_from_another_function(any_layout):
+    def f(x, a, b):
+        start, total = int(a) % 3 + int(b) % 4, 0.0
+        for i in range(32):
+            total += ag.sin(x[start + i]) * ag.cos(x[i])
+        return total
+
+    same_as_eager(ag.grad(f), (X, 1, 2), (X, 2, 3))
+
+
+def test_the_row_of_an_error_in_another_function(any_layout):
+    def f(x, k):
+        y = 0.0
+        for i in range(400):
+            y = ag.sin(y) + x[i % 40]
+        return y * x[int(k + y * 0)]
+
+    with pytest.raises(IndexError, match="In row 5"):
+        ag.compile(f, X, 0.0).map(X, [0, 1, 2, 3, 4, 99, 6, 77])
+
+
+def test_a_negative_count_takes_no_room_in_a_history(either_backend):
+    def f(x, counts):
+        y = x[0]
+        for i in range(20):
+            for j in range(int(counts[i])):
+                y = ag.sin(y * x[j] + x[i])
+        return y
+
+    same_as_eager(ag.grad(f), (X, np.array([3, -50, 2, -1] * 5)), (X, np.array([-(10**9), 5] * 10)))
+
+
+def test_a_load_stays_behind_a_loop_that_never_runs(either_backend):
+    def f(x, n, k):
+        total = 0.0
+        for _ in range(int(n)):
+            for j in range(int(n) - 1):
+                total = ag.sin(total + x[int(k)] * j)
+        return total + x[0]
+
+    program = same_as_eager(ag.grad(f), (X, 5, 3), (X, 0, 10**15), (X, 1, -(10**15)), (X, -3, 10**15))
+    with pytest.raises(IndexError):
+        program(X, 2, 10**15)
+
+
+def test_idle_lanes_touch_no_memory(any_layout):
+    def f(x, indices):
+        out = ag.zeros(40)
+        for i in range(37):
+            k = int(indices[i])
+            if 0 <= k < 40:
+                out[k] += ag.sin(x[k]) * x[i]
+            if i > 100 * x[0] ** 2 + 50:
+                out[10**15] += x[int(indices[0])]
+        return sum(v * v for v in out)
+
+    same_as_eager(ag.grad(f), (X, np.array([10**15, 3, -(10**15), 3, 39] * 8)), (X, np.full(40, 2**60)))
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, ag.grad])
+def test_reads_and_writes_at_every_distance(transform):
+    def f(x, k):
+        a = [ag.sin(v) for v in x] * 3
+        for i in range(45):
+            a[i + 36 + int(k) % 71 - 35] = ag.sin(a[i + 36]) + 0.1
+        return sum(v * (j + 1) for j, v in enumerate(a))
+
+    same_as_eager(transform(f), *[(X, k) for k in range(71)])
+
+
+def test_rows_whose_lists_and_histories_differ_in_length(any_layout):
+    def f(x, n):
+        items = [x[0]]
+        while len(items) < n:
+            items.append(ag.sin(items[-1] * x[len(items) % 6] + items[len(items) // 2]))
+        return sum(v * v for v in items)
+
+    counts = np.array([0, 300, 1, 7, 2, 90, 33, 1, 1, 5, 1000, 3, 4, 0, 17, 16, 2, 9, 40])
+    expected = [ag.grad(f)(X[:6], n) for n in counts]
+    np.testing.assert_allclose(ag.compile(ag.grad(f), X[:6], 3).map(X[:6], counts), expected, rtol=1e-9)
+
+
+def test_a_copy_of_an_argument_that_is_read_while_it_is_made():
+    def f(x):
+        seen, total = [0.0] * 400, 0.0
+        for i in range(400):
+            seen[i] = x[i]
+            total += seen[399 - i] * x[i]
+        return total
+
+    same_as_eager(ag.grad(f), [np.tile(X, 10)])

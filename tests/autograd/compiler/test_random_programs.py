@@ -1,0 +1,39 @@
+"""Random programs against eager code. GLASSGRAD_RANDOM_PROGRAMS says how many."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.autograd.compiler.fuzzing import checking
+
+pytest.importorskip("llvmlite")
+COUNT = int(os.environ.get("GLASSGRAD_RANDOM_PROGRAMS", "100"))
+
+
+@pytest.fixture(scope="module")
+def reports():
+    command = [sys.executable, "-m", checking.__name__, "0", str(COUNT)]
+    process = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True)
+    lines = process.stdout.splitlines()
+    assert process.returncode == 0, f"The process died at seed {lines[-1:]}.\n{process.stderr}"
+    return [json.loads(line) for line in lines if line.startswith("{")]
+
+
+def test_they_equal_eager_code(reports):
+    wrong = [report["verdict"] for report in reports if report["verdict"].startswith("wrong")]
+    assert not wrong, "\n".join(wrong[:5])
+
+
+def test_few_are_refused_or_unrolled(reports):
+    verdicts = Counter(report["verdict"].partition(":")[0] for report in reports)
+    assert verdicts["equal"] >= 0.9 * COUNT, verdicts
+    assert sum("unrolled loops" in report["reached"] for report in reports) <= 0.1 * COUNT
+
+
+def test_they_reach_each_part_of_the_compiler(reports):
+    assert {label for report in reports for label in report["reached"]} >= set(checking.FEATURES)
