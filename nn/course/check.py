@@ -331,7 +331,7 @@ def huber(loss: Any) -> None:
         if not _is(slope, x.clip(-1, 1)):
             raise NotYet(
                 f"the values are right, but the gradient at {x:g} is {slope:g}, and should be {x.clip(-1, 1):g}. "
-                "Choose one whole piece or the other, with ag.where."
+                "Choose one whole piece or the other, with if or ag.where."
             )
 
 

@@ -173,13 +173,13 @@ EXERCISES = {
     ),
     "huber": (
         check.huber,
-        [huber, lambda x: ag.where(x * x < 1, x * x / 2, ag.maximum(x, -x) - 0.5)],
+        [huber, lambda x: x * x / 2 if x * x < 1 else max(x, -x) - 0.5],
         [
             (lambda x: ag.where(abs(x) <= 1, x**2 / 2 + 0.5, abs(x) - 0.5), "should give"),
             (lambda x: ag.where(abs(x) < 1, x**2 / 2 - 0.5, abs(x) - 0.5), "should give"),
             (lambda x: ag.where(x <= 1, x**2 / 2, x - 0.5), "condition is on |x|"),
             (lambda x: ag.where(abs(x) > 1, x**2 / 2, abs(x) - 0.5), "wrong way round"),
-            (lambda x: huber(math.fabs(x)), "does not compile"),
+            (lambda x: huber(sorted([x, x])[0]), "does not compile"),
             (lambda x: ag.stop_gradient(huber(x)) + 0 * x, "gradient at"),
         ],
     ),
