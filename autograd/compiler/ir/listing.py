@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -37,6 +37,8 @@ class _Listing:
     def __init__(self, program: Block, given: Mapping[Any, tuple[str, bool]]) -> None:
         self.given, self.uses = given, Counter(x for s in walk(program) for x in operands(s))
         self.user = {x: s for s in walk(program) for x in operands(s)}
+        self.first_user = {x: s for s in reversed(list(walk(program))) for x in operands(s)}
+        self.cells: dict[Statement, set[Statement]] = {}  # for a load that goes by the name of its buffer, that buffer
         self.texts: dict[Statement, tuple[str, int]] = {}
         self.taken = Counter(name for name, _ in given.values())
 
@@ -74,8 +76,9 @@ class _Listing:
     def block(self, block: Block) -> list[str]:
         lines: list[str] = []
         waiting: dict[Statement, set[Statement]] = {}  # values that are not written yet, and the buffers that they read
+        names = _unchanged_while_used(block)
         for s in block:
-            reads = set().union(*(waiting.pop(x, ()) for x in operands(s)))
+            reads = set().union(*(waiting.pop(x, self.cells.get(x, ())) for x in operands(s)))
             changed = effects([s])[1]
             for x in [x for x, buffers in waiting.items() if buffers & changed]:
                 lines.append(self.assignment(x))
@@ -84,10 +87,11 @@ class _Listing:
                 lines += self.statement(s)
                 continue
             self.texts[s] = text, _ = self.formula(s)
-            is_name = s.op == "load" and s.args[0].detail.given is not None and type(s.args[1]) is int
-            if not is_name and (self.uses[s] != 1 or self.user[s].block is not block or len(text) > _LONGEST):
+            if s in names:
+                self.cells[s] = {s.args[0]}
+            elif self.uses[s] != 1 or self.user[s].block is not block or len(text) > _LONGEST:
                 lines.append(self.assignment(s))
-            elif not is_name:
+            else:
                 waiting[s] = reads | ({s.args[0]} if s.op == "load" else set())
         return lines
 
@@ -137,9 +141,26 @@ class _Listing:
             return []
         name = self.name(s, buffer.name or "b")
         if s.is_cell:
-            return [f"{name} = 0"] if buffer.zeroed else []
+            first = self.first_user.get(s, s)
+            return [f"{name} = 0"] if buffer.zeroed and (first.op != "store" or first.block is not s.block) else []
         kind = "constants" if buffer.constants is not None else "zeros" if buffer.zeroed else "empty"
         return [f"{name} = {kind}({self.text(s.args[0])})"]
+
+
+def _unchanged_while_used(block: Block) -> set[Statement]:
+    """The loads at a fixed index that nothing overwrites before their last use, so that they need no name."""
+    found, overwritten = set[Statement](), set[Statement]()
+    loads: dict[Statement, list[Statement]] = defaultdict(list)  # by buffer
+    for s in block:
+        changed = effects([s])[1]
+        if s.bodies:
+            overwritten.update(x for buffer in changed for x in loads.pop(buffer, ()))
+        found -= {x for t in walk([s]) for x in operands(t) if x in overwritten}
+        overwritten.update(x for buffer in changed for x in loads.pop(buffer, ()))
+        if s.op == "load" and type(s.args[1]) is int:
+            found.add(s)
+            loads[s.args[0]].append(s)
+    return found
 
 
 def _enclosing(block: Block | None) -> list[Block]:
