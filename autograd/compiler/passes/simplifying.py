@@ -100,7 +100,7 @@ class Simplifier(Copier):
     def _entry(self, buffer: Statement, index: Operand) -> tuple[Statement, Operand]:
         cells = self._cells.get(buffer)
         if cells is None:
-            return buffer, index
+            return buffer, 0 if buffer.is_cell else index  # any other index has failed its check
         if index not in cells:
             with self.builder.inside(buffer.block):
                 name = buffer.detail.name and f"{buffer.detail.name}_{index}"
