@@ -73,6 +73,7 @@ class StoredList:
 
     def handle(self, existing: list[Any] | None = None) -> list[Any]:
         state = current()
+        state.made(self)  # its length is handed on only by the loops that begin after this
         handle = state.made([]) if existing is None else existing
         was, handle[:] = handle[:], [Gone()]
         if existing is not None:
@@ -298,6 +299,7 @@ class Rows(Column):
 
     def allocate(self, size: Any, birth: Region) -> None:
         self.birth, self.count = birth, size
+        current().births[id(self)] = self, birth
         self.items.allocate(offset(0, (size, self.width)), birth)
         for part in () if self.is_regular else (self.starts, self.lengths):
             part.allocate(size, birth)
@@ -317,6 +319,7 @@ class Rows(Column):
             return super().fill(values, birth)
         contents = [items_of(row) for row in distinct]
         self.birth, self.count, self.used = birth, len(values), sum(map(len, contents))
+        state.births[id(self)] = self, birth
         self.items.fill([item for row in contents for item in row], birth)
         starts = dict(zip(map(id, distinct), accumulate(map(len, contents), initial=0), strict=False))
         if len(distinct) < len(values) or not self.is_regular:
@@ -475,7 +478,8 @@ def _may_stay(x: Any, regions: Sequence[Region], is_variable: bool) -> bool:
         return is_variable and all(_may_stay(item, regions, is_variable) for item in x)
     if isinstance(x, (list, *ARRAYS)):
         start = x.start if isinstance(x, StoredArray) else view.start if (view := stored_list(x)) else 0
-        return is_variable and not is_fresh(x, regions) and _may_stay(start, regions, is_variable)
+        is_new = _is_inner(x, regions) if isinstance(x, list) else is_fresh(x, regions)
+        return is_variable and not is_new and _may_stay(start, regions, is_variable)
     return _layout(x) is None or not is_fresh(x, regions)
 
 

@@ -130,3 +130,35 @@ def test_a_copy_of_an_argument_that_is_read_while_it_is_made():
         return total
 
     same_as_eager(ag.grad(f), [np.tile(X, 10)])
+
+
+def test_lists_that_each_round_makes_and_lengthens():
+    def f(x, n):
+        total = 0.0
+        for i in range(int(n)):
+            items, rows = [x[i]], [[x[i], 1.0]]
+            for j in range(23):
+                items.append(ag.sin(items[-1] + x[j]))
+                rows.append([items[j], rows[-1][0]])
+            total += items[-1] * rows[i][1] * len(items)
+        return total
+
+    same_as_eager(ag.grad(f), (X, 3), (X, 0), (X, 20))
+
+
+def test_a_table_that_an_arm_makes_and_writes_to():
+    def f(x, k):
+        total = 0.0
+        for i in range(40):
+            if x[i] > 0:
+                table = [[0.5] * 9 for _ in range(6)]
+                table[i % 6][i % 9] += x[i]
+                total += table[int(k)][3] ** 2
+        return total
+
+    same_as_eager(ag.grad(f), (X, 3), (-X, 0), (-X, 3))
+
+
+def test_a_computed_index_into_a_single_number():
+    program = ag.compile(ag.grad(lambda x, k: x[int(k)] ** 2), X[:1], 0)
+    np.testing.assert_allclose(program.map(X[:, None], np.arange(40) % 2 - 1), 2 * X[:, None])
