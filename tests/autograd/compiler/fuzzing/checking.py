@@ -21,7 +21,7 @@ import autograd as ag
 from autograd.compiler import engines
 from autograd.compiler.capture import loops
 from autograd.compiler.native import target
-from autograd.compiler.native.loops import flow, memory, parts
+from autograd.compiler.native.loops import flow, memory, parts, stencils
 from autograd.compiler.passes import derivatives, fusing, history, spreading
 from tests.autograd.compiler.fuzzing import helpers
 from tests.autograd.compiler.fuzzing.writing import LARGEST_PICK, LENGTHS, PICKS, Writer
@@ -34,6 +34,7 @@ FEATURES = {
     "masked loops": (flow.Flow, "_scalar_loop", lambda code, s, *_: code.width(s) > 1),
     "gaps": (flow.Flow, "_lanes_loop", lambda _, s, lanes, __: any(terms for terms, _ in lanes.shared.gaps)),
     "scattered adds": (memory._Scattered, "add", lambda *_: True),
+    "stencils": (stencils, "begin", lambda *_: True),
     "fusion": (fusing, "_join", lambda *args: args[-1]),
     "contraction": (fusing, "_contract", lambda *args: args[-1]),
     "forward mode": (derivatives._Derivative, "_forward", lambda *_: True),

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 PICKS, LARGEST_PICK = 12, 7
 LENGTHS = (3, 5, 7, 8, 9, 16, 17, 19, 24, 32, 33, 37, 48, 70)  # on both sides of each vector width
@@ -14,9 +15,10 @@ class Scope:
     floats: list = field(default_factory=list)
     wholes: dict = field(default_factory=dict)  # with the least and the greatest value of each
     sequences: dict = field(default_factory=dict)  # with their lengths
+    tallies: dict = field(default_factory=dict)  # lists of whole numbers or of flags, with their lengths
     tables: dict = field(default_factory=dict)  # with their shapes
     assignable: list = field(default_factory=list)
-    totals: list = field(default_factory=list)
+    totals: list = field(default_factory=list)  # each writes a line that changes something which no round reads
     own: list = field(default_factory=list)  # entries, such as `a[i]`, that belong to this round
     counters: list = field(default_factory=list)
     rounds: int = 1
@@ -50,6 +52,7 @@ class Writer:
         for name in [name for name in scope.sequences if name in scope.assignable]:
             weighted = f"sum(v * (0.3 + 0.01 * j) for j, v in enumerate({name}))"
             terms.append(self.pick(weighted, weighted, self.entry(name), f"sum(v * v for v in {name})"))
+        terms += [f"0.01 * sum(j * n for j, n in enumerate({name}, 1))" for name in scope.tallies]
         terms += [f"sum(v * v for row in {name} for v in row)" for name in scope.tables]
         self.line(f"return RESULT({' + '.join(terms)})")
         result = ", ".join(["{0}", *(f"{scope.floats[0]} * x[{-(i % 2)}] + {i}" for i in range(outputs - 1))])
@@ -90,6 +93,9 @@ class Writer:
             return f"int(picks[{self.index(PICKS, 0) if depth else self.random.randrange(PICKS)}])", 0, LARGEST_PICK
         if kind == 6:
             return str(k := self.random.randrange(6)), k, k
+        if kind == 8 and scope.tallies:
+            name = self.pick(*scope.tallies)
+            return f"({name}[{self.index(scope.tallies[name], 0)}] % 7)", 0, 6
         if kind == 7:
             return f"int(3.7 * sin({self.real(0)}))", -3, 3
         (a, low, high), (b, least, most), k = self.whole(depth - 1), self.whole(depth - 1), self.pick(2, 3, 4, 5)
@@ -137,7 +143,14 @@ class Writer:
             return self.pick(f"({a} + {b})", f"({c} * {a} - {b})", f"({a} * {b})", f"({a} * {c})", f"sin({a})")
         if self.chance(0.2) and scope.rounds * 20 <= self.work:
             name = self.pick(*scope.sequences)
-            return self.pick(f"first_above({name}, {a})", f"max({name})", f"halved({a}, 0.31)", self.generated_sum())
+            return self.pick(
+                f"first_above({name}, {a})",
+                f"{self.pick('max', 'min', 'last_peak')}({name})",
+                f"halved({a}, 0.31)",
+                f"slope({a}, sin({b}), {self.pick(6, self.whole(0)[0] + ' % 6')})",
+                f"(0.1 * sum({name}[{self.whole(0)[0]} : {self.whole(0)[0]} + 9]))",
+                self.generated_sum(),
+            )
         return self.pick(
             f"({a} if {self.condition(0)} else {b})",
             f"where({a} > {c}, {a}, {b})",
@@ -232,8 +245,12 @@ class Writer:
             )
         elif kind == 1 and scope.sequences[other] * scope.rounds <= self.work:
             forms = "list({0})", "np.sin(array({0})) * {1}", "array({0})[::-1] + {1}", "0.2 * np.cumsum(array({0}))"
+            forms += ("descended({0}, sin({1}))",) * (1 if scope.rounds < 10 else 0)
             self.line(f"{name} = {self.pick(*forms).format(other, self.real(0))}")
             scope.sequences[name] = scope.sequences[other]
+        elif kind == 3 and self.chance(0.7):
+            scope.tallies[name] = self.pick(1, 4, count)
+            self.line(f"{name} = [{self.pick(0, 1, False)}] * {scope.tallies[name]}")
         elif kind == 2:
             self.line(f"{name} = [{self.real(0)}]")
             self.line(f"for {(i := self.name('i'))} in range({count - 1}):")
@@ -249,6 +266,8 @@ class Writer:
         name = self.pick(*scope.assignable)
         if name in scope.wholes:
             self.line(f"{name} = ({name} + {self.whole()[0]}) % 9")
+        elif name in scope.tallies:
+            self.tally(name, scope.tallies[name])
         elif name in scope.floats:
             other = self.pick(*[x for x in scope.floats if x in scope.assignable])
             swap = f"{name}, {other} = {other}, {self.tame()}"
@@ -262,12 +281,15 @@ class Writer:
         else:
             self.line(f"{self.entry(name)} {self.pick('=', '=', '+=', '-=')} {self.tame()}")
 
+    def tally(self, name, length):
+        change = self.pick("+= 1", f"+= {self.whole()[0]}", f"= {self.whole()[0]}", f"= {self.condition(0)}")
+        self.line(f"{name}[{self.index(length)}] {change}")
+
     def write_own(self):
         self.line(f"{self.pick(*self.scope.own)} {self.pick('=', '=', '+=')} {self.tame()}")
 
     def add_to_total(self):
-        total = self.pick(*self.scope.totals)
-        self.line(total(self))
+        self.pick(*self.scope.totals)()
 
     def branch(self):
         for head in ["if {}:", *["elif {}:"] * self.chance(0.15), *["else:"] * self.chance(0.5)]:
@@ -337,13 +359,11 @@ class Writer:
             length = scope.sequences.get(name, 0)
             if name in scope.floats:
                 scope.floats.remove(name)
-                sign = self.pick("+=", "+=", "+=", "-=", "=")
-                scope.totals.append(lambda w, name=name, sign=sign: f"{name} {sign} 0.1 * {w.real()}")
+                scope.totals.append(partial(self.total, name, (), self.pick("+=", "+=", "+=", "-=", "=")))
+            elif name in scope.tallies:
+                scope.totals.append(partial(self.tally, name, scope.tallies.pop(name)))
             elif name in scope.tables:
-                rows, columns = scope.tables.pop(name)
-                scope.totals.append(
-                    lambda w, name=name, n=rows, m=columns: f"{name}[{w.index(n)}][{w.index(m)}] += 0.1 * {w.real(1)}"
-                )
+                scope.totals.append(partial(self.total, name, scope.tables.pop(name), "+="))
             elif length >= count:
                 del scope.sequences[name]
                 step = self.pick(1, 1, length // count)
@@ -352,8 +372,7 @@ class Writer:
                 places = [f"{name}[{step} * {i} + {shift}]" for shift in shifts] + [f"{name}[{length - 1} - {i}]"]
                 scope.own += self.random.sample(places, self.pick(1, 1, 2))
             elif length:
-                del scope.sequences[name]
-                sign = self.pick("+=", "+=", "=")
-                scope.totals.append(
-                    lambda w, name=name, n=length, sign=sign: f"{name}[{w.index(n)}] {sign} 0.1 * {w.real(1)}"
-                )
+                scope.totals.append(partial(self.total, name, [scope.sequences.pop(name)], self.pick("+=", "+=", "=")))
+
+    def total(self, name, shape, sign):
+        self.line(name + "".join(f"[{self.index(length)}]" for length in shape) + f" {sign} 0.1 * {self.real()}")
