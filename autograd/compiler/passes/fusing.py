@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from autograd.compiler.ir.builder import Builder
-from autograd.compiler.ir.statements import Block, Loop, Statement, effects, operands, substitute, walk
+from autograd.compiler.ir.statements import Block, Doubt, Loop, Statement, effects, operands, substitute, walk
 from autograd.compiler.ir.wholes import affine
 from autograd.compiler.passes.sharing import accesses, joined, sharing, window
 
@@ -42,16 +42,25 @@ def fuse(block: Block) -> bool:
 
 
 def following(first: Statement, later: Sequence[Statement]) -> list[Statement]:
-    """Those of the `later` statements that must stay after `first`."""
-    (read, changed), found = effects([first]), {first: None}
+    """Those of the `later` statements that must stay after `first`.
+
+    A check may be all that keeps a `while` from running for ever. And no check may see a gradient that is in doubt.
+    """
+    (read, changed), found, raised = effects([first]), {first: None}, _errors(first)
     for s in later:
         reads, changes = effects([s])
         uses = (x for t in walk([s]) for x in operands(t))
-        if reads & changed or changes & changed or changes & read or any(x in found for x in uses):
+        is_guarded = raised and (any(t.op == "while" for t in walk([s])) or (Doubt in raised and _errors(s) - {Doubt}))
+        if is_guarded or reads & changed or changes & changed or changes & read or any(x in found for x in uses):
             found[s] = None
             read |= reads
             changed |= changes
+            raised |= _errors(s)
     return list(found)[1:]
+
+
+def _errors(statement: Statement) -> set[type[BaseException]]:
+    return {s.detail.error for s in walk([statement]) if s.op == "check"}
 
 
 def _join(done: list[Statement], first: Statement, second: Statement) -> bool:

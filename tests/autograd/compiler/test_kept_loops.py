@@ -162,3 +162,39 @@ def test_a_table_that_an_arm_makes_and_writes_to():
 def test_a_computed_index_into_a_single_number():
     program = ag.compile(ag.grad(lambda x, k: x[int(k)] ** 2), X[:1], 0)
     np.testing.assert_allclose(program.map(X[:, None], np.arange(40) % 2 - 1), 2 * X[:, None])
+
+
+def test_no_check_sees_a_gradient_that_is_still_in_doubt():
+    def roots(x):
+        y = [0.0] * len(x)
+        for i in range(len(x)):
+            y[i] = ag.sqrt(x[i])
+        return sum(y[i] for i in range(len(x)) if x[i] > 0)
+
+    def f(x):
+        total = 0.0
+        for g in ag.grad(roots)(x):
+            if ag.isnan(g):
+                raise ValueError
+            total += g
+        return total
+
+    same_as_eager(f, [np.tile(X, 10)])
+
+
+def test_a_loop_that_might_not_end_stays_behind_the_checks():
+    def f(x, rate):
+        total = 0.0
+        for v in x:
+            if v * rate <= 0:
+                raise ValueError
+        y = 1.0
+        while y < 10:
+            y += rate
+        for v in x:
+            total += v * v
+        return total * y
+
+    program = same_as_eager(f, (np.ones(400), 1.0))
+    with pytest.raises(ValueError):
+        program(np.ones(400), 0.0)
