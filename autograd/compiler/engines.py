@@ -13,9 +13,9 @@ import numpy as np
 from autograd.compiler.backend import NoMachineCode, has_llvm
 from autograd.compiler.capture.session import Session
 from autograd.compiler.ir.listing import listing
-from autograd.compiler.ir.running import Failed, Interpreted
+from autograd.compiler.ir.running import Failed, Interpreted, Stopped
 from autograd.compiler.ir.statements import Block, Doubt, flattened, unflattened
-from autograd.compiler.native.loops.frames import Kernel, Stopped
+from autograd.compiler.native.loops.frames import Kernel
 from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.arguments import ROWS, used_as_indices
 from autograd.compiler.passes.sharing import cost

@@ -25,6 +25,10 @@ class Failed(Exception):
         return self.failure.error(prefix + fill_in(self.failure.message, self.shown if self.failure.shows else None))
 
 
+class Stopped(Exception):
+    """Ends the work of a thread that is no longer needed."""
+
+
 def require_room(size: int, others: int) -> int:
     """Return the most bytes that a buffer may have beside `others`."""
     if size + others > MOST_BYTES:
@@ -88,7 +92,9 @@ class Interpreted:
                 self._block(s.bodies[not args[0]])
             else:
                 for values[s.bodies[0].counter] in range(args[0])[:: -1 if s.detail.backwards else 1]:  # noqa: B020
-                    if (s.op == "while" and not args[1][0]) or self.is_stopped():
+                    if self.is_stopped():
+                        raise Stopped
+                    if s.op == "while" and not args[1][0]:
                         break
                     self._block(s.bodies[0])
 

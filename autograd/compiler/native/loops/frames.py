@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.ir.running import KEPT_BYTES, Failed, require_room
+from autograd.compiler.ir.running import KEPT_BYTES, Failed, Stopped, require_room
 from autograd.compiler.ir.statements import Block, Statement, walk
 from autograd.compiler.native import target
 from autograd.compiler.native.ir import Module
@@ -51,10 +51,6 @@ class Kernel:
 
     def frame(self) -> Frame:
         return Frame(self)
-
-
-class Stopped(Exception):
-    """Ends the work of a thread that is no longer needed."""
 
 
 class Frame:
