@@ -22,7 +22,28 @@ def formula(x, y):
     )
 
 
+def looping(x, y):
+    """Its loops run in lanes, with masks, a history, a stencil and adds at computed indices."""
+    bins = [0.0] * 5
+    for i in range(len(x) - 1):
+        z = x[i + 1] * x[i] + y
+        while abs(z) > 0.3:
+            z = 0.6 * autograd.sin(z)
+        if x[i] > 0:
+            bins[int(10 * x[i]) % 5] += z
+    return sum(b * b for b in bins) + sum(autograd.exp(x[i + 1] - x[i]) for i in range(len(x) - 1))
+
+
+def exercise_loops(dtype, tolerance):
+    X, gradient = np.random.default_rng(0).uniform(-1, 1, (19, 70)).astype(dtype).astype(float), autograd.grad(looping)
+    program = autograd.compile(gradient, X[0], 1.0, dtype=dtype)
+    expected = np.array([gradient(x, x[3]) for x in X])
+    assert program.map(X, X[:, 3]) == pytest.approx(expected, rel=tolerance, abs=tolerance)
+    assert program(X[0], X[0, 3]) == pytest.approx(expected[0], rel=tolerance, abs=tolerance)
+
+
 def exercise(dtype, tolerance):
+    exercise_loops(dtype, tolerance)
     X, y = data(77, 19)
     model = nn.MLP(19, [21, 3], "tanh", seed=0, dtype=dtype)
     same_as_eager(model, X, y, nn.cross_entropy, adam, batch_size=35, tolerance=tolerance)
@@ -68,11 +89,11 @@ def test_it_compiles_for(triple, cpu, features, instruction, monkeypatch):
     except RuntimeError:
         pytest.skip(f"this build of LLVM has no backend for {triple}")
 
-    def compile_for_both(text, _):
+    def compile_for_both(text, _, **options):
         module = target.parse(text)
         module.verify()
         assembly.append(other.machine().emit_assembly(module))
-        return load(text, host)
+        return load(text, host, **options)
 
     if "x86" in triple and "x86" not in host.triple:
         pytest.skip("code for x86 uses an instruction that this processor lacks")

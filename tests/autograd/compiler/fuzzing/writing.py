@@ -138,6 +138,10 @@ class Writer:
             if scope.floats and self.chance(0.45):
                 return self.pick(*scope.floats, *scope.floats[-2:], *scope.own)
             return self.entry(self.pick("x", *scope.sequences, *scope.tables))
+        if scope.counters and self.chance(0.1):
+            i, name, reach = scope.counters[-1], self.pick("x", *scope.sequences), self.pick(1, 2, 5)
+            if scope.wholes[i][1] + reach < scope.sequences[name]:
+                return f"({name}[{i} + {reach}] * {name}[{i}])"
         a, b, c = self.real(depth - 1), self.real(depth - 1), self.constant()
         if self.chance(0.7):
             return self.pick(f"({a} + {b})", f"({c} * {a} - {b})", f"({a} * {b})", f"({a} * {c})", f"sin({a})")
@@ -148,7 +152,7 @@ class Writer:
                 f"{self.pick('max', 'min', 'last_peak')}({name})",
                 f"halved({a}, 0.31)",
                 f"slope({a}, sin({b}), {self.pick(6, self.whole(0)[0] + ' % 6')})",
-                f"(0.1 * sum({name}[{self.whole(0)[0]} : {self.whole(0)[0]} + 9]))",
+                f"(0.1 * sum(list({name})[{self.whole(0)[0]} : {self.whole(0)[0]} + 9]))",
                 self.generated_sum(),
             )
         return self.pick(
