@@ -74,6 +74,7 @@ from autograd.support.lazy import lazy_names
 from autograd.support.recording import TraceError
 from autograd.transforms import nans as _nans  # noqa: F401
 from autograd.transforms.derivatives import grad, hessian, jacobian, value_and_grad
+from autograd.transforms.products import jvp, vjp
 
 if TYPE_CHECKING:
     from autograd.compiler.program import Program, compile
@@ -137,6 +138,7 @@ __all__ = [
     "isinf",
     "isnan",
     "jacobian",
+    "jvp",
     "lgamma",
     "linalg",
     "log",
@@ -172,6 +174,7 @@ __all__ = [
     "tanh",
     "trunc",
     "value_and_grad",
+    "vjp",
     "where",
     "xlog1py",
     "xlogy",

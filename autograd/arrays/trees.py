@@ -124,6 +124,13 @@ def unflatten(form: Any, leaves: Iterable[Any]) -> Any:
     return recording.new(next(leaves) if parts is None else like(form)(unflatten(x, leaves) for x in parts.values()))
 
 
+def paths(form: Any, name: str) -> list[str]:
+    """The name of each leaf."""
+    if form is ...:
+        return [name]
+    return [path for key, part in (branches(form) or {}).items() for path in paths(part, _path(name, form, key))]
+
+
 def leaves_in(tree: Any, form: Any, name: str) -> list[Any]:
     """What `tree` holds in the places of the form's leaves. A list may stand for a tuple, and keys have any order."""
     if form is ...:

@@ -45,6 +45,15 @@ TAKE = define("take", _take, None, _take_rule, _take)
 # logsumexp(xs) - xs[index]. As two ops, the chosen operand would get p - 1, which is 0 once p rounds to 1.
 LOG_LOSS = define("log_loss", _log_loss, None, _log_loss_rule, _log_loss)
 
+# x + t·v, which `jvp` differentiates by t. At t = 0 it is x itself, even if v is infinite or x is -0.
+ALONG = define(
+    "along",
+    lambda x, t, v: x + t * v if t else x,
+    lambda x, t, v: np.where(t == 0, x, x + t * v),
+    lambda out, x, t, v: (1.0, v, t),
+    spelling=lambda x, t, v: where(EQUAL(t, 0.0), x, x + t * v),
+)
+
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     """Choose without a Python branch. The operand that is not chosen passes no gradient back."""

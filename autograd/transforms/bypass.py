@@ -9,6 +9,7 @@ from autograd.arrays.vectors import operands_of
 from autograd.core.backward import Node
 from autograd.core.ops import COPY
 from autograd.core.value import Value
+from autograd.functions.selection import ALONG
 from autograd.support import recording
 from autograd.weights import Array, Weight
 
@@ -29,8 +30,8 @@ def refuse_bypass(
     for original, array, values in zip(originals, given, fresh, strict=True):
         for x, copy in zip(array.flat, values, strict=True):
             leaf = x
-            while isinstance(leaf, Value) and leaf._operation is COPY:  # `hessian` hands on copies
-                leaf = leaf._left
+            while isinstance(leaf, Value) and leaf._operation in (COPY, ALONG):  # as `hessian` and `jvp` hand on
+                leaf = leaf._operands()[0]
             if isinstance(leaf, Weight):
                 bypassed = leaf in read or leaf._weights in read
             else:

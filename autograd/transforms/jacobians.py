@@ -43,17 +43,26 @@ def jacobian_rows(
         return _rows(outputs, inputs, nodes, since, graph, dependents(nodes, inputs) if graph else None)
     # A sweep per output would cross a shared trunk, such as a simulation, again and again. The gradient for upstream
     # gradients u is Jᵀu, which is linear in u, so differentiating it by u gives the columns: one sweep per input.
-    wanted = dependents(nodes, inputs)
     start = recording.now()
     upstream = [make_node(COPY, (1.0,)) for _ in outputs]
-    seeds: dict[Node, Any] = {}
-    for output, u in zip(outputs, upstream, strict=True):
-        seeds[output] = add(seeds.get(output), u)
-    gradients = symbolic_sweep(nodes, seeds, wanted, since)
-    products = as_values([settle(gradients.get(x, 0.0)) for x in inputs], since)
+    products = as_values(pulled_back(outputs, upstream, inputs, nodes, since, graph=True), since)
     made = topological_order(dict.fromkeys(products), start)
     columns = _rows(products, upstream, made, start, graph, dependents(made, upstream))
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def pulled_back(
+    outputs: list[Value], upstream: list[Any], inputs: list[Value], nodes: list[Node], since: int, graph: bool
+) -> list[Any]:
+    """Jᵀu for the upstream gradients u, in one sweep."""
+    seeds: dict[Node, Any] = {}
+    for output, u in zip(outputs, upstream, strict=True):
+        seeds[output] = add(seeds.get(output), u)
+    if graph or not nodes:
+        gradients = symbolic_sweep(nodes, seeds, dependents(nodes, inputs), since)
+    else:
+        gradients = numeric_sweep(nodes, seeds)
+    return [settle(gradients.get(x, 0.0)) for x in inputs]
 
 
 def _rows(

@@ -17,23 +17,34 @@ from autograd.core.ops import COPY
 from autograd.core.value import Value, make_node
 from autograd.support import recording
 from autograd.transforms.bypass import refuse_bypass
-from autograd.transforms.jacobians import as_values, jacobian_rows, refuse_edits
+from autograd.transforms.jacobians import as_values, jacobian_rows, pulled_back, refuse_edits
 
 Function = Callable[..., Any]
 
 
 class Run:
-    """Calls `f(*args, **kwargs)`, varying the arguments at `positions`. Inputs and results are leaves of trees."""
+    """Calls `f(*args, **kwargs)`, varying the arguments at `positions`. Inputs and results are leaves of trees.
+
+    If `f` leaves loops or branches in a recording, it `has_statements` in place of a graph, and there are Jacobians
+    only if the run `derives` them at once.
+    """
 
     def __init__(
-        self, f: Function, args: Sequence[Any], kwargs: dict[str, Any], positions: Sequence[int], has_aux: bool
+        self,
+        f: Function,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        positions: Sequence[int],
+        has_aux: bool,
+        derives: bool = True,
     ) -> None:
         thread, self.since = recording.this_thread, recording.now()
         trees = {i: flatten(args[i], f"Argument {i}") for i in positions}
         self.forms = {i: form for i, (form, _) in trees.items()}
         leaves = [leaf for _, found in trees.values() for leaf in found]
         originals, names = [x for _, x in leaves], [name for name, _ in leaves]
-        self._derivation = derivation = thread.recording and thread.recording.derivation(originals, names)
+        derivation: Any = thread.recording and thread.recording.derivation(originals, names)
+        self.derivation = derivation
         if derivation:
             self.inputs, fresh, handed = derivation.given, derivation.fresh, derivation.arguments
             self.keeps_graph = True
@@ -52,9 +63,9 @@ class Run:
             result, self._aux = pair(result) if has_aux else (result, None)
             self.form, found = flatten(result, "The function's result")
             self.results = [(derivation.output if derivation else as_scalars)(x, name) for name, x in found]
-            self._blocks: list[list[Any]] | None = None
-            if derivation and derivation.needs_statements:
-                self._blocks = derivation.jacobians(self.results)
+            self.has_statements = bool(derivation and derivation.needs_statements)
+            if self.has_statements:
+                self._blocks: list[list[Any]] = derivation.jacobians(self.results) if derives else []
                 return
         finally:
             thread.transforms -= 1
@@ -64,14 +75,17 @@ class Run:
         self._fresh = [x for values in fresh for x in values]
         self._outputs = [x if isinstance(x, Value) else make_node(COPY, (x,)) for a in self.results for x in a.flat]
         self._nodes = topological_order(dict.fromkeys(self._outputs), self.since)
-        refuse_bypass(originals, self.inputs, fresh, self._nodes, self.since)
+        self.refuse_bypass(originals, self.inputs, fresh)
         self.keeps_graph = self.keeps_graph or (bool(self._nodes) and self._nodes[0]._order < self.since)
         if self.keeps_graph and thread.recording is None:  # a recording has refused any edit already
             refuse_edits(self._nodes, self.since)
 
+    def refuse_bypass(self, originals: Sequence[Any], given: Sequence[Any], fresh: Sequence[list[Value]]) -> None:
+        refuse_bypass(originals, given, fresh, self._nodes, self.since)
+
     def value(self) -> Any:
         """What `f` returned."""
-        if self._blocks is not None:
+        if self.has_statements:
             return unflatten(self.form, [x if x.shape else x[()] for x in self.results])
         outputs = self._outputs if self.keeps_graph else [x._data for x in self._outputs]
         kind, parts = object if self.keeps_graph else float, zip(self.results, _spans(self.results), strict=True)
@@ -86,19 +100,31 @@ class Run:
 
     def jacobians(self) -> list[list[Any]]:
         """For each result, its derivatives by each input."""
-        if self._blocks is not None:
+        if self.has_statements:
             return self._blocks
         rows = jacobian_rows(self._outputs, self._fresh, self._nodes, self.since, self.keeps_graph)
         return [
             [
-                self._block([entry for row in rows[own] for entry in row[span]], y.shape + x.shape, self.keeps_graph)
+                _block([d for row in rows[own] for d in row[span]], y.shape + x.shape, self.keeps_graph, self.since)
                 for x, span in zip(self.inputs, _spans(self.inputs), strict=True)
             ]
             for y, own in zip(self.results, _spans(self.results), strict=True)
         ]
 
-    def _block(self, entries: list[Any], shape: tuple[int, ...], is_graph: bool) -> Any:
-        return shaped(as_values(entries, self.since), shape) if is_graph else shaped(entries, shape, float)
+    def pulled_back(self, upstream: Sequence[Any]) -> list[Any]:
+        """The gradient of each input, from an array of upstream gradients for each result."""
+        thread, start = recording.this_thread, recording.now()
+        seeds = [u for array in upstream for u in array.flat]
+        is_graph = self.keeps_graph or thread.transforms > 0 or thread.recording is not None or bool(values_in(seeds))
+        if is_graph and thread.recording is None:
+            refuse_edits(self._nodes, self.since)
+        entries = pulled_back(self._outputs, seeds, self._fresh, self._nodes, self.since, is_graph)
+        spans = zip(self.inputs, _spans(self.inputs), strict=True)
+        return [_block(entries[span], x.shape, is_graph, start) for x, span in spans]
+
+
+def _block(entries: list[Any], shape: tuple[int, ...], is_graph: bool, since: int) -> Any:
+    return shaped(as_values(entries, since), shape) if is_graph else shaped(entries, shape, float)
 
 
 def pair(result: Any) -> Sequence[Any]:

@@ -16,7 +16,7 @@ from autograd.functions.elementary import ATAN_SLOPE, SECH2
 from autograd.functions.gammas import POLYGAMMA, TRIGAMMA
 from autograd.functions.probability import INVERSE_MILLS
 from autograd.functions.reductions import SOFTMAX
-from autograd.functions.selection import LOG_LOSS
+from autograd.functions.selection import ALONG, LOG_LOSS
 from autograd.support.conditions import GREATER
 
 
@@ -115,6 +115,7 @@ ROWS = [
     Row("abs", abs, abs, abs, REALS, bitwise=True),
     Row("sign", np.sign, mp.sign, np.sign, REALS),
     Row("copy", ops.COPY, operator.pos, operator.pos, REALS, bitwise=True),
+    Row("along", ALONG, along := lambda x, t, v: x + t * v if t else x, along, TRIPLES, bitwise=True),
     Row("stop_gradient", ag.stop_gradient, operator.pos, operator.pos, REALS, bitwise=True, constant=True),
     Row("exp", ag.exp, mp.exp, np.exp, REALS),
     Row("expm1", ag.expm1, mp.expm1, np.expm1, REALS),

@@ -16,7 +16,8 @@ from autograd.arrays.objects import as_value_array
 from autograd.arrays.trees import as_scalars
 from autograd.compiler.capture.arrays import SMALL, StoredArray, give_home, home_of, owner_of
 from autograd.compiler.capture.buffers import Numbers
-from autograd.compiler.capture.columns import Rows, stored_list
+from autograd.compiler.capture.columns import Rows, freeze, stored_list
+from autograd.compiler.capture.guards import Guards
 from autograd.compiler.capture.numbers import operand_of
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS
 from autograd.compiler.capture.sequences import exported
@@ -24,6 +25,7 @@ from autograd.compiler.capture.state import current
 from autograd.compiler.ir.statements import Statement
 from autograd.core.ops import COPY
 from autograd.core.value import Value
+from autograd.support.recording import trace_error
 
 
 class Entry(Value):
@@ -177,6 +179,24 @@ class Derivation:
             ]
             for y, start in zip(results, starts, strict=False)
         ]
+
+    def watch(self, f: Callable[..., Any]) -> Callable[[], None]:
+        """What raises unless a later call of `f` would compute the same. No list or array that it reads may change."""
+        guards = Guards()
+        guards.note(f, "the function")
+        guards.everything(f)
+        for thing, _ in guards.names.values():
+            if isinstance(thing, (list, np.ndarray, StoredArray)):
+                freeze(thing)
+
+        def require_unchanged() -> None:
+            if (name := guards.changed()) is not None:
+                raise trace_error(
+                    f"{name} was changed between vjp and its pullback, which runs a function with loops again,",
+                    "Pass it to vjp as one more argument of the function.",
+                )
+
+        return require_unchanged
 
 
 def _real(array: StoredArray) -> Any:
