@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import chart, machine, mnist, peak, report
-from benchmarks.processes import ROOT, beside_a_busy_process, compare, environment
-from benchmarks.rows import BUSY, NAMES, OURS, ROWS, SWEEP
+from benchmarks.processes import ROOT, beside_a_busy_process, compare, compare_programs, environment, memory_of_programs
+from benchmarks.rows import BUSY, NAMES, OURS, PROGRAMS, ROWS, SWEEP
 
 PARTS = [*(row.name for row in ROWS), "peak", "mnist", "busy", "sweep", "estimators"]
 
@@ -19,7 +19,12 @@ PARTS = [*(row.name for row in ROWS), "peak", "mnist", "busy", "sweep", "estimat
 def arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"a part, or a family such as fit; all by default: {', '.join(PARTS)}")
+    add(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"a part, or a family such as fit; all by default: {', '.join(PARTS)}",
+    )
     add("--only", action="append", choices=NAMES, help="time just this library; may be given again")
     add("--json", type=Path, metavar="PATH", help="save the raw results")
     add("--load", type=Path, metavar="PATH", help="report saved results, and time nothing")
@@ -42,10 +47,15 @@ def run(folder, parts, contenders):
     """Yields the results so far after each part."""
     results = {**machine.describe(), "contenders": contenders, "timings": []}
     for row in ROWS:
-        if row.name in parts:
+        if row.name in parts and row not in PROGRAMS:
             results["timings"] += compare(folder, [row], contenders)
             print(*filter(None, report.summary_line(results, row)), sep=" | ", file=sys.stderr)
             yield results
+    if programs := [row for row in PROGRAMS if row.name in parts]:
+        print("programs", file=sys.stderr)
+        results["timings"] += compare_programs(folder, programs, contenders)
+        yield results
+        results["memory"] = memory_of_programs(folder, programs if OURS in contenders else [])
     command = [sys.executable, "-m", "benchmarks.estimators"]
     others = {
         "peak": lambda: {dtype: peak.flops(dtype) for dtype in ("float32", "float64")},

@@ -7,8 +7,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
 from autograd.diagrams.palette import FAINT, INK, LINE, MUTED
-from benchmarks.report import duration, finalists, ratio, times
-from benchmarks.rows import NAMES, ROWS
+from benchmarks.report import duration, finalists, mean_ratio, ratio, times
+from benchmarks.rows import FAMILIES, MEAN_TARGET, NAMES, ROWS
 
 MET, MISSED, UNTARGETED = "#2a7fc4", "#f29a38", "#aab2bf"
 TARGET = {"marker": "|", "markersize": 15, "markeredgewidth": 2, "color": INK, "linestyle": ""}
@@ -16,13 +16,17 @@ LINE_HEIGHT, HEADER, FOOTER = 0.27, 1.05, 0.65  # inches
 
 
 def _lines(results):
-    """From the top: each family's name, and then its rows as `(label, row, ours, peer)`."""
+    """From the top: each family's name, and then its rows as `(label, ratio, target, note)`."""
     families = {}
     for row in ROWS:
         ours, peer = finalists(results, row)
         if ours and peer:
             family, label = row.title.replace("`", "").split(": ", 1)
-            families.setdefault(family, []).append((label, row, ours, peer))
+            note = f"{duration(ours['seconds'])} vs {NAMES[peer['contender']]} {duration(peer['seconds'])}"
+            families.setdefault(family, []).append((label, ratio(ours, peer), row.target, note))
+    for family, title in FAMILIES.items():
+        if mean := mean_ratio(results, family):
+            families[title].append(("Geometric mean of the gradients", mean, MEAN_TARGET, ""))
     return [line for family, rows in families.items() for line in (family, *rows)]
 
 
@@ -33,15 +37,14 @@ def _draw_line(axes, y, line):
     if isinstance(line, str):
         write(-0.9, line, weight="bold")
         return
-    label, row, ours, peer = line
-    value = ratio(ours, peer)
-    colour = UNTARGETED if row.target is None else MET if value >= row.target else MISSED
+    label, value, target, note = line
+    colour = UNTARGETED if target is None else MET if value >= target else MISSED
     axes.barh(y, value - 1, left=1, height=0.62, color=colour, zorder=2)
-    if row.target:
-        axes.plot(row.target, y, zorder=3, **TARGET)
+    if target:
+        axes.plot(target, y, zorder=3, **TARGET)
     write(-0.87, label)
     write(1.14, times(value), ha="right", weight="bold")
-    write(1.17, f"{duration(ours['seconds'])} vs {NAMES[peer['contender']]} {duration(peer['seconds'])}", color=MUTED)
+    write(1.17, note, color=MUTED)
 
 
 def draw(results, path):

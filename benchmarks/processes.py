@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.rows import OURS
+from benchmarks.rows import OURS, PRODUCTS, RESIDENT, TENFOLD
 
 ROOT = Path(__file__).resolve().parents[1]
 TIME_LIMIT = 60  # seconds for a peer's process; a graph can keep a compiler busy for far longer
@@ -74,6 +74,22 @@ def compare(folder, rows, only):
         for threads in (row.threads[-1:] if tuning else row.threads)
         for timing in timings(folder, contender, rows, threads)
     ]
+
+
+def compare_programs(folder, rows, only):
+    """Time programs, and what goes with them. Rows share processes, as JAX takes longer to start than to run most."""
+    found = compare(folder, rows, only)
+    if OURS in only:
+        beside = [each for row in rows for each in (TENFOLD.get(row.name), *PRODUCTS.get(row.name, ())) if each]
+        for peers in dict.fromkeys(row.peers for row in beside):
+            found += compare(folder, [row for row in beside if row.peers == peers], only)
+    return found
+
+
+def memory_of_programs(folder, rows):
+    """Each in a new process, which has no freed memory to use again."""
+    watched = [each for row in rows for each, _ in RESIDENT.get(row.name, ())]
+    return {row.name: timings(folder, OURS, [row], 2)[0]["added"] for row in watched}
 
 
 def beside_a_busy_process(folder, row):

@@ -1,7 +1,22 @@
 """Results as Markdown."""
 
+from statistics import geometric_mean
+
 from benchmarks.processes import TIME_LIMIT
-from benchmarks.rows import NAMES, OURS, ROWS, SWEEP
+from benchmarks.rows import (
+    BUILD_LIMITS,
+    FAMILIES,
+    MEAN_TARGET,
+    NAMES,
+    OURS,
+    PRODUCT_LIMITS,
+    PRODUCTS,
+    PROGRAMS,
+    RESIDENT,
+    ROWS,
+    SWEEP,
+    TENFOLD,
+)
 
 
 def duration(seconds):
@@ -78,6 +93,12 @@ def _stopped(results, row):
     return [name for name in row.peers if finished and name in results["contenders"] and name not in finished]
 
 
+def mean_ratio(results, family):
+    """Over the gradients of a family of programs, if all were timed."""
+    pairs = [finalists(results, row) for row in PROGRAMS if (row.work.family, row.work.task) == (family, "gradient")]
+    return geometric_mean(ratio(*pair) for pair in pairs) if all(map(all, pairs)) else None
+
+
 def notes(results):
     """What the table's columns have no room for."""
     lines = []
@@ -95,6 +116,12 @@ def notes(results):
             lines.append(
                 f"{row.title}: {_who(aside)} is not ranked, and takes {_time(aside)} after a build of {_build(aside)}. "
                 f"Against it the ratio is {times(ratio(ours, aside))}."
+            )
+    for family, title in FAMILIES.items():
+        if mean := mean_ratio(results, family):
+            lines.append(
+                f"{title}: the geometric mean of the gradients' ratios is {times(mean)}. "
+                f"The target is {MEAN_TARGET}×: {verdict(mean >= MEAN_TARGET)}."
             )
     small, large = (finalists(results, row)[0] for row in ROWS if row.kind == "build")
     if small and large:
@@ -115,6 +142,38 @@ def details(results):
                 lines.append([title, who, *by_threads, _build(runs[0]), f"{max(t['difference'] for t in runs):.0e}"])
                 title = ""
     return table(["Work", "Library (form)", "One thread", "Two threads", "Build", "Answer differs by"], lines)
+
+
+def builds(results):
+    lines = []
+    for row in PROGRAMS:
+        full, tenfold = (each and finalists(results, each)[0] for each in (row, TENFOLD.get(row.name)))
+        if full:
+            limit, longest = BUILD_LIMITS[row.work.family], max(t["build"] for t in (full, tenfold) if t)
+            lines.append([row.title, _build(full), _build(tenfold), f"at most {limit} s, {verdict(longest <= limit)}"])
+    return table(["Work", "At full size", "At ten times the work", "Target"], lines)
+
+
+def products(results):
+    lines = []
+    for value, *rows in PRODUCTS.values():
+        if own := finalists(results, value)[0]:
+            lines.append([value.title, _time(own)])
+            for row in rows:
+                cost, limit = ratio(own, finalists(results, row)[0]), PRODUCT_LIMITS[row.work.task]
+                lines[-1].append(f"{times(cost)}, {verdict(cost <= limit)}")
+    jvp, hvp = PRODUCT_LIMITS.values()
+    return table(["Work", "The function", f"`jvp`, at most {jvp}×", f"Hessian times a vector, at most {hvp}×"], lines)
+
+
+def memory(results):
+    lines = []
+    for row, limit in (each for rows in RESIDENT.values() for each in rows):
+        if (added := results.get("memory", {}).get(row.name)) is not None:
+            task = row.work.task.replace("hessian", "Hessian") + (", ten times the work" if row.work.scale > 1 else "")
+            target = f"at most {limit} MB, {verdict(added <= 1e6 * limit)}" if limit else ""
+            lines.append([f"{row.title}, {task}", f"{added / 1e6:.0f} MB", target])
+    return table(["Work", "Added by its build and a call", "Target"], lines)
 
 
 def mnist(results):
@@ -169,6 +228,9 @@ def markdown(results):
     versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
     sections = {
         "Against the best peer": f"{summary(results) or ''}\n\n{notes(results)}".strip(),
+        "Building whole programs": builds(results),
+        "Products with a vector": products(results),
+        "Memory": memory(results),
         "MNIST": mnist(results),
         "Share of the arithmetic peak": peak(results),
         "Beside a busy process": busy(results),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from benchmarks import formulas
+from benchmarks.cases import Case
 from benchmarks.networks import Network
 
 OURS = "glassgrad"
@@ -25,7 +26,7 @@ class Row:
     name: str
     title: str
     kind: str  # a function of the contenders, or "process"
-    work: Network | Callable | str  # a network, what makes a formula, or where a new process finds its data
+    work: Network | Callable | str  # a network, what makes a formula or a case, or where a new process finds its data
     peers: tuple[str, ...]
     target: float | None = None  # the best peer's time over ours
     threads: tuple[int, ...] = (1, 2)
@@ -64,6 +65,54 @@ def _process(name, title, data, target):
     return Row(name, f"New process: {title}", "process", data, ("jax", "torch"), target)
 
 
+def _program(family, name, target=1, **options):
+    title = f"{FAMILIES[family]}: `{name}`"
+    return Row(f"{family}-{name}", title, "program", Case(family, name), ("jax",), target, seconds=0.3, **options)
+
+
+def _variant(row, suffix, title, **case):
+    title, work = f"{row.title}{title}", replace(row.work, **case)
+    return replace(row, name=f"{row.name}-{suffix}", title=title, work=work, target=2)
+
+
+FAMILIES = {"loops": "Loops", "arrays": "Arrays"}
+BUILD_LIMITS = {"loops": 0.5, "arrays": 1.5}  # seconds
+MEAN_TARGET = 2  # for the geometric mean of a family's gradients
+PRODUCT_LIMITS = {"jvp": 3, "hvp": 6}  # times the function's own time
+PENDULUM, KEPLER, COUNTS = _program("loops", "pendulum"), _program("loops", "kepler"), _program("arrays", "counts")
+PROGRAMS = [
+    PENDULUM,
+    KEPLER,
+    *(_program("loops", name) for name in ("ball", "regression", "heat")),
+    _program("loops", "log_determinant", aside=("LAPACK",)),
+    *(_program("loops", name) for name in ("lookup", "groups", "epidemic")),
+    _variant(KEPLER, "map", " under `map`, a million rows", task="map"),
+    COUNTS,
+    _program("arrays", "kalman"),
+    _program("arrays", "gaussian_process", target=0.5),
+    *(_program("arrays", name) for name in ("wave", "ratings", "bearings")),
+    _variant(COUNTS, "hessian", ", Hessian", task="hessian"),
+]
+
+
+def _beside(row, task=None, scale=1, peers=(), seconds=0):
+    """A row that is timed along with one of the programs, and has no line in the summary."""
+    work = replace(row.work, task=task or row.work.task, scale=scale)
+    return replace(row, name=f"{row.name} {work.task} ×{scale}", work=work, peers=peers, threads=(2,), seconds=seconds)
+
+
+# By the name of the program's row. JAX is there to check the products' answers.
+TENFOLD = {row.name: _beside(row, scale=10) for row in PROGRAMS if row is not KEPLER}
+PRODUCTS = {
+    row.name: [_beside(row, task, peers=("jax",) * (task != "value"), seconds=0.2) for task in ("value", "jvp", "hvp")]
+    for row in PROGRAMS
+    if (row.work.family, row.work.task) == ("arrays", "gradient")
+}
+RESIDENT = {  # each with the most MB that it may add
+    PENDULUM.name: [(_beside(PENDULUM), 100), *((_beside(PENDULUM, "value", scale), None) for scale in (1, 10))],
+    COUNTS.name: [(_beside(COUNTS), 50), (_beside(COUNTS, "hessian"), None)],
+}
+
 OSCILLATOR = partial(formulas.oscillator, 1000)
 SMALL = Network((2, 16, 16, 1), batch=100, steps=100, epochs=50)
 TANH = Network((4, 32, 16, 4), batch=32, steps=100, epochs=50, activation="tanh", optimizer="adam", lr=1e-3)
@@ -88,6 +137,7 @@ ROWS = [
         GRADIENT_PEERS,
         2,
     ),
+    *PROGRAMS,
     _network("fit", "small", "2-16-16-1, ReLU, SGD, batch 100", SMALL, 2),
     _network("fit", "tanh", "4-32-16-4, tanh, Adam, batch 32", TANH, 2),
     *(_network("fit", f"wide{bits}", f"784-128-10, batch 64, {net.dtype}", net, 1) for bits, net in WIDE.items()),

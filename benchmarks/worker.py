@@ -4,6 +4,7 @@ import gc
 import importlib
 import json
 import pickle
+import re
 import statistics
 import subprocess
 import sys
@@ -45,6 +46,20 @@ def peak_bytes(run):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
+
+
+def resident(field):
+    """Bytes of this process that are in memory: now ("VmRSS") or at the most ("VmHWM")."""
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def watch_memory():
+    """What tells the most memory that has been added since now. Only Linux lets a process reset its peak."""
+    if sys.platform != "linux":
+        return lambda: None
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident("VmRSS")
+    return lambda: resident("VmHWM") - before
 
 
 def new_process(contender, data):
@@ -90,10 +105,11 @@ def check(row, who, answer, reference):
 def measure(contender, row):
     unmade = forms(contender, row)
     gc.collect()
+    added = watch_memory() if row.kind == "program" else lambda: None
     start = time.perf_counter()
     for form in unmade:
         result = form.run()
-        first = time.perf_counter() - start
+        first, added_bytes = time.perf_counter() - start, added()
         answer = comparable(row, form.answer(result))
         difference = check(row, f"{contender} ({form.name})", answer, Path(f"{row.name}.answer"))
         times = samples(form.run, row.seconds)
@@ -104,6 +120,7 @@ def measure(contender, row):
             "median": statistics.median(times),
             "build": None if row.kind in ("eager", "step", "build", "process") else max(0.0, first - min(times)),
             "bytes": peak_bytes(form.run) if row.memory else None,
+            "added": added_bytes,
             "difference": difference,
         }
         start = time.perf_counter()

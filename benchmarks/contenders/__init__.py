@@ -5,6 +5,7 @@ A module has a function for each kind of work that its library can do:
     eager(formula), step(network, start, X, y)      operator overloading, with nothing compiled
     call(formula), rows(formula)                    value and gradient: once, and for each row of the arguments
     build(formula)                                  the same as `call`, in the form that is quickest to make
+    program((case, arguments))                      one of `programs/`, with the task that its case names
     fit(network, start, X, y), predict(network, weights, X)
 
 Each yields the forms that the work can take in that library, and makes each only when it is asked for, so that its

@@ -4,6 +4,7 @@ from functools import partial
 
 import autograd
 import nn
+from benchmarks.cases import flat_answer
 from benchmarks.contenders import Form, by_hand, value_and_gradients
 from benchmarks.formulas import functions
 from benchmarks.networks import layers
@@ -32,6 +33,13 @@ def call(formula):
 
 
 build = call
+
+
+def program(work):
+    case, arguments = work
+    f = case.transformed(autograd, case.function)
+    run = autograd.compile(f, arguments[0][0]).map if case.task == "map" else autograd.compile(f, *arguments)
+    yield Form("map" if case.task == "map" else "call", partial(run, *arguments), flat_answer)
 
 
 def rows(formula):

@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from benchmarks.contenders import Form, value_and_gradients
+from benchmarks.cases import flat_answer
+from benchmarks.contenders import Form, jax_programs, value_and_gradients
 from benchmarks.formulas import functions
 from benchmarks.networks import forward
 
@@ -24,7 +25,8 @@ def _form(name, f, arguments, answer):
 
     def run():
         results = jitted(*arguments)
-        results[0].block_until_ready()
+        first = results[0]
+        jax.block_until_ready(first) if type(first) is dict else first.block_until_ready()
         return results
 
     return Form(name, run, answer)
@@ -49,13 +51,24 @@ def call(formula):
     yield form("scan", jax.value_and_grad(_function(formula), argnums))
     yield form("scan, unrolled", jax.value_and_grad(_function(formula, unroll=8), argnums))
     # With few inputs, forward mode is a contender too: it keeps nothing from step to step.
-    slopes = jax.jacfwd(lambda *args: (_function(formula)(*args),) * 2, argnums, has_aux=True)
-    yield form("scan, forward mode", lambda *args: slopes(*args)[::-1])
+    yield form("scan, forward mode", jax_programs.forward_mode(_function(formula), argnums))
 
 
 def rows(formula):
     f = jax.value_and_grad(_function(formula), tuple(range(len(formula.arguments))))
     yield _form("vmap", jax.vmap(f), formula.arguments, value_and_gradients)
+
+
+def program(work):
+    case, arguments = work
+    arguments = jax.block_until_ready(jax.tree.map(jnp.asarray, arguments))  # now, so that no build pays for it
+    forms = {name: case.transformed(jax, f) for name, f in jax_programs.REVERSE.get(case.name, {}).items()}
+    if case.task in ("gradient", "map"):
+        for name, f in jax_programs.FORWARD.get(case.name, {}).items():
+            forms[f"{name}, forward mode"] = jax_programs.forward_mode(f)
+    else:
+        forms = dict([next(iter(forms.items()))])
+    return (_form(name, jax.vmap(f) if case.task == "map" else f, arguments, flat_answer) for name, f in forms.items())
 
 
 # Which way round XLA likes its weights depends on their shapes, so both are timed.

@@ -140,7 +140,12 @@ def test_argument_may_be_overwritten(size, call):
 
 def test_compiled_pullback_is_never_stale():
     def rebinds(x, k):
-        pull_back = vjp(lambda x: k * x if x > 0 else x, x)[1]
+        def grown(x):
+            while x < 2:
+                x = k * x
+            return x
+
+        pull_back = vjp(grown, x)[1]
         k = 2 * k
         return pull_back(1.0)
 
