@@ -52,6 +52,8 @@ def like(tree: Any) -> Callable[[Iterable[Any]], Any]:
     if isinstance(tree, (tuple, list)):
         return getattr(tree, "_make", list if isinstance(tree, list) else tuple)
     kind, keys = type(tree), list(branches(tree) or ())
+    if kind is dict:
+        return lambda parts: dict(zip(keys, parts, strict=True))
 
     def build_dict(parts: Iterable[Any]) -> Any:
         new = copy.copy(tree)  # which keeps the factory of a defaultdict
@@ -87,11 +89,11 @@ def _is_plain_sequence(x: Any) -> bool:
     return isinstance(x, (tuple, list)) and not hasattr(x, "_fields")
 
 
-def _shape(x: Any) -> tuple[int, ...] | None:
+def shape_of(x: Any) -> tuple[int, ...] | None:
     """The shape of `x` as an array, or None if it is a tree."""
     if not _is_plain_sequence(x):
         return None if x is None or branches(x) is not None else np.shape(x) if hasattr(x, "__len__") else ()
-    shapes = {()} if _NUMBERS.issuperset(map(type, x)) else {_shape(recording.present(item)) for item in x}
+    shapes = {()} if _NUMBERS.issuperset(map(type, x)) else {shape_of(recording.present(item)) for item in x}
     shape = shapes.pop()
     return None if shapes or shape is None else (len(x), *shape)
 
@@ -102,13 +104,15 @@ def _path(name: str, tree: Any, key: Any) -> str:
 
 def flatten(tree: Any, name: str) -> tuple[Any, list[tuple[str, Any]]]:
     """The form of `tree`, and its numbers and arrays, each with its name."""
+    if type(tree) in _NUMBERS:
+        return ..., [(name, tree)]
     leaves: list[tuple[str, Any]] = []
     return _form(tree, name, leaves), leaves
 
 
 def _form(tree: Any, name: str, leaves: list[tuple[str, Any]]) -> Any:
     tree = recording.present(tree)
-    parts = None if _is_plain_sequence(tree) and _shape(tree) is not None else branches(tree)
+    parts = None if _is_plain_sequence(tree) and shape_of(tree) is not None else branches(tree)
     if parts is None:
         leaves.append((name, tree))
         return ...
@@ -117,11 +121,10 @@ def _form(tree: Any, name: str, leaves: list[tuple[str, Any]]) -> Any:
 
 def unflatten(form: Any, leaves: Iterable[Any]) -> Any:
     """A tree of that form, with the next of these new leaves in each place."""
-    if form is None:
-        return None
     leaves = iter(leaves)
-    parts = branches(form)
-    return recording.new(next(leaves) if parts is None else like(form)(unflatten(x, leaves) for x in parts.values()))
+    if form is ... or form is None:
+        return form and recording.new(next(leaves))
+    return recording.new(like(form)(unflatten(x, leaves) for x in (branches(form) or {}).values()))
 
 
 def paths(form: Any, name: str) -> list[str]:
@@ -158,9 +161,9 @@ def _described(tree: Any) -> str:
     return "None" if tree is None else f"of type {type(tree).__name__}"
 
 
-def values_in(tree: Any) -> list[Value]:
-    """Each `Value` anywhere in `tree`."""
-    found, pending, seen = [], [tree], {}
+def values_in(*trees: Any) -> list[Value]:
+    """Each `Value` anywhere in the trees."""
+    found, pending, seen = [], list(trees), {}
     while pending:
         x = pending.pop()
         if isinstance(x, Value):
@@ -176,6 +179,12 @@ def values_in(tree: Any) -> list[Value]:
 
 def as_scalars(data: Any, name: str) -> Array:
     """A number, a `Value`, or a sequence or array of them, as an object array of floats and Values."""
+    if type(data) is float or type(data) is Value:
+        array = np.empty((), object)
+        array[()] = data
+        return array
+    if type(data) is np.ndarray and data.dtype.char == "d":
+        return data.astype(object, order="C")
     expected = f"{name} must be a number, a Value, or a sequence or array of them with rows of one length"
     data = unmasked(data)
     try:

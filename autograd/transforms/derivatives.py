@@ -35,14 +35,15 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
     """Like `grad`, but the function returns `(value, gradient)`, or `((value, aux), gradient)`."""
 
     def both(*args: Any, **kwargs: Any) -> Any:
-        run = Run(f, args, kwargs, _positions(argnums, len(args)), has_aux)
+        positions = _positions(argnums, len(args))
+        run = Run(f, args, kwargs, positions, has_aux)
         if run.form is not ... or run.results[0].shape:
             got = f"shape {run.results[0].shape}" if run.form is ... else f"a {type(run.form).__name__}"
             raise TypeError(
                 f"grad needs a function that returns one number but got {got}; use jacobian, or has_aux=True for "
                 "a pair of the number and something else."
             )
-        return (run.value(), run.aux()) if has_aux else run.value(), _derivatives(run, argnums, len(args))
+        return (run.value(), run.aux()) if has_aux else run.value(), _derivatives(run, argnums, positions)
 
     return wraps(f, updated=())(both)
 
@@ -54,8 +55,9 @@ def jacobian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functi
     """
 
     def derivatives(*args: Any, **kwargs: Any) -> Any:
-        run = Run(f, args, kwargs, _positions(argnums, len(args)), has_aux)
-        blocks = _derivatives(run, argnums, len(args))
+        positions = _positions(argnums, len(args))
+        run = Run(f, args, kwargs, positions, has_aux)
+        blocks = _derivatives(run, argnums, positions)
         return (blocks, run.aux()) if has_aux else blocks
 
     return wraps(f, updated=())(derivatives)
@@ -75,16 +77,17 @@ def hessian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functio
 
 
 def _positions(argnums: Argnums, count: int) -> list[int]:
+    if type(argnums) is int and 0 <= argnums < count:
+        return [argnums]
     listed = list(argnums) if isinstance(argnums, Sequence) else [argnums]
     if not all(-count <= argnum < count for argnum in listed):
         raise TypeError(f"argnums is {argnums}, but the function was called with {count} positional arguments.")
     return [argnum % count for argnum in listed]
 
 
-def _derivatives(run: Run, argnums: Argnums, count: int) -> Any:
-    def by_arguments(blocks: list[Any]) -> Any:
-        trees = unflatten(run.forms, blocks)
-        chosen = tuple(trees[i] for i in _positions(argnums, count))
-        return chosen if isinstance(argnums, Sequence) else chosen[0]
-
-    return unflatten(run.form, map(by_arguments, run.jacobians()))
+def _derivatives(run: Run, argnums: Argnums, positions: list[int]) -> Any:
+    found = []
+    for blocks in run.jacobians():
+        trees = run.by_position(blocks)
+        found.append(tuple(trees[i] for i in positions) if isinstance(argnums, Sequence) else trees[positions[0]])
+    return unflatten(run.form, found)

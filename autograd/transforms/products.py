@@ -54,7 +54,7 @@ def vjp(f: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     positions = range(len(primals))
     run = Run(f, primals, {}, positions, has_aux, derives=False)
     if run.has_statements:
-        points = unflatten(run.forms, [x.copy() if x.shape else x[()] for x in run.inputs])
+        points = run.by_position([x.copy() if x.shape else x[()] for x in run.inputs])
         require_unchanged = run.derivation.watch(f)
 
     def replayed(upstream: list[Any]) -> list[Any]:
@@ -71,7 +71,7 @@ def vjp(f: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     def pull_back(cotangent: Any) -> tuple[Any, ...]:
         upstream = _arrays_like(cotangent, run.form, run.results, "cotangent")
         gradients = replayed(upstream) if run.has_statements else run.pulled_back(upstream)
-        return tuple(unflatten(run.forms, gradients).values())
+        return tuple(run.by_position(gradients).values())
 
     return (run.value(), pull_back, run.aux()) if has_aux else (run.value(), pull_back)
 

@@ -7,8 +7,7 @@ mistake the captured `x` for its own variable.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from autograd.arrays.trees import as_scalars, flatten, map_tree, numbers, shaped, unflatten, values_in
@@ -39,10 +38,13 @@ class Run:
         derives: bool = True,
     ) -> None:
         thread, self.since = recording.this_thread, recording.now()
-        trees = {i: flatten(args[i], f"Argument {i}") for i in positions}
-        self.forms = {i: form for i, (form, _) in trees.items()}
-        leaves = [leaf for _, found in trees.values() for leaf in found]
-        originals, names = [x for _, x in leaves], [name for name, _ in leaves]
+        self.forms: dict[int, Any] = {}
+        originals, names = [], []
+        for i in dict.fromkeys(positions):
+            self.forms[i], found = flatten(args[i], f"Argument {i}")
+            for name, x in found:
+                originals.append(x)
+                names.append(name)
         derivation: Any = thread.recording and thread.recording.derivation(originals, names)
         self.derivation = derivation
         if derivation:
@@ -50,12 +52,15 @@ class Run:
             self.keeps_graph = True
         else:
             self.inputs = list(map(as_scalars, originals, names))
-            others = [x for i, x in enumerate(args) if i not in trees]
-            is_nested = thread.transforms > 0 or thread.recording is not None
-            self.keeps_graph = is_nested or bool(values_in([self.inputs, others, kwargs]))
-            fresh = [[make_node(COPY, (x,)) if self.keeps_graph else Value(x) for x in a.flat] for a in self.inputs]
-            handed = [shaped(values, array.shape) for values, array in zip(fresh, self.inputs, strict=True)]
-        varied = unflatten(self.forms, handed)
+            self.keeps_graph = thread.transforms > 0 or thread.recording is not None
+            if not self.keeps_graph:
+                others = [x for i, x in enumerate(args) if i not in self.forms]
+                self.keeps_graph = bool(values_in(*self.inputs, *others, *kwargs.values()))
+            fresh, handed = [], []
+            for array in self.inputs:
+                fresh.append([make_node(COPY, (x,)) if self.keeps_graph else Value(x) for x in array.flat])
+                handed.append(shaped(fresh[-1], array.shape))
+        varied = self.by_position(handed)
         self._aux: Any
         thread.transforms += 1
         try:
@@ -80,6 +85,11 @@ class Run:
         if self.keeps_graph and thread.recording is None:  # a recording has refused any edit already
             refuse_edits(self._nodes, self.since)
 
+    def by_position(self, leaves: Iterable[Any]) -> dict[int, Any]:
+        """The varied arguments, with these in place of the inputs."""
+        leaves = iter(leaves)
+        return {i: unflatten(form, leaves) for i, form in self.forms.items()}
+
     def refuse_bypass(self, originals: Sequence[Any], given: Sequence[Any], fresh: Sequence[list[Value]]) -> None:
         refuse_bypass(originals, given, fresh, self._nodes, self.since)
 
@@ -88,8 +98,7 @@ class Run:
         if self.has_statements:
             return unflatten(self.form, [x if x.shape else x[()] for x in self.results])
         outputs = self._outputs if self.keeps_graph else [x._data for x in self._outputs]
-        kind, parts = object if self.keeps_graph else float, zip(self.results, _spans(self.results), strict=True)
-        return unflatten(self.form, [shaped(outputs[span], x.shape, kind) for x, span in parts])
+        return unflatten(self.form, _split(outputs, self.results, object if self.keeps_graph else float))
 
     def aux(self) -> Any:
         """What it returned beside that, with numbers for Values unless that would cut a graph."""
@@ -103,13 +112,14 @@ class Run:
         if self.has_statements:
             return self._blocks
         rows = jacobian_rows(self._outputs, self._fresh, self._nodes, self.since, self.keeps_graph)
-        return [
-            [
-                _block([d for row in rows[own] for d in row[span]], y.shape + x.shape, self.keeps_graph, self.since)
-                for x, span in zip(self.inputs, _spans(self.inputs), strict=True)
-            ]
-            for y, own in zip(self.results, _spans(self.results), strict=True)
-        ]
+        blocks: list[list[Any]] = []
+        for y, own in _spans(self.results):
+            blocks.append([])
+            for x, span in _spans(self.inputs):
+                entries = [entry for row in rows[own] for entry in row[span]]
+                entries = as_values(entries, self.since) if self.keeps_graph else entries
+                blocks[-1].append(shaped(entries, y.shape + x.shape, object if self.keeps_graph else float))
+        return blocks
 
     def pulled_back(self, upstream: Sequence[Any]) -> list[Any]:
         """The gradient of each input, from an array of upstream gradients for each result."""
@@ -119,12 +129,9 @@ class Run:
         if is_graph and thread.recording is None:
             refuse_edits(self._nodes, self.since)
         entries = pulled_back(self._outputs, seeds, self._fresh, self._nodes, self.since, is_graph)
-        spans = zip(self.inputs, _spans(self.inputs), strict=True)
-        return [_block(entries[span], x.shape, is_graph, start) for x, span in spans]
-
-
-def _block(entries: list[Any], shape: tuple[int, ...], is_graph: bool, since: int) -> Any:
-    return shaped(as_values(entries, since), shape) if is_graph else shaped(entries, shape, float)
+        return (
+            _split(as_values(entries, start), self.inputs, object) if is_graph else _split(entries, self.inputs, float)
+        )
 
 
 def pair(result: Any) -> Sequence[Any]:
@@ -135,6 +142,12 @@ def pair(result: Any) -> Sequence[Any]:
     return result
 
 
-def _spans(arrays: Sequence[Any]) -> list[slice]:
-    """Where each lies when their numbers are put one after another."""
-    return [slice(*ends) for ends in pairwise(accumulate((x.size for x in arrays), initial=0))]
+def _spans(arrays: Sequence[Any]) -> Iterator[tuple[Any, slice]]:
+    """Each array, and where it lies when their numbers are put one after another."""
+    start = 0
+    for array in arrays:
+        yield array, slice(start, start := start + array.size)
+
+
+def _split(entries: list[Any], arrays: Sequence[Any], kind: type) -> list[Any]:
+    return [shaped(entries[span], array.shape, kind) for array, span in _spans(arrays)]

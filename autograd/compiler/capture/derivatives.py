@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays.objects import as_value_array
-from autograd.arrays.trees import as_scalars
+from autograd.arrays.trees import as_scalars, shape_of
 from autograd.compiler.capture.arrays import SMALL, StoredArray, give_home, home_of, owner_of
 from autograd.compiler.capture.buffers import Numbers
 from autograd.compiler.capture.columns import Rows, freeze, stored_list
@@ -75,9 +75,16 @@ def _lasting(values: list[Entry]) -> Callable[[], Statement]:
 
 def as_array(x: Any) -> Any:
     """A `StoredArray` for an array or a list that is in the program's memory, and else `x` with its present numbers."""
-    if stored_list(x) and (array := REPLACEMENTS[np.array](x)) is not DECLINED:
+    is_stored = stored_list(x) or (type(x) in (list, tuple) and _holds_stored(x) and shape_of(x) is not None)
+    if is_stored and (array := REPLACEMENTS[np.array](x)) is not DECLINED:
         return array
     return exported(x)
+
+
+def _holds_stored(x: Any) -> bool:
+    if type(x) in (list, tuple) and not stored_list(x):
+        return any(map(_holds_stored, x))
+    return isinstance(x, StoredArray)
 
 
 def flat_buffer(*arrays: StoredArray | Sequence[Any], **details: Any) -> Statement:

@@ -104,6 +104,13 @@ def test_rectangular_sequences_are_arrays_and_others_are_trees(call):
     assert list(call(grad(lambda p: p["a"]), OrderedDict(b=1, a=2)).items()) == [("b", 0), ("a", 1)]
 
 
+def test_pair_of_large_arrays_stays_a_loop():
+    x = np.arange(5000.0)
+    program = ag.compile(lambda a, b: grad(lambda pair: pair[0] @ pair[1])((a, b)), x, x)
+    assert len(str(program).splitlines()) < 100
+    assert_allclose(program(x, 2 * x), [2 * x, x])
+
+
 def test_descent_on_a_tree_inside_a_kept_loop():
     def descend(p, steps):
         for _ in range(steps):
