@@ -281,7 +281,7 @@ def _numpy(f: Function, name: str, holder: Any, /, *args: Any, **options: Any) -
     """NumPy's functions are pure, but for those that are known to write to an argument."""
     is_method = isinstance(holder, np.ndarray)
     writes = "out" in options or (isinstance(f, np.ufunc) and len(args) > f.nin)
-    if not writes and (name not in _CHANGING or (name in ("sort", "partition") and not is_method)):
+    if not writes and (name not in _CHANGING or (name in ("sort", "partition", "resize") and not is_method)):
         return _pure(f, *args, **options)
     target = options.get("out") if "out" in options else args[-1] if writes else holder if is_method else args[0]
     if isinstance(target, StoredArray):

@@ -57,7 +57,10 @@ def _names_read(code: CodeType, logs: bool = False) -> tuple[frozenset[str], fro
     """The variables that the code loads, and every name in it. `logs` leaves out those that it only appends to."""
     steps = [step for each in codes_in(code) for step in dis.get_instructions(each)]
     loads = (
-        (step, then) for step, then in pairwise(steps) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF")
+        (step, then)
+        for step, then in pairwise(steps)
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+        or (step.opname == "LOAD_DEREF" and step.argval in code.co_freevars)
     )
     loaded = (step.argval for step, then in loads if not (logs and then.argval in ("append", "extend")))
     return frozenset(loaded), frozenset(name for each in codes_in(code) for name in each.co_names)

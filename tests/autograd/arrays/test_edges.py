@@ -8,13 +8,13 @@ import pytest
 import autograd as ag
 import nn
 from autograd import Value, linalg
-from tests.autograd.arrays.stand_in import on_stand_ins
+from tests.autograd.arrays.ways import WAYS
 
 inf = math.inf
 A = np.array([[2.0, -1.0, 0.3], [4.0, 1.5, 0.2], [0.1, 0.7, 3.0]])
 
 
-@pytest.fixture(params=[lambda f: f, on_stand_ins], ids=["eagerly", "on_stand_ins"])
+@pytest.fixture(params=WAYS)
 def way(request):
     return request.param
 
@@ -35,12 +35,12 @@ def way(request):
     ],
 )
 def test_kinks_and_extremes(f, point, value, gradient, way):
-    found, slopes = ag.value_and_grad(way(f))(point)
+    found, slopes = way(ag.value_and_grad(f), point)
     assert [found, *slopes] == pytest.approx([value, *gradient], rel=1e-14, abs=0)
 
 
 def test_the_curvature_of_a_norm_at_zero_is_not_taken_for_zero(way):
-    assert np.isnan(np.diag(ag.hessian(way(np.linalg.norm))([0.0, 0.0]))).all()
+    assert np.isnan(np.diag(way(ag.hessian(np.linalg.norm), [0.0, 0.0]))).all()
 
 
 @pytest.mark.parametrize("a", [[[0, 1], [0, 2]], [[1, 2], [2, 4]], np.ones((3, 3)), np.eye(4, k=1), np.zeros((2, 2))])

@@ -5,7 +5,7 @@ import pytest
 
 import autograd as ag
 from benchmarks.programs import arrays as programs
-from tests.autograd.arrays.stand_in import on_stand_ins
+from tests.autograd.arrays.ways import WAYS
 
 
 def flat_case(name):
@@ -18,10 +18,10 @@ def flat_case(name):
 
 
 @pytest.mark.parametrize("name", programs.CASES)
-@pytest.mark.parametrize("way", [lambda f: f, on_stand_ins], ids=["eagerly", "on_stand_ins"])
+@pytest.mark.parametrize("way", WAYS)
 def test_value_and_gradient(name, way):
     f, x = flat_case(name)
-    value, gradient = ag.value_and_grad(way(f))(x)
+    value, gradient = way(ag.value_and_grad(f), x)
     assert value == pytest.approx(f(x), rel=1e-12)
     for direction in np.random.default_rng(0).normal(size=(3, x.size)):
         slope = (f(x + 1e-6 * direction) - f(x - 1e-6 * direction)) / 2e-6

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from tests.autograd.arrays.stand_in import on_stand_ins
+from tests.autograd.arrays.ways import PLACES, compiled, defined
 
 COUNT = int(os.environ.get("GLASSGRAD_PROGRAMS", 60))
 BATCH = 10
@@ -22,7 +22,7 @@ VECTORS = [
     "(y - z) * y[{i}]",
     "y / np.sqrt(1 + y @ y)",
     "np.roll(y, {k}) - z",
-    "np.cumsum(y) / n",
+    "np.cumsum(y) / size",
     "np.sin(y) * np.exp(-z * z)",
     "np.maximum(y, 0.3 * z + 0.01)",
     "np.clip(y, -0.41, 0.63) + z.max()",
@@ -39,13 +39,13 @@ VECTORS = [
     "np.where(y > z + 0.123, y, c * z)",
     "np.einsum('i,ji,j->i', y, m, z[:2])",
     "np.convolve(y, z[:3], 'same')",
-    "np.gradient(y) + np.trapezoid(z) / n",
+    "np.gradient(y) + np.trapezoid(z) / size",
     "np.pad(y[{k}:], (0, {k}), 'edge')",
-    "np.tile(y[: n // 2], 2)",
+    "np.tile(y[: size // 2], 2)",
     "np.hypot(y, 1 + c * c) + np.arctan2(y, 2 + z * z)",
     "np.logaddexp.reduce(m) - m.var(axis=0)",
     "np.polyval(z[:3], np.tanh(y))",
-    "np.bincount(order // 2, y, n)",
+    "np.bincount(order // 2, y, size)",
     "y / np.linalg.norm(1 + z * z)",
     "y.reshape(2, -1)[[1, 0], ::-1].ravel()",
     "ag.sigmoid(y) * ag.logsumexp(z)",
@@ -71,7 +71,7 @@ WRITES = [
     "y[y > 0.777] = z[{i}]",
     "np.add.at(y, order // 2, y)",
     "np.subtract(y[::-1], z, out=y)",
-    "np.cumsum(z / n, out=z)",
+    "np.cumsum(z / size, out=z)",
     "y.reshape(2, -1).T[1:] *= y.reshape(-1, 2)[:-1]",
     "y[{k}:] = y[:-{k}]",
     "np.copyto(y, y[::-1], where=c > 0)",
@@ -89,7 +89,13 @@ class ArrayProgram:
         numbers = np.random.default_rng(seed)
         self.source = "\n".join(lines)
         self.code = compile(self.source, f"seed {seed}", "exec")
-        self.constants = {"np": np, "ag": ag, "n": n, "c": numbers.uniform(-1, 1, n), "order": numbers.permutation(n)}
+        self.constants = {
+            "np": np,
+            "ag": ag,
+            "size": n,
+            "c": numbers.uniform(-1, 1, n),
+            "order": numbers.permutation(n),
+        }
         self.points, self.direction = numbers.uniform(0.2, 1.5, (3, n)), numbers.normal(size=n)
 
     def __call__(self, x):
@@ -128,9 +134,39 @@ def test_floats_values_and_programs_agree(start):
             slope = (program.loss(x + step) - program.loss(x - step)) / 2e-7
             assert values == pytest.approx(program(x), abs=1e-10 * scale), program.source
             assert gradient @ program.direction == pytest.approx(slope, abs=1e-5 * scale), program.source
-            looped = ag.numbers(on_stand_ins(program)(x * ag.Value(1)))
-            assert looped == pytest.approx(values, abs=1e-10 * scale), program.source
             assert called == pytest.approx(eager, abs=1e-10 * scale), program.source
             assert column[row] == pytest.approx(eager, abs=1e-10 * scale), program.source
             checked += 1
     assert checked >= BATCH
+
+
+def nested(seed):
+    """The lines of a program, some of them in loops and branches that are kept, as a function of x and n."""
+    rng, program = random.Random(-seed), ArrayProgram(seed)
+    first, *rest = program.source.splitlines()
+    lines, depth = [first, rng.choice(["old = c", "old = y[::-1]", "old = z", "y = np.ones(size); old = x"])], 0
+    for pair in zip(rest[::2], rest[1::2], strict=True):
+        depth = rng.randint(0, depth)
+        if depth < 2 and rng.random() < 0.6:
+            lines.append("    " * depth + rng.choice([*PLACES.values(), "if y[0] > 0.456:", "for _ in range(5):"]))
+            depth += 1
+        lines += ["    " * depth + line for line in pair]
+    source = "\n    ".join(["def f(x, n):", *lines, "return (y + 0.5 * z + 0.3 * old) @ c\n"])
+    return source, defined(source, program.constants), program.points
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("stored", [False, True], ids=["small", "stored"])
+@pytest.mark.parametrize("seed", range(COUNT // 3))
+def test_in_loops_and_branches(seed, stored):
+    source, f, points = nested(seed)
+    try:
+        program = compiled(ag.value_and_grad(f), points[0], 1, stored=stored)
+    except ag.TraceError as error:
+        assert "was changed in place, and a loop or a branch has chosen" in str(error), source
+        return
+    eager = defined(source.replace("np.ones(size)", "ag.zeros(size) + 1"), f.__globals__)
+    for x, n in zip(points, (0, 2, 3), strict=True):
+        value, gradient = ag.value_and_grad(eager)(x, n)
+        if (scale := 1 + np.abs([value, *gradient]).max()) < 1e3:
+            assert np.hstack(program(x, n)) == pytest.approx([value, *gradient], abs=1e-9 * scale), source

@@ -1,11 +1,13 @@
 """Everyday NumPy and SciPy calls give NumPy's values, shapes and errors, and the slopes of finite differences."""
 
+import os
+
 import numpy as np
 import pytest
 import scipy.special
 
 import autograd as ag
-from tests.autograd.arrays.stand_in import on_stand_ins
+from tests.autograd.arrays.ways import PLACES, WAYS, compiled, defined
 
 X = np.random.default_rng(1).uniform(0.1, 0.9, 12)
 NAMES = {"np": np, "la": np.linalg, "sp": scipy.special, "ag": ag, "nan": np.nan, "inf": np.inf}
@@ -134,79 +136,81 @@ la.inv(m) | la.inv(0 * q) | la.cholesky(-s) | la.solve(q, v) | la.det(v) | la.no
 """
 
 
-def function(code):
-    """The expression, or the statement and then x, as a function of x."""
-
-    def f(x):
-        names = {**NAMES, "x": x.copy(), "X4": X[4]}
-        exec(SETUP, names)
-        compiled = compile(code, "call", "exec" if code in WRITES else "eval")
-        names |= {name: eval(text, names) for name, text in ON_DEMAND.items() if name in compiled.co_names}
-        result = eval(compiled, names)
-        return names["x"] if code in WRITES else result
-
-    return f
+def function(code, place="straight"):
+    """The expression, or the statement and then x, as a function of x and of the n that `PLACES` needs."""
+    used = compile(code, "call", "exec").co_names
+    lines = ["def f(x, n=2):", "x, result = x.copy(), None", SETUP]
+    lines += [f"{name} = {text}" for name, text in ON_DEMAND.items() if name in used]
+    lines += [
+        PLACES[place],
+        *([f"    {code}", "return x"] if code in WRITES else [f"    result = {code}", "return result"]),
+    ]
+    return defined("\n    ".join(lines) + "\n", {**NAMES, "X4": X[4]})
 
 
 def parts(result):
-    if isinstance(result, (tuple, list)):
-        return [part for item in result for part in parts(item)]
-    return [np.array(result, dtype=object)]
+    return [part for item in result for part in parts(item)] if isinstance(result, (tuple, list)) else [result]
 
 
 def flat(result):
-    return np.concatenate([part.ravel() for part in parts(result)])
+    return np.concatenate([np.array(part, dtype=object).ravel() for part in parts(result)])
 
 
-def check(f, way):
-    expected = f(X)
-    found = way(f)(ag.array([ag.Value(x) for x in X]))
-    assert [part.shape for part in parts(found)] == [part.shape for part in parts(expected)]
-    assert ag.numbers(flat(found)) == pytest.approx(flat(expected).astype(float), rel=1e-11, abs=1e-13, nan_ok=True)
-    finite = np.isfinite(flat(expected).astype(float))
-    weights = np.cos(np.arange(finite.sum()))
+def digest(f, shapes):
+    """One number that depends on every element of the result, whose parts must have these shapes."""
 
-    def total(f, x):
-        return ag.sum(flat(f(x))[finite] * weights)
+    def total(x, n=2):
+        results, out = parts(f(x, n)), 0.0
+        if shapes_of(results) != shapes:  # pytest rewrites an assert, and then the source no longer matches
+            raise AssertionError(shapes_of(results))
+        for k, shape in enumerate(shapes):
+            weights = np.cos(k + np.arange(np.prod(shape))).reshape(shape)
+            out = out + np.sum(np.where(results[k] != results[k], 7.0, results[k]) * weights)
+        return out
 
-    slopes = [(total(f, X + step) - total(f, X - step)) / 2e-6 for step in 1e-6 * np.eye(len(X))]
-    assert ag.grad(lambda x: total(way(f), x))(X) == pytest.approx(slopes, rel=1e-5, abs=1e-6)
+    return total
 
 
-def eagerly(f):
-    return f
+def shapes_of(result):
+    return [np.shape(part) for part in parts(result)]
 
 
 @pytest.mark.filterwarnings("ignore:divide by zero", "ignore:invalid value")
-@pytest.mark.parametrize("way", [eagerly, on_stand_ins])
-@pytest.mark.parametrize("code", CALLS + WRITES)
-def test_same_as_numpy(code, way):
-    check(function(code), way)
+@pytest.mark.parametrize("code", CALLS + WRITES + listed(EAGER_ONLY))
+def test_same_as_numpy(code):
+    f = function(code)
+    expected, found = f(X), f(ag.array([ag.Value(x) for x in X]))
+    assert shapes_of(found) == shapes_of(expected)
+    assert ag.numbers(flat(found)) == pytest.approx(flat(expected).astype(float), rel=1e-11, abs=1e-13, nan_ok=True)
+    total = digest(f, shapes_of(expected))
+    slopes = [(total(X + step) - total(X - step)) / 2e-6 for step in 1e-6 * np.eye(len(X))]
+    assert ag.grad(total)(X) == pytest.approx(slopes, rel=1e-5, abs=1e-6)
 
 
-def branches(code):
-    names = "sort argm median quantile percentile searchsorted digitize interp polyfit astype(int) la."
-    return any(name in code for name in names.split())
+def compiled_cases():
+    """A write is tried in every way. The calls take the ways in turn, unless GLASSGRAD_PROGRAMS asks for a long run."""
+    ways = [(place, stored) for place in PLACES for stored in (False, True)]
+    for k, code in enumerate(CALLS + WRITES):
+        for place, stored in ways if code in WRITES or "GLASSGRAD_PROGRAMS" in os.environ else [ways[k % len(ways)]]:
+            yield code, place, stored
 
 
-def test_same_when_compiled():
-    codes = [code for code in CALLS + WRITES if not branches(code)]
-    functions = list(map(function, codes))
-    program = ag.compile(lambda x: [flat([f(x), 0]) for f in functions], X[::-1])
-    with np.errstate(all="ignore"):
-        for code, f, found in zip(codes, functions, program(X), strict=True):
-            assert found[:-1] == pytest.approx(flat(f(X)).astype(float), rel=1e-11, abs=1e-13, nan_ok=True), code
+@pytest.mark.filterwarnings("ignore:divide by zero", "ignore:invalid value")
+@pytest.mark.parametrize("either_backend", ["interpreted"], indirect=True)  # which starts sooner
+@pytest.mark.parametrize(("code", "place", "stored"), list(compiled_cases()))
+def test_same_when_compiled(code, place, stored, either_backend):
+    f = function(code, place)
+    total = digest(f, shapes_of(f(X)))
+    value, gradient = compiled(ag.value_and_grad(total), X[::-1], 1, stored=stored)(X, 2)
+    assert value == pytest.approx(total(X), rel=1e-10, abs=1e-12)
+    assert gradient == pytest.approx(ag.grad(total)(X), rel=1e-8, abs=1e-10)
 
 
-@pytest.mark.parametrize("code", listed(EAGER_ONLY))
-def test_same_as_numpy_eagerly(code):
-    check(function(code), eagerly)
-
-
-@pytest.mark.parametrize("way", [eagerly, on_stand_ins])
+@pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("code", listed(MISTAKES))
 def test_mistakes_raise_what_numpy_raises(code, way):
+    f = function(code)
     with pytest.raises((ValueError, IndexError)) as expected:
-        function(code)(X)
+        f(X)
     with pytest.raises(expected.type):
-        way(function(code))(ag.array([ag.Value(x) for x in X]))
+        way(lambda x: f(x * ag.Value(1)), X)
