@@ -21,8 +21,8 @@ from autograd.arrays.interface import (
 from autograd.arrays.loops import elements
 from autograd.arrays.objects import ARRAYS, Shaped, as_value_array, is_recording, plain
 from autograd.arrays.scalars import Scalar, same
+from autograd.arrays.selections import Selection, is_basic, refuse
 from autograd.core.value import Value
-from autograd.support import recording
 from autograd.support.protocols import CUTS_THE_GRAPH
 from autograd.support.selected import WHERE
 
@@ -120,10 +120,7 @@ def _spelled_out(shape: Shape, index: Any) -> list[Any]:
     """The index with a slice, None or an array of whole numbers for each entry, and an entry for each axis."""
     given: list[Any] = [x if x is None or x is ... or isinstance(x, slice) else as_array(x) for x in _entries(index)]
     if any(map(_is_recorded_mask, given)):
-        raise recording.trace_error(
-            "An array was indexed by a recorded condition",
-            "The size of the result would depend on the numbers. Keep the size with np.where(condition, a, 0).",
-        )
+        refuse()
     widths = [0 if x is None or x is ... else x.ndim if is_numbers(x) and x.dtype == bool else 1 for x in given]
     if sum(widths) > len(shape):
         raise IndexError(f"too many indices for array: it is {len(shape)}-dimensional, but {sum(widths)} were indexed")
@@ -162,8 +159,31 @@ def _plan(a: Any, index: Any) -> tuple[Any, list[Any], range]:
     return view, [broadcast(entries[k], shape) for k in positions], range(first, first + len(shape))
 
 
+def _masked(a: Any, index: Any) -> tuple[Any, Any] | None:
+    """For an index that starts with a recorded mask: the mask, and the view that the rest of the index gives."""
+    mask, *rest = _entries(index) or (None,)
+    if not _is_recorded_mask(mask) or not is_basic(tuple(rest)):
+        return None
+    if mask.shape != a.shape[: mask.ndim]:
+        raise IndexError(f"boolean index of shape {mask.shape} did not match indexed array of shape {a.shape}")
+    return mask, a[(*[slice(None)] * mask.ndim, *rest)]
+
+
+def _selection(mask: Any, a: Any) -> Selection:
+    return Selection(mask.flatten(), a.copy().reshape(mask.size, *a.shape[mask.ndim :]))
+
+
+def _put_where(mask: Any, a: Any, values: Any) -> None:
+    selection = _selection(mask, a)
+    rows = as_array(selection.beside(values))
+    rows = broadcast(rows, selection.rows.shape).reshape(a.shape) if isinstance(values, Selection) else rows
+    assign(a, choose(mask[(..., *[None] * (a.ndim - mask.ndim))], rows, a), fresh=True)
+
+
 def get(a: Any, index: Any) -> Any:
     """`a[index]`, for an index with arrays in it."""
+    if masked := _masked(a, index):
+        return _selection(*masked)
     view, indices, axes = _plan(a, index)
     out = run(elements.gather, view, indices, kind_of(a))
     return rearranged(out, lambda v: np.moveaxis(v, range(len(axes)), axes)) if out.ndim else out[()]
@@ -171,13 +191,12 @@ def get(a: Any, index: Any) -> Any:
 
 def put(a: Any, index: Any, values: Any, combine: Scalar | None = None) -> None:
     """`a[index] = values`, for any index but that of one element. `combine` is as in `elements.scatter`."""
+    if combine is None and (masked := _masked(a, index)):
+        _put_where(*masked, values)
+        return
     values = as_operand(values)
     require_room(a, values)
-    if _is_recorded_mask(index) and not shape_of(values) and combine is None:
-        if index.shape != a.shape[: index.ndim]:
-            raise IndexError(f"boolean index of shape {index.shape} did not match indexed array of shape {a.shape}")
-        assign(a, choose(index[(..., *[None] * (a.ndim - index.ndim))], values, a), fresh=True)
-    elif not has_arrays(index) and not (combine and picks_one(a, index)):
+    if not has_arrays(index) and not (combine and picks_one(a, index)):
         assign(a[index], values if combine is None else mapped(combine, kind_of(a), a[index], values))
     else:
         view, indices, axes = _plan(a, index)

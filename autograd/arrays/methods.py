@@ -12,6 +12,7 @@ from autograd import linalg
 from autograd.arrays import indexing, numerical, ordering, shaping, statistics  # noqa: F401  # they fill the tables
 from autograd.arrays.dispatch import apply_function
 from autograd.arrays.objects import RecordedArray, Shaped, ValueArray, is_recording
+from autograd.arrays.operators import Operators, method
 from autograd.arrays.ufuncs import apply_ufunc
 from autograd.core.ops import Op
 from autograd.core.value import Value
@@ -25,15 +26,6 @@ _REDUCTIONS: dict[Op, Callable[..., Any]] = {SUM: np.sum, MEAN: np.mean, MAXIMUM
 _REDUCTIONS |= {NORM: linalg.norm, LOGSUMEXP: lambda a: np.logaddexp.reduce(a, None)}
 
 
-def _method(function: Any) -> Any:
-    return lambda self, *args, **options: function(self, *args, **options)
-
-
-def _operators(ufunc: np.ufunc) -> tuple[Any, Any, Any]:
-    """The plain, the reflected and the in-place form."""
-    return lambda a, b: ufunc(a, b), lambda a, b: ufunc(b, a), lambda a, b: ufunc(a, b, out=a)
-
-
 def _view(name: str) -> Any:
     return lambda self, *args, **options: self.rearranged(lambda view: getattr(view, name)(*args, **options))
 
@@ -43,10 +35,10 @@ class _Computing(Shaped):
 
     __slots__ = ()
     __array_ufunc__, __array_function__ = apply_ufunc, apply_function
-    mean, var, std, dot, trace = map(_method, (np.mean, np.var, np.std, np.dot, np.trace))
-    argmax, argmin, argsort, argpartition = map(_method, (np.argmax, np.argmin, np.argsort, np.argpartition))
-    any, all, clip, round, nonzero = map(_method, (np.any, np.all, np.clip, np.round, np.nonzero))
-    searchsorted, astype = map(_method, (np.searchsorted, shaping.astype))
+    mean, var, std, dot, trace = map(method, (np.mean, np.var, np.std, np.dot, np.trace))
+    argmax, argmin, argsort, argpartition = map(method, (np.argmax, np.argmin, np.argsort, np.argpartition))
+    any, all, clip, round, nonzero = map(method, (np.any, np.all, np.clip, np.round, np.nonzero))
+    searchsorted, astype = map(method, (np.searchsorted, shaping.astype))
 
     def sort(self, axis: int = -1, *args: Any, **options: Any) -> None:
         indexing.assign(self, np.sort(self, axis), fresh=True)  # type: ignore[call-overload]
@@ -60,12 +52,16 @@ class _Computing(Shaped):
             return indexing.choose(*operands)
         return indexing.mapped(op, bool if op in CONDITIONS else float, *operands)
 
+    def _reduced(self, op: Op) -> Any:
+        """How `autograd.sum` and its kin stay loops."""
+        return _REDUCTIONS[op](self)
+
 
 class _Copying(Shaped):
     """What NumPy's own code does well enough eagerly, but would hide from the compiler."""
 
     __slots__ = ()
-    copy = _method(shaping.copy)
+    copy = method(shaping.copy)
 
     def flatten(self, order: Any = "C") -> Any:
         return np.ravel(self, order).copy()  # type: ignore[call-overload]
@@ -74,7 +70,7 @@ class _Copying(Shaped):
         indexing.assign(self, value)
 
 
-class ArrayMixin(_Computing, _Copying):
+class ArrayMixin(Operators, _Computing, _Copying):
     """All the rest of an array, for a class that has a shape, `rearranged`, and indexing by ints and slices.
 
     That class passes on to `super()` an index that `indexing.has_arrays`, and a write unless `indexing.picks_one`.
@@ -82,28 +78,11 @@ class ArrayMixin(_Computing, _Copying):
 
     __slots__ = ()
     __getitem__, __setitem__ = indexing.get, indexing.put
-    sum, prod, max, min, cumsum, cumprod = map(_method, (np.sum, np.prod, np.max, np.min, np.cumsum, np.cumprod))
+    sum, prod, max, min, cumsum, cumprod = map(method, (np.sum, np.prod, np.max, np.min, np.cumsum, np.cumprod))
     reshape, ravel, transpose, swapaxes = map(_view, ("reshape", "ravel", "transpose", "swapaxes"))
     squeeze, diagonal = map(_view, ("squeeze", "diagonal"))
-    T, mT, real, flat = (property(_method(f)) for f in (np.transpose, np.matrix_transpose, np.real, np.ravel))
-    take, repeat, conj, conjugate = map(_method, (np.take, np.repeat, np.conjugate, np.conjugate))
-
-    # NumPy's mixin of operators would give way to a Value, for the reason that a masked array does.
-    __add__, __radd__, __iadd__ = _operators(np.add)
-    __sub__, __rsub__, __isub__ = _operators(np.subtract)
-    __mul__, __rmul__, __imul__ = _operators(np.multiply)
-    __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide)
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(np.floor_divide)
-    __mod__, __rmod__, __imod__ = _operators(np.remainder)
-    __pow__, __rpow__, __ipow__ = _operators(np.power)
-    __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul)
-    __and__, __rand__, __iand__ = _operators(np.bitwise_and)
-    __or__, __ror__, __ior__ = _operators(np.bitwise_or)
-    __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
-    __divmod__, __rdivmod__ = _operators(np.divmod)[:2]
-    __lt__, __le__, __gt__, __ge__ = map(_method, (np.less, np.less_equal, np.greater, np.greater_equal))
-    __eq__, __ne__ = map(_method, (np.equal, np.not_equal))
-    __neg__, __pos__, __abs__, __invert__ = map(_method, (np.negative, np.positive, np.abs, np.invert))
+    T, mT, real, flat = (property(method(f)) for f in (np.transpose, np.matrix_transpose, np.real, np.ravel))
+    take, repeat, conj, conjugate = map(method, (np.take, np.repeat, np.conjugate, np.conjugate))
 
     def item(self, *index: Any) -> Any:
         if not index and self.size != 1:
@@ -117,10 +96,6 @@ class ArrayMixin(_Computing, _Copying):
         if self.size != 1:
             raise ValueError("The truth value of an array with more than one element is ambiguous. Use any() or all().")
         return bool(self.item())
-
-    def _reduced(self, op: Op) -> Any:
-        """How `autograd.sum` and its kin stay loops."""
-        return _REDUCTIONS[op](self)
 
 
 extends(ValueArray)(_Computing)

@@ -79,3 +79,8 @@ def is_recording() -> bool:
 def is_proxy(x: Any) -> bool:
     """Whether `x` is the compiler's stand-in for an array."""
     return isinstance(x, Shaped) and not isinstance(x, np.ndarray)
+
+
+def is_long(x: Any) -> bool:
+    """Whether a recording should reduce `x` by a loop. One node of many operands would be written out in full."""
+    return (is_proxy(x) and x.size > 0) or (type(x) is RecordedArray and x.size > 256 and is_recording())

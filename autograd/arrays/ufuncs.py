@@ -27,6 +27,7 @@ from autograd.arrays.interface import (
 from autograd.arrays.loops import reductions
 from autograd.arrays.objects import ValueArray, as_value_array, is_proxy, is_recording, plain
 from autograd.arrays.scalars import PAIRS, scalar_function
+from autograd.arrays.selections import Selection
 from autograd.core.value import Value
 from autograd.functions.elementwise import is_masked_array
 from autograd.functions.reductions import LOGSUMEXP, MAXIMUM, MINIMUM, NORM
@@ -55,6 +56,8 @@ def apply_ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = N
     """`__array_ufunc__`. The result is whole before any of it is written to `out`, which may overlap an operand."""
     if method == "__call__" and not options and not out and (result := _as_objects(ufunc, inputs)) is not None:
         return result
+    if Selection in map(type, inputs):
+        return NotImplemented
     if any(map(_is_masked, inputs)) and not any(isinstance(x, Value) or is_proxy(x) for x in inputs):
         return getattr(ufunc, method)(
             *map(plain, inputs), **options, **({"out": tuple(map(plain, out))} if out else {})

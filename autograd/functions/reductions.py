@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays.objects import ARRAYS, is_proxy
+from autograd.arrays.objects import ARRAYS, is_long
 from autograd.core.ops import DIV, EXP, SQRT, Function, Op, define, flat
 from autograd.functions.elementary import LOG1P
 from autograd.functions.elementwise import scalars
@@ -98,7 +98,7 @@ SOFTMAX = define("softmax", DIV.value, DIV.array, DIV.rule, DIV)
 
 def reduced(op: Op, values: Any, empty: float | None = None) -> Any:
     array = values[0] if type(values) is tuple and len(values) == 1 else values
-    if is_proxy(array) and array.size:
+    if is_long(array):
         return array._reduced(op)
     operands = scalars(values)
     if not operands and empty is None:
@@ -135,7 +135,7 @@ def dot(a: Iterable[Any], b: Iterable[Any]) -> Any:
     """Σ aᵢbᵢ for two vectors of one length, as one node."""
     if _is_matrix(a) or _is_matrix(b):
         raise ValueError("dot takes two vectors but got a matrix; write a @ b for a matrix product.")
-    if is_proxy(a) or is_proxy(b):
+    if is_long(a) or is_long(b):
         vectors: list[Any] = [x if isinstance(x, ARRAYS) else scalars(x) for x in (a, b)]
         return np.dot(*vectors)
     left, right = scalars(a), scalars(b)

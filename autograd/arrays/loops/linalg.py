@@ -148,22 +148,21 @@ def triangulate(a: Any, columns: int) -> Any:
     r = zeros((m, n))
     copy_into(r, a)
     for j in range(min(columns, m - 1)):
-        squares = 0.0
-        for i in range(j, m):
-            squares = squares + r[i, j] * r[i, j]
-        length = SQRT(squares)
-        diagonal = length if r[j, j] < 0.0 else -length  # the sign that avoids cancellation
-        r[j, j] = r[j, j] - diagonal  # from here down, the column is the normal of the mirror
-        for k in range(j + 1, n):
-            dot = 0.0
-            for i in range(j, m):
-                dot = dot + r[i, j] * r[i, k]
-            share = divide(dot, diagonal * r[j, j])
-            for i in range(j, m):
-                r[i, k] = r[i, k] + share * r[i, j]
-        r[j, j] = diagonal
+        dots, shares = zeros(n), zeros(n)  # of each column with column j, below the diagonal
         for i in range(j + 1, m):
-            r[i, j] = 0.0
+            for k in range(j, n):
+                dots[k] += r[i, j] * r[i, k]
+        length = SQRT(r[j, j] * r[j, j] + dots[j])
+        diagonal = length if r[j, j] < 0.0 else -length  # the sign that avoids cancellation
+        head = r[j, j] - diagonal  # with the column below it, the normal of the mirror
+        r[j, j] = diagonal
+        for k in range(j + 1, n):
+            shares[k] = divide(head * r[j, k] + dots[k], diagonal * head)
+            r[j, k] += shares[k] * head
+        for i in range(j + 1, m):
+            normal, r[i, j] = r[i, j], 0.0
+            for k in range(j + 1, n):
+                r[i, k] += shares[k] * normal
     return r
 
 
@@ -193,9 +192,9 @@ def diagonalize(a: Any) -> Any:
                 whole = whole + abs(work[i, j])
                 off = off + (0.0 if i == j else abs(work[i, j]))
         sweeps, settled = sweeps + 1, 0 if off > 1e-14 * whole else settled + 1
-        for p in range(n):
-            for q in range(p + 1, n):
-                _rotate(work, p, q, 1e-15 * whole)
+        for pair in range(n * n):  # two short loops would be unrolled, into code that is slow to build
+            if pair // n < pair % n:
+                _rotate(work, pair // n, pair % n, 1e-15 * whole)
     out = zeros((n + 1, n))
     for j in range(n):
         out[0, j] = work[j, j]

@@ -190,7 +190,7 @@ def give_home(owner: Any, kind: type, birth: Region, make: Callable[[], Statemen
     if make is None:
         numbers.fill(owner.view(np.ndarray).ravel("K"), birth)
     numbers.make, numbers.owner, numbers.birth, numbers.size, numbers.is_shared = make, owner, birth, owner.size, True
-    state.homes[id(owner)] = owner, numbers, None if state.guards.name_of(owner) else unchanged(owner)
+    state.homes[id(owner)] = owner, numbers, None if state.guards.name_of(owner) else unchanged(owner.view(np.ndarray))
     return numbers
 
 

@@ -24,6 +24,7 @@ from autograd.compiler.capture import arrays, lists
 from autograd.compiler.capture.arrays import StoredArray, live, owner_of
 from autograd.compiler.capture.columns import stored_list
 from autograd.compiler.capture.guards import ATOMS, GENERATORS, is_ours, is_users, package_of, state_of
+from autograd.compiler.capture.libraries import as_one_array, in_place_of_scipy
 from autograd.compiler.capture.numbers import Whole
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, refuse_draw
 from autograd.compiler.capture.rewriting import is_rewritten, rewritten
@@ -58,6 +59,20 @@ _PURE |= {bool, int, float, range, tuple, sum, max, min, any, all, round, revers
 _TEXT = {str, repr, format, ascii}
 _CHANGING = {"put", "putmask", "place", "copyto", "fill_diagonal", "put_along_axis", "at", "fill", "sort", "partition"}
 _CHANGING |= {"resize", "itemset", "setitem", "delitem", "seterr", "load", "save", "loadtxt", "savetxt", "fromfile"}
+_OF_ONE_ARRAY = {"sum", "prod", "mean", "average", "var", "std", "max", "min", "median", "argmax", "argmin", "cumsum"}
+_OF_ONE_ARRAY |= {
+    "diff",
+    "sort",
+    "dot",
+    "norm",
+    "trapezoid",
+    "interp",
+    "reduce",
+    "transpose",
+    "reshape",
+    "ravel",
+    "clip",
+}
 _READING = {
     "get",
     "keys",
@@ -95,6 +110,8 @@ def _find(f: Any) -> Any:
     if kind is FunctionType and is_users(f) and state.rewrites and (new := rewritten(f)) is not None:
         state.guards.function(f)
         return new
+    if kind is FunctionType and (ours := in_place_of_scipy(f)):
+        return lambda *args, **options: _trusted(ours, *map(as_one_array, args), **options)
     if kind is MethodType and isinstance(f.__self__, GENERATORS):
         return _drawing(f)
     if kind is MethodType and is_users(f.__func__):
@@ -282,7 +299,8 @@ def _numpy(f: Function, name: str, holder: Any, /, *args: Any, **options: Any) -
     is_method = isinstance(holder, np.ndarray)
     writes = "out" in options or (isinstance(f, np.ufunc) and len(args) > f.nin)
     if not writes and (name not in _CHANGING or (name in ("sort", "partition", "resize") and not is_method)):
-        return _pure(f, *args, **options)
+        takes_arrays = isinstance(f, np.ufunc) or name in _OF_ONE_ARRAY
+        return _pure(f, *(map(as_one_array, args) if takes_arrays else args), **options)
     target = options.get("out") if "out" in options else args[-1] if writes else holder if is_method else args[0]
     if isinstance(target, StoredArray):
         return _trusted(f, *args, **options)

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays.objects import as_value_array
+from autograd.arrays.selections import Selection
 from autograd.compiler.capture.arrays import SMALL, Shape, StoredArray, home_of, live, owner_of, stored, strides_of
 from autograd.compiler.capture.buffers import Column, Gone, Numbers, refuse_form, rounds
 from autograd.compiler.capture.guards import is_users
@@ -474,6 +475,8 @@ def _may_stay(x: Any, regions: Sequence[Region], is_variable: bool) -> bool:
         return all(x._order < region.since for region in regions)
     if type(x) is Maybe:
         return _may_stay(x.is_there, regions, is_variable) and _may_stay(x.value, regions, is_variable)
+    if type(x) is Selection:
+        return _may_stay((x.mask, x.rows), regions, is_variable)
     if isinstance(x, tuple):
         return is_variable and all(_may_stay(item, regions, is_variable) for item in x)
     if isinstance(x, (list, *ARRAYS)):

@@ -16,6 +16,7 @@ import numpy as np
 
 from autograd import functions
 from autograd.arrays import interface
+from autograd.arrays.selections import Selection
 from autograd.compiler.capture import lists, prelude
 from autograd.compiler.capture.arrays import StoredArray, live, zeros
 from autograd.compiler.capture.buffers import Numbers, rounds
@@ -110,6 +111,8 @@ def _on_an_array(original: Function) -> Function:
 def _length(x: Any) -> Any:
     if type(x) is Range:
         return x.length
+    if type(x) is Selection:
+        return x.shape[0]
     if is_users(type(x)) and hasattr(type(x), "__len__"):
         return callee(type(x).__len__)(x)
     current().guards.contents(x)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.objects import Shaped
 from autograd.compiler.capture.arrays import StoredArray, live, stored
 from autograd.compiler.capture.columns import items_of, length_of, mirror, resolved, stored_list
 from autograd.compiler.capture.guards import is_users
@@ -95,7 +96,10 @@ def array_item(array: Any, index: Any) -> Any:
     if not isinstance(array, StoredArray):
         entries = index if type(index) is tuple else (index,)
         parts = (y for x in entries for y in ((x.start, x.stop, x.step) if type(x) is slice else (x,)))
-        array = stored(array) if any(isinstance(x, (Value, StoredArray)) for x in parts) else live(array)
+        is_recorded = any(
+            isinstance(x, (Value, StoredArray)) or (isinstance(x, Shaped) and array.dtype != object) for x in parts
+        )
+        array = stored(array) if is_recorded else live(array)
     return array[index]
 
 

@@ -96,7 +96,7 @@ def test_array_copies_and_holds_plain_numbers_as_floats():
 
 def test_a_selection_of_unknown_size_is_refused_while_recording():
     with pytest.raises(ag.TraceError, match=r"np\.where"):
-        ag.compile(lambda x: x[x > 0].sum(), [1.0, -1.0])
+        ag.compile(lambda x: np.cumsum(x[x > 0]), [1.0, -1.0])
 
 
 def test_array_code_in_a_loss():
@@ -107,3 +107,10 @@ def test_array_code_in_a_loss():
     model, X = nn.Layer(1, 2, None), np.linspace(-1, 1, 8)[:, None]
     nn.fit(model, X, X * [2, -1], loss, nn.SGD(model.parameters(), 1.0), epochs=200, progress=False)
     assert model.predict(X) == pytest.approx(X * [2, -1], abs=1e-6)
+
+
+def test_selections_by_two_conditions_meet_only_if_those_agree():
+    program = ag.compile(lambda x, y: (x[x > 0] * y[y > 0]).sum(), [1.0, -1.0], [1.0, -1.0])
+    assert program([-1, 2], [-3, 4]) == 8
+    with pytest.raises(ValueError, match="only if p and q are the same"):
+        program([-1, 2], [3, -4])

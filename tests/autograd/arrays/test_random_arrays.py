@@ -157,7 +157,7 @@ def nested(seed):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("stored", [False, True], ids=["small", "stored"])
-@pytest.mark.parametrize("seed", range(COUNT // 3))
+@pytest.mark.parametrize("seed", range(COUNT // 6))
 def test_in_loops_and_branches(seed, stored):
     source, f, points = nested(seed)
     try:

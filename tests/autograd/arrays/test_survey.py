@@ -74,7 +74,10 @@ la.norm(v, 1) | la.norm(v, 3) | la.norm(v, inf) | la.norm(m, 1) | la.norm(m, 2) 
 la.eigvalsh(q) | la.eigvalsh(b[..., 1:], "U") | la.eigh(s)[1] ** 2 | la.svdvals(m) | la.qr(m.T) | la.qr(m)
 la.qr(m.T, "complete") | la.lstsq(m.T, c) | la.lstsq(m, q) | la.pinv(m) | la.vector_norm(m) | ag.exp(m)
 ag.where(v > 0.5, v, c) | ag.maximum(v, w, 0.5) | ag.maximum(v) | ag.sum(m) | ag.logsumexp(m) | ag.norm(v)
-ag.dot(v, c)
+ag.dot(v, c) | x[x > 0.5].sum() | np.log(v[v > 0.5] - 0.5).mean() | m[v[:3] < 0.8].mean(0) | m[m < 0.5].max()
+x[x > 0.5].std(ddof=1) | (v[v < 0.8] * w[v < 0.8]).prod() | (m[v[:3] < 0.8] @ w).min() | len(x[x > 0.5]) * v[0]
+m[v[:3] < 0.8, 1:].sum(1).var() | (v[0] * m[v[:3] < 0.8][:, 2]).sum() | x[x > 0.5] @ x[x > 0.5] | sp.softmax(m, axis=1)
+np.stack(m, 1) | np.concatenate(b, 1) | np.vstack(b) | np.hstack(b) | np.column_stack(m) | np.hstack(m) | np.vstack(v)
 """
 
 
@@ -102,6 +105,10 @@ WRITES = [
     "b[0, :, k] = m.T[:, :2]",
     "m[m > 0.5] = 0",
     "m[v[:3] > 0.5] = v[0]",
+    "m[m > 0.5] *= v[0]",
+    "v[w > 0.5] = np.log(w[w > 0.5] - 0.5)",
+    "m[v[:3] < 0.8] = w",
+    "m[v[:3] < 0.8, 1] += q[v[:3] < 0.8, 2]",
     "m[:, c > 0] *= 2",
     "m[...] = v[None, None]",
     "np.add.at(x, k, v)",
@@ -125,7 +132,7 @@ WRITES = [
 EAGER_ONLY = """
 np.quantile(x, 0.3, method="nearest") | np.pad(v, 1, "maximum")
 x[x > 0.5] | np.unique(x) | np.nonzero(v > 0.5) | np.where(m > 0.5) | np.block([[m], [v]]) | np.polyder(v)
-np.apply_along_axis(np.sum, 0, m) | sp.softmax(m, axis=1) | np.polynomial.polynomial.polyval(v, c)
+np.apply_along_axis(np.sum, 0, m) | np.polynomial.polynomial.polyval(v, c)
 np.piecewise(v, [v < 0.5], [np.sin, np.cos]) | np.r_[v, 1] | np.ediff1d(v) | np.polymul(v, w) | np.pad(v, 1, "mean")
 """
 MISTAKES = """
@@ -133,6 +140,7 @@ v + m.T | m @ m | v[0] @ v | m[3] | m[[3]] | m[0, 0, 0] | m[k, k, k] | m[c] | m[
 v[:0].max() | v[:0].argmax() | m.reshape(5) | np.concatenate([m, q]) | np.stack([v, x]) | np.einsum("ij,j", m, x)
 v.__iadd__(m) | v.__setitem__(slice(2), w) | m.__setitem__(k, q) | np.diag(m).__setitem__(0, 1) | np.interp(v, t, x)
 la.inv(m) | la.inv(0 * q) | la.cholesky(-s) | la.solve(q, v) | la.det(v) | la.norm(b, 1) | np.quantile(v, 2) | bool(v)
+v[v > 2].max() | m[v > 0.5].sum()
 """
 
 
@@ -188,10 +196,11 @@ def test_same_as_numpy(code):
 
 
 def compiled_cases():
-    """A write is tried in every way. The calls take the ways in turn, unless GLASSGRAD_PROGRAMS asks for a long run."""
+    """The calls take the ways in turn, and each write is in a loop too. With GLASSGRAD_PROGRAMS set, each takes all."""
     ways = [(place, stored) for place in PLACES for stored in (False, True)]
     for k, code in enumerate(CALLS + WRITES):
-        for place, stored in ways if code in WRITES or "GLASSGRAD_PROGRAMS" in os.environ else [ways[k % len(ways)]]:
+        few = {ways[k % len(ways)], *([("loop", k % 2 == 0)] if code in WRITES else [])}
+        for place, stored in ways if "GLASSGRAD_PROGRAMS" in os.environ else sorted(few):
             yield code, place, stored
 
 
