@@ -13,6 +13,7 @@ computed again. A loop that reads nothing overwritten needs no history: each rou
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -73,12 +74,43 @@ class History:
         """Give the reversed `statements` what they need. The forward loop `moved` runs as its own replay."""
         for s in statements:
             origin = self._origins.get(s)
+            if origin is not None and origin.op == "for":
+                self._save_whole_buffers(origin)
             if origin is not None and self.can_replay(origin):
                 self._replay(origin.bodies[0], s.bodies[0], Copier if origin is moved else _Replay)
             elif origin is not None:
                 for forward, body in zip(origin.bodies, s.bodies, strict=True):
                     self.restore(list(body))
                     self._bring_back(forward, body)
+
+    def _save_whole_buffers(self, loop: Statement) -> None:
+        """A loop that reads the same entries over and over, as `matrix @ state` does, reads them from a saved copy."""
+        changed, reads = effects([loop])[1], defaultdict[Statement, list[Statement]](list)
+        for s in walk([loop]):
+            if s.op == "load" and s in self._overwritten and s.args[0] not in changed:
+                reads[s.args[0]].append(s)
+        for buffer, loads in reads.items():
+            builder, size = self._builder, buffer.args[0]
+            is_fixed = type(size) is int and not buffer.detail.grows and loop.block.is_within(buffer.block)
+            if not is_fixed or sum(self._runs(s.block, loop.block) for s in loads) < 2 * size:
+                continue
+            position = self._position(loop.block)
+            history = self._new_history(position, buffer.detail.holds, size)
+            with builder.at(loop.block, loop.block.index(loop)):
+                start = builder.apply("*", position.index, size)
+                builder.copy(buffer, 0, history, start, size)
+            for s in loads:
+                with builder.at(s.block, s.block.index(s)):
+                    s.args = history, builder.apply("+", start, s.args[1])
+                self._overwritten.remove(s)
+
+    def _runs(self, block: Block, outer: Block) -> int:
+        """How often a block runs for each run of an outer one, as far as that is known."""
+        if block is outer:
+            return 1
+        owner = self._owners[block]
+        count = owner.args[0] if owner.op == "for" and type(owner.args[0]) is int else 1
+        return count * self._runs(owner.block, outer)
 
     def _replay(self, forward: Block, body: Block, kind: type[Copier]) -> None:
         undoing, copier = list(body), kind(self._builder)
@@ -137,13 +169,18 @@ class History:
         self._root.insert(0, buffer)
         return buffer
 
-    def _save(self, s: Statement, position: _Position) -> Statement:
-        builder, history = self._builder, self._new_buffer(position.size, s.kind or float)
+    def _new_history(self, position: _Position, holds: type, width: int = 1) -> Statement:
+        """A buffer with room for `width` entries at each position."""
+        builder, history = self._builder, self._new_buffer(position.size and position.size * width, holds)
         if (loop := position.loop) is not None:
             body = loop.bodies[0]
             block, after = (loop.block, loop) if loop.op == "for" else (body, position.end)
             with builder.at(block, block.index(after) + (loop.op != "for")):
-                builder.emit("grow", history, position.end)
+                builder.emit("grow", history, builder.apply("*", position.end, width))
+        return history
+
+    def _save(self, s: Statement, position: _Position) -> Statement:
+        builder, history = self._builder, self._new_history(position, s.kind or float)
         with builder.at(s.block, len(s.block)):
             builder.store(history, position.index, s)
         return history
