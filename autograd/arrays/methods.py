@@ -81,8 +81,17 @@ class ArrayMixin(Operators, _Computing, _Copying):
     sum, prod, max, min, cumsum, cumprod = map(method, (np.sum, np.prod, np.max, np.min, np.cumsum, np.cumprod))
     reshape, ravel, transpose, swapaxes = map(_view, ("reshape", "ravel", "transpose", "swapaxes"))
     squeeze, diagonal = map(_view, ("squeeze", "diagonal"))
-    T, mT, real, flat = (property(method(f)) for f in (np.transpose, np.matrix_transpose, np.real, np.ravel))
+    T, mT, real = (property(method(f)) for f in (np.transpose, np.matrix_transpose, np.real))
     take, repeat, conj, conjugate = map(method, (np.take, np.repeat, np.conjugate, np.conjugate))
+
+    @property
+    def flat(self) -> Any:
+        """Where this has to be a copy it is read-only, or a write would be lost."""
+        line = self.ravel()
+        return line if self.overlaps(line) else np.broadcast_to(line, line.shape)
+
+    def view(self) -> Any:
+        return self[...]
 
     def item(self, *index: Any) -> Any:
         if not index and self.size != 1:

@@ -77,6 +77,8 @@ class Selection(Operators):
     def __array_function__(self, function: Any, types: Any, args: Any, options: dict[str, Any]) -> Any:
         if function in _REDUCTIONS and args and args[0] is self:
             return self._reduced(function, *args[1:], **options)
+        if function is np.dot and not options and all(isinstance(x, Selection) or shape_of(x) for x in args):
+            return np.matmul(*args)
         if not options and (function in _ELEMENTWISE or (function is np.where and len(args) == 3)):
             return Selection(self.mask, function(*map(self.beside, args)))
         return refuse()

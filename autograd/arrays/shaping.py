@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -100,6 +101,17 @@ def astype(a: Any, dtype: Any, order: str = "K", casting: str = "unsafe", subok:
 @records(np.copyto)
 def _copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
     assign(dst, src if where is True else choose(where, src, dst))
+
+
+@records(np.putmask)
+def _putmask(a: Any, mask: Any, values: Any) -> None:
+    _copyto(a, np.resize(as_array(values), a.shape), where=as_array(mask).reshape(a.shape))
+
+
+@records(np.unravel_index)
+def _unravel_index(indices: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
+    require(np.all((indices >= 0) & (indices < math.prod(shape))), f"An index is out of bounds for the shape {shape}.")
+    return tuple(indices // math.prod(shape[k + 1 :]) % n for k, n in enumerate(shape))
 
 
 @records(np.broadcast_arrays)

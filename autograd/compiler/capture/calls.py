@@ -64,7 +64,7 @@ _OF_ONE_ARRAY |= {
     "diff",
     "sort",
     "dot",
-    "norm",
+    "where",
     "trapezoid",
     "interp",
     "reduce",

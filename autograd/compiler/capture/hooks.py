@@ -21,9 +21,10 @@ from autograd.compiler.capture.calls import callee, handed_over, holds_recorded,
 from autograd.compiler.capture.columns import ARRAYS, NOTHING, Maybe, Unsettled, items_of, stored_list
 from autograd.compiler.capture.control import and_, branch, choose, each, not_, or_, until
 from autograd.compiler.capture.guards import ATOMS, is_ours, is_users
+from autograd.compiler.capture.libraries import in_brackets
 from autograd.compiler.capture.lists import collect
 from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of, position
-from autograd.compiler.capture.replacements import REPLACEMENTS, checked
+from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, checked
 from autograd.compiler.capture.sequences import Generator, Range, array_item, decided, exported, indexed, pull, split
 from autograd.compiler.capture.state import UNSET, Again, Place, current, variables_of
 from autograd.compiler.ir.placing import Placed
@@ -266,7 +267,8 @@ def item(container: Any, key: Any, may_be_none: bool = False) -> Any:
         return callee(method)(container, key)
     if isinstance(container, (str, range, type)) or is_ours(kind):
         return container[key]
-    return unseen(operator.getitem, container, key)
+    joined = in_brackets(container, key)
+    return unseen(operator.getitem, container, key) if joined is DECLINED else joined
 
 
 class Items:

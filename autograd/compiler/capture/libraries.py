@@ -10,17 +10,22 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from autograd.arrays.interface import as_array, is_numbers
-from autograd.compiler.capture.arrays import StoredArray
+from autograd.arrays.objects import Shaped
+from autograd.compiler.capture.arrays import StoredArray, stored
 from autograd.compiler.capture.buffers import Numbers
-from autograd.compiler.capture.columns import Rows, stored_list
-from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS
+from autograd.compiler.capture.columns import Rows, items_of, stored_list
+from autograd.compiler.capture.numbers import kind_of
+from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, is_recorded
+from autograd.support.recording import callee
 
 Function = Callable[..., Any]
 
 
 def as_one_array(x: Any) -> Any:
-    """A list that a loop has filled with numbers, or with rows of one shape, as an array. Anything else stays."""
+    """A list of Values, or one that a loop has filled with rows of one shape, as an array. Anything else stays."""
     view = stored_list(x)
+    if view is None and type(x) is list and is_recorded(*items_of(x)) and all(map(kind_of, x)):
+        return REPLACEMENTS[np.array](x)
     column = view and view.column
     while isinstance(column, Rows) and column.width:
         column = column.items
@@ -40,7 +45,7 @@ def _concatenate(parts: Any, axis: int | None = 0) -> Any:
 
 def _joining(join: Function, parts: Any = None, *args: Any, **options: Any) -> Any:
     """NumPy would ask each of the parts in turn. They are the rows of one array, so a view of that will do."""
-    whole = parts.copy() if type(parts) is StoredArray else as_one_array(parts)
+    whole = parts.copy() if type(parts) is StoredArray else stored_list(parts) and as_one_array(parts)
     if type(whole) is not StoredArray or not whole.size or len(args) > 1 or options.keys() - {"axis"}:
         return DECLINED
     return join(whole, *args, **options)
@@ -54,6 +59,27 @@ _JOINS: dict[Any, Function] = {
     np.column_stack: lambda parts: _concatenate(parts, 1) if parts.ndim > 2 else parts.reshape(len(parts), -1).T,
 }
 REPLACEMENTS.update({original: partial(_joining, join) for original, join in _JOINS.items()})
+
+
+def _take(a: Any, indices: Any, *args: Any, **options: Any) -> Any:
+    """NumPy asks only the table, which may be plain."""
+    if is_numbers(a) and (isinstance(indices, Shaped) or is_recorded(indices)):
+        return callee(np.take)(stored(a), indices, *args, **options)
+    return DECLINED
+
+
+REPLACEMENTS[np.take] = _take
+
+
+def in_brackets(container: Any, key: Any) -> Any:
+    """`np.r_[a, b]` and `np.c_[a, b]`."""
+    parts = key if type(key) is tuple else (key,)
+    if (container is not np.r_ and container is not np.c_) or any(isinstance(x, (str, slice)) for x in parts):
+        return DECLINED
+    arrays = [callee(np.atleast_1d)(as_one_array(x)) for x in parts]
+    if container is np.r_:
+        return callee(np.concatenate)(arrays)
+    return callee(np.concatenate)([x[:, None] if x.ndim == 1 else x for x in arrays], -1)
 
 
 def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: Any = False) -> Any:

@@ -8,7 +8,7 @@ import pytest
 import autograd as ag
 import nn
 from autograd import Value, linalg
-from tests.autograd.arrays.ways import WAYS
+from tests.autograd.arrays.ways import WAYS, on_stored_arrays
 
 inf = math.inf
 A = np.array([[2.0, -1.0, 0.3], [4.0, 1.5, 0.2], [0.1, 0.7, 3.0]])
@@ -114,3 +114,12 @@ def test_selections_by_two_conditions_meet_only_if_those_agree():
     assert program([-1, 2], [-3, 4]) == 8
     with pytest.raises(ValueError, match="only if p and q are the same"):
         program([-1, 2], [3, -4])
+
+
+def test_a_write_through_flat_is_never_lost():
+    def f(a):
+        a.T.flat[1] = 0
+        return a
+
+    with pytest.raises(ValueError, match="read-only"):
+        on_stored_arrays(f, A.copy())

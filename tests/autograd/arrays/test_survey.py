@@ -78,6 +78,8 @@ ag.dot(v, c) | x[x > 0.5].sum() | np.log(v[v > 0.5] - 0.5).mean() | m[v[:3] < 0.
 x[x > 0.5].std(ddof=1) | (v[v < 0.8] * w[v < 0.8]).prod() | (m[v[:3] < 0.8] @ w).min() | len(x[x > 0.5]) * v[0]
 m[v[:3] < 0.8, 1:].sum(1).var() | (v[0] * m[v[:3] < 0.8][:, 2]).sum() | x[x > 0.5] @ x[x > 0.5] | sp.softmax(m, axis=1)
 np.stack(m, 1) | np.concatenate(b, 1) | np.vstack(b) | np.hstack(b) | np.column_stack(m) | np.hstack(m) | np.vstack(v)
+np.r_[v, 1, w[0]] | np.c_[m.T, c] | np.max([v[0], w[1], 0.2]) | np.take(c, np.argsort(v)) * v | c[np.argsort(v)] * v
+m[np.unravel_index(m.argmax(), m.shape)] | np.dot(x[x > 0.5], x[x > 0.5])
 """
 
 
@@ -118,6 +120,7 @@ WRITES = [
     "np.copyto(v, w, where=w > 0.5)",
     "np.fill_diagonal(m, w[1:])",
     "np.put_along_axis(m, k[None], w, 0)",
+    "np.putmask(m, m > 0.5, w)",
     "m.sort(0)",
     "v.fill(w[0])",
     "m.T[0] *= 3",
@@ -133,7 +136,7 @@ EAGER_ONLY = """
 np.quantile(x, 0.3, method="nearest") | np.pad(v, 1, "maximum")
 x[x > 0.5] | np.unique(x) | np.nonzero(v > 0.5) | np.where(m > 0.5) | np.block([[m], [v]]) | np.polyder(v)
 np.apply_along_axis(np.sum, 0, m) | np.polynomial.polynomial.polyval(v, c)
-np.piecewise(v, [v < 0.5], [np.sin, np.cos]) | np.r_[v, 1] | np.ediff1d(v) | np.polymul(v, w) | np.pad(v, 1, "mean")
+np.piecewise(v, [v < 0.5], [np.sin, np.cos]) | np.ediff1d(v) | np.polymul(v, w) | np.pad(v, 1, "mean")
 """
 MISTAKES = """
 v + m.T | m @ m | v[0] @ v | m[3] | m[[3]] | m[0, 0, 0] | m[k, k, k] | m[c] | m[c > 0] | m[k, k[:3]] | m.sum(2)
