@@ -7,6 +7,7 @@ import builtins
 import faulthandler
 import json
 import linecache
+import pickle
 import platform
 import random
 import sys
@@ -100,6 +101,8 @@ class Case:
             except IndexError:
                 assert _outcome(f, example) is IndexError, "compile raised what eager code does not"
                 return "raises"
+            if self.seed % 20 == 7:
+                self.program = pickle.loads(pickle.dumps(self.program))
             self.reached.update(["unrolled loops"] * bool(self.program._notes))
             verdicts = {self._compare(f, *each) for each in zip(rows, self._results(rows), strict=True)}
         return "ill-conditioned" if "ill-conditioned" in verdicts else "equal" if "equal" in verdicts else "raises"
