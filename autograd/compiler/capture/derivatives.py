@@ -109,6 +109,8 @@ class Derivation:
         self.given, self.region, self.is_open = list(given), state.region, True
         self._statements, self._sources = state.statements, list[Statement]()
         self._mark: Statement | None = None
+        self._enclosing = [each for each in state.derivations if each.is_open]
+        state.derivations = [*self._enclosing, self]
         self._homes = [self._whole_home(x) for x in originals]
         self.fresh = [
             [] if isinstance(x, StoredArray) else entries(x.ravel().tolist(), self._home(i), are_copies=True)
@@ -146,6 +148,9 @@ class Derivation:
         """The buffers of the inputs. Nothing before the first that is loaded depends on them, so they can wait."""
         state = current()
         if self._mark is None:
+            for outer in self._enclosing:  # its mark must come first, though it may be only later that it is needed
+                if outer.is_open:
+                    outer._begin()
             sources = []
             with state.placer.inside(self.region.block):
                 for array, home in zip(self.given, self._homes, strict=True):

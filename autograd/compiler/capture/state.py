@@ -118,6 +118,7 @@ class State(Recording):
         self.unrolled: dict[Site, str] = {}  # the loops that cannot be kept, and why
         self.short: dict[Site, int] = {}  # those that are not worth keeping, up to this many rounds
         self.suspects: set[Site] = set()  # kept loops that may be to blame if something after them is refused
+        self.derivations: list[Any] = []  # the calls of `grad` that are under way
         self.kept: list[tuple[Site, Any]] = []
         self.statements = 0  # counts what only a program with statements can do, and a tape cannot
         self.merges = 0  # counts the branches and loops after which one object may stand for several

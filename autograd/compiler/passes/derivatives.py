@@ -34,6 +34,8 @@ _DOUBT = Failure(Doubt, "")
 def expand_innermost(program: Block, new_placer: Callable[[Block], Placer], careful: bool) -> bool:
     """Expand each derivative that holds no other. Return whether there was any."""
     marks = [s for s in walk(program) if s.op in ("mark", "derive")]
+    used = {s.args[0] for s in marks if s.op == "derive"}  # a call of `grad` may raise, or need no statements after all
+    marks = [s for s in marks if s.op == "derive" or s in used]
     innermost = [s for before, s in pairwise(marks) if s.op == "derive" and s.args[0] is before]
     for derive in innermost:
         block, placer = derive.block, new_placer(program)

@@ -198,3 +198,12 @@ def test_a_loop_that_might_not_end_stays_behind_the_checks():
     program = same_as_eager(f, (np.ones(400), 1.0))
     with pytest.raises(ValueError):
         program(np.ones(400), 0.0)
+
+
+def test_an_inner_derivative_that_is_first_to_use_the_outer_input():
+    def iterated(t, b, n):
+        for _ in range(int(n)):
+            t = ag.sin(t * b + 0.5)
+        return t
+
+    same_as_eager(ag.grad(lambda b, t, n: ag.grad(iterated)(t, b, n)), (0.3, 0.7, 4), (0.9, 0.1, 30))
