@@ -24,7 +24,7 @@ from autograd.compiler.capture.columns import (
     Unsettled,
     Views,
     fields_of,
-    freeze,
+    freeze_copied,
     is_fresh,
     is_lost,
     resolved,
@@ -71,6 +71,7 @@ def failure_of(error: BaseException) -> Failure:
         isinstance(error, _NOT_FROM_THE_INPUTS) and not is_own
     ):
         raise error
+    current().may_raise(type(error))
     trace, place = error.__traceback__, recording.users_line()
     while trace is not None:
         if not recording.is_library(trace.tb_frame):
@@ -134,8 +135,9 @@ def _fork(condition: Value, arms: Sequence[Callable[[], Any]], variables: list[P
     counts, error = (state.statements, state.ops), None
     written: dict[Any, Place] = {}
     outcomes: list[dict[Any, Any] | None] = []  # for each arm that did not raise, its result and what it left in places
+    set_before, set_by_arms = state.guards.written, []
     for region, arm in zip(regions, arms, strict=True):
-        mark = len(state.journal)
+        mark, state.guards.written = len(state.journal), set(set_before)
         try:
             result = state.run_in(region, arm)
         except Exception as raised:
@@ -145,11 +147,13 @@ def _fork(condition: Value, arms: Sequence[Callable[[], Any]], variables: list[P
             state.statements += 1
             outcomes.append(None)
         else:
+            set_by_arms.append(state.guards.written)
             changed = [*variables, *(place for place, _ in state.journal[mark:])]
             outcomes.append(dict([(None, result), *((place.identity, place.get()) for place in changed)]))
         written |= outliving(state.revert(mark), region)
         for variable, value in zip(variables, before, strict=True):
             variable.set(value)
+    state.guards.merge(set_by_arms or [set_before])
     if error is not None and outcomes == [None, None]:
         raise error
 
@@ -195,7 +199,7 @@ def _freeze_shared(merges: list[tuple[Column, list[Any], Any]], regions: list[Re
     sources = [[x for column, values, _ in merges for x in copied(column, values[arm])] for arm in (0, 1)]
     if not all(are_unshared(things, regions) for things in sources):
         for thing in (*sources[0], *sources[1], *(x for column, _, new in merges for x in copied(column, new))):
-            freeze(thing)
+            freeze_copied(thing)
 
 
 def _is_plain(column: Column) -> bool:

@@ -170,6 +170,9 @@ class Numbers(Column):
 
     def _move(self, kind: type) -> None:
         state, old = current(), self.buffer
+        table = old.detail.constants
+        if kind is float and self.kind is int and table is not None and np.abs(table).max(initial=0) > 2**53:
+            refuse_form(0.0)
         size = state.placer.emit("length", old, kind=int) if old.detail.grows else old.args[0]
         new = state.placer.alloc(size, kind, grows=old.detail.grows)
         state.placer.copy(old, 0, new, 0, size)

@@ -12,7 +12,7 @@ import dataclasses
 import inspect
 import pickle
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType
 from typing import Any
@@ -20,16 +20,17 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays.objects import as_value_array
-from autograd.compiler.capture import arrays, lists
+from autograd.compiler.capture import arrays, lists, prelude
 from autograd.compiler.capture.arrays import StoredArray, live, owner_of
 from autograd.compiler.capture.columns import stored_list
-from autograd.compiler.capture.guards import ATOMS, GENERATORS, is_ours, is_users, package_of, state_of
+from autograd.compiler.capture.guards import ATOMS, GENERATORS, is_installed, is_ours, is_users, package_of, state_of
 from autograd.compiler.capture.libraries import as_one_array, in_place_of_scipy
-from autograd.compiler.capture.numbers import Whole
+from autograd.compiler.capture.numbers import Whole, kind_of
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, refuse_draw
 from autograd.compiler.capture.rewriting import is_rewritten, rewritten
 from autograd.compiler.capture.sequences import Lazy, exported, require_own
-from autograd.compiler.capture.state import current
+from autograd.compiler.capture.source import codes_in
+from autograd.compiler.capture.state import current, variables_of
 from autograd.core.ops import Op
 from autograd.core.value import Value
 from autograd.functions.primitives import Primitive
@@ -56,6 +57,7 @@ _PURE = {
     partial,
 }
 _PURE |= {bool, int, float, range, tuple, sum, max, min, any, all, round, reversed, iter, isinstance, super, ord, chr}
+_THREADS = {"threading", "concurrent", "multiprocessing", "joblib"}
 _TEXT = {str, repr, format, ascii}
 _CHANGING = {"put", "putmask", "place", "copyto", "fill_diagonal", "put_along_axis", "at", "fill", "sort", "partition"}
 _CHANGING |= {"resize", "itemset", "setitem", "delitem", "seterr", "load", "save", "loadtxt", "savetxt", "fromfile"}
@@ -103,15 +105,14 @@ def callee(f: Any) -> Any:
 def _find(f: Any) -> Any:
     state, kind = current(), type(f)
     if kind.__hash__ is not None and not is_users(kind) and kind is not MethodType and f in REPLACEMENTS:
-        return partial(_replaced, REPLACEMENTS[f], _plain(f))
+        return partial(_replaced, REPLACEMENTS[f], f)
     if kind is FunctionType and str(f.__globals__.get("__name__")).startswith(_OUR_LOOPS):
         new = rewritten(f)
         return partial(_our_loop, new) if new else partial(_trusted, f)
-    if kind is FunctionType and is_users(f) and state.rewrites and (new := rewritten(f)) is not None:
-        state.guards.function(f)
-        return new
     if kind is FunctionType and (ours := in_place_of_scipy(f)):
         return lambda *args, **options: _trusted(ours, *map(as_one_array, args), **options)
+    if kind is FunctionType and is_users(f) and state.rewrites:
+        return partial(_installed, f) if is_installed(f) else _followed(f)
     if kind is MethodType and isinstance(f.__self__, GENERATORS):
         return _drawing(f)
     if kind is MethodType and is_users(f.__func__):
@@ -121,8 +122,27 @@ def _find(f: Any) -> Any:
     if isinstance(f, type) and is_users(f):
         return _constructor(f)
     if is_users(kind) and isinstance(call := getattr(kind, "__call__", None), FunctionType):  # noqa: B004
+        if state.guards.name_of(f):
+            state.guards.note(kind, kind.__name__)
+            state.guards.attribute(kind if state.guards.name_of(kind) else f, "__call__")
         return partial(callee(call), f)
     return _plain(f)
+
+
+def _followed(f: FunctionType) -> Function:
+    if (new := rewritten(f)) is None:
+        return _plain(f)
+    current().guards.function(f)
+    return new
+
+
+def _installed(f: FunctionType, /, *args: Any, **options: Any) -> Any:
+    """Code from a package is followed only if it may meet a recorded number."""
+    state, given = current(), [*args, *options.values()]
+    given += [part for x in given if is_users(type(x)) for part in getattr(x, "__dict__", {}).values()]
+    given += [part for x in given if type(x) is dict for part in x.values()]
+    is_plain = not any(holds_recorded(x) or stored_list(x) or (is_users(x) and not is_installed(x)) for x in given)
+    return (_plain(f) if is_plain and state.region is state.top else _followed(f))(*args, **options)
 
 
 def _plain(f: Any) -> Function:
@@ -150,19 +170,16 @@ def _plain(f: Any) -> Function:
     if isinstance(holder, (np.ndarray, np.ufunc)) or isinstance(f, np.ufunc) or package in _PURE_PACKAGES:
         current().guards.everything(f)
         return partial(_numpy, f, name, holder)
-    is_pure = (
-        isinstance(holder, (*ATOMS, tuple))
-        if holder is not None and not inspect.ismodule(holder)
-        else f in _PURE
-        if isinstance(f, type | BuiltinFunctionType)
-        else False
-    )
+    if holder is None or inspect.ismodule(holder):
+        is_pure = isinstance(f, type | BuiltinFunctionType) and f in _PURE
+    else:
+        is_pure = isinstance(holder, (*ATOMS, tuple))
     return partial(_pure if is_pure else unseen, f)
 
 
 def _replaced(replacement: Function, original: Function, /, *args: Any, **options: Any) -> Any:
     result = replacement(*args, **options)
-    return original(*args, **options) if result is DECLINED else result
+    return _plain(original)(*args, **options) if result is DECLINED else result
 
 
 def _our_loop(f: Function, /, *args: Any, **options: Any) -> Any:
@@ -170,13 +187,9 @@ def _our_loop(f: Function, /, *args: Any, **options: Any) -> Any:
 
 
 def _live(result: Any) -> Any:
-    return (
-        tuple(map(_live, result))
-        if type(result) is tuple
-        else live(result)
-        if isinstance(result, np.ndarray)
-        else result
-    )
+    if type(result) is tuple:
+        return tuple(map(_live, result))
+    return live(result) if isinstance(result, np.ndarray) else result
 
 
 def _drawing(f: Function) -> Function:
@@ -214,11 +227,19 @@ def _is_bare(kind: Any) -> bool:
 def _list_method(holder: list[Any], name: str) -> Function:
     if name in lists.METHODS:
         return partial(lists.METHODS[name], holder)
+    if name in ("index", "count") and (stored_list(holder) or holds_recorded(holder)):
+        return partial(_search, holder, name)
     if name in _READING:
         return lambda *args: getattr(exported(holder), name)(*map(exported, args))
     return lambda *args, **options: lists.real(holder, name)(
         *args, **{k: callee(x) if callable(x) else x for k, x in options.items()}
     )
+
+
+def _search(holder: list[Any], name: str, wanted: Any, *ends: Any) -> Any:
+    if ends or not kind_of(wanted):
+        return getattr(exported(holder), name)(exported(wanted), *ends)
+    return callee(getattr(prelude, name))(holder, wanted)
 
 
 def _container_method(f: Function, holder: Any, name: str, /, *args: Any, **options: Any) -> Any:
@@ -229,7 +250,7 @@ def _container_method(f: Function, holder: Any, name: str, /, *args: Any, **opti
         state.guards.contents(holder)
     if name not in _READING:
         state.about_to_write(holder)
-        state.guards.written.add(id(holder))
+        state.guards.altered.add(id(holder))
         if state.birth(holder) is not state.region:
             state.opaque(f"A {type(holder).__name__}'s {name}() was called")
     result = f(*args, **options)
@@ -246,7 +267,9 @@ def shown(x: Any) -> Any:
             raise trace_error(
                 "A recorded number was turned into text", "Its digits are not known until the program runs."
             )
-    return tuple(map(shown, x)) if type(x) is tuple else x if isinstance(x, ATOMS) else exported(x)
+    if type(x) in (list, tuple) and holds_recorded(x := exported(x)):
+        return type(x)(map(shown, x))
+    return x if isinstance(x, ATOMS) else exported(x)
 
 
 class _Unknown:
@@ -335,9 +358,24 @@ def _born(result: Any, given: Any) -> Any:
     return result
 
 
-def _handed_over(x: Any, seen: set[int]) -> Any:
+def _parts(x: Any, is_leaving: bool) -> Iterable[Any]:
+    """What other code can reach through `x`. A rewritten function looks after itself, but only in this thread."""
+    if is_installed(x) and callable(x):
+        return ()
+    if isinstance(x, FunctionType) and is_users(x) and (is_leaving or not is_rewritten(x.__code__)):
+        outer = [x.__globals__.get(name) for code in codes_in(x.__code__) for name in code.co_names]
+        return [*(place.get() for place in variables_of(x)), *filter(current().guards.name_of, outer)]
+    if isinstance(x, (dict, list, tuple)):
+        return x.values() if isinstance(x, dict) else x
+    return getattr(x, "__dict__", {}).values() if is_users(type(x)) else ()
+
+
+def _handed_over(x: Any, seen: set[int], is_leaving: bool) -> Any:
     """`x` for code that may do anything with it: every list and array that it holds becomes real."""
-    if isinstance(x, ATOMS) or id(x) in seen or current().guards.name_of(x):
+    if isinstance(x, ATOMS) or id(x) in seen:
+        return x
+    if current().guards.name_of(x):
+        current().guards.everything(x)
         return x
     seen.add(id(x))
     if isinstance(x, np.ndarray):
@@ -346,9 +384,8 @@ def _handed_over(x: Any, seen: set[int]) -> Any:
         lists.settle(x)
     if isinstance(x, Lazy):
         return map(exported, x)
-    own = getattr(x, "__dict__", {}) if is_users(type(x)) else {}
-    for part in x.values() if isinstance(x, dict) else x if isinstance(x, (list, tuple)) else own.values():
-        if _handed_over(part, seen) is not part and isinstance(part, np.ndarray):
+    for part in _parts(x, is_leaving):
+        if _handed_over(part, seen, is_leaving) is not part and isinstance(part, np.ndarray):
             raise trace_error(
                 "An array that recorded code had written to went to other code inside another object",
                 "Make that array with autograd.zeros or autograd.array.",
@@ -356,9 +393,8 @@ def _handed_over(x: Any, seen: set[int]) -> Any:
     return x
 
 
-def handed_over(x: Any) -> Any:
-    current().guards.everything(x)
-    return _handed_over(x, set())
+def handed_over(x: Any, is_leaving: bool = False) -> Any:
+    return _handed_over(x, set(), is_leaving)
 
 
 def _global_draws() -> object:
@@ -368,11 +404,12 @@ def _global_draws() -> object:
 def unseen(f: Function, /, *args: Any, **options: Any) -> Any:
     state = current()
     state.opaque(f"{getattr(f, '__name__', type(f).__name__)}, whose code cannot be followed, was called")
+    handed_over(getattr(f, "__self__", f))
     if is_users(f) or isinstance(f, MethodType):
         state.guards.note(f if not isinstance(f, MethodType) else f.__func__, getattr(f, "__name__", "a function"))
-    handed_over(getattr(f, "__self__", f))
     state.guards.everything(getattr(f, "__func__", f))
-    args, options = tuple(map(handed_over, args)), {key: handed_over(x) for key, x in options.items()}
+    hand_over = partial(handed_over, is_leaving=package_of(getattr(f, "__func__", f)) in _THREADS)
+    args, options = tuple(map(hand_over, args)), {key: hand_over(x) for key, x in options.items()}
     sources = [(x, state_of(x)) for x in state.guards.consumable]
     draws = None if isinstance(f, BuiltinFunctionType) else _global_draws()
     result = f(*args, **options)

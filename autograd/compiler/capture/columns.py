@@ -19,10 +19,11 @@ from autograd.arrays.objects import as_value_array
 from autograd.arrays.selections import Selection
 from autograd.compiler.capture.arrays import SMALL, Shape, StoredArray, home_of, live, owner_of, stored, strides_of
 from autograd.compiler.capture.buffers import Column, Gone, Numbers, refuse_form, rounds
-from autograd.compiler.capture.guards import is_users
+from autograd.compiler.capture.guards import ATOMS, is_users
 from autograd.compiler.capture.numbers import kind_of, offset, operand_of
 from autograd.compiler.capture.state import UNSET, Again, Place, Region, current, refuse_copy
 from autograd.compiler.ir.builder import widest
+from autograd.compiler.ir.statements import MOST
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
 
@@ -135,6 +136,15 @@ def freeze(x: Any) -> None:
         current().freeze(each)
 
 
+def freeze_copied(x: Any) -> None:
+    """The program has taken a copy of it. A write earlier in a kept round also follows that, in the next round."""
+    state = current()
+    writes = [state.written_in_place[id(each)][1] for each in storage_of(x) if id(each) in state.written_in_place]
+    if writes and any(max(writes) > loop.since and not is_fresh(x, [loop]) for loop in state.loops()):
+        refuse_copy()
+    freeze(x)
+
+
 # The forms
 
 
@@ -210,7 +220,7 @@ class Record(Column):
 
     def put(self, index: Any, value: Any, how: str = "put") -> None:
         if value is not NOTHING:
-            if _layout(value) != (self.kind, self.keys):
+            if layout_of(value) != (self.kind, self.keys):
                 refuse_form(value)
             for column, item in zip(self.fields, fields_of(value), strict=True):
                 getattr(column, how)(index, item)
@@ -219,7 +229,7 @@ class Record(Column):
         self.put(index, value, "replace")
 
 
-def _layout(x: Any) -> tuple[type, Any] | None:
+def layout_of(x: Any) -> tuple[type, Any] | None:
     if isinstance(x, ARRAYS):
         return np.ndarray, x.shape
     if isinstance(x, tuple) or type(x) is list:
@@ -353,15 +363,16 @@ class Rows(Column):
             self.starts.put(index, found[1])
             self.lengths.put(index, found[2][0])
             return
-        layout = _layout(value)
+        layout = layout_of(value)
         kind, shape = layout or (None, None)
         if kind is not (np.ndarray if self.strides else list) or (self.width and self.shape not in (shape, (shape,))):
             refuse_form(value)
         start = offset(0, (index, self.width)) if self.is_regular else self.used
         if not self.is_regular:
             size = self.width or length_of(value)
-            state.write(Place(self, "used"), start + size)
-            self.items.reserve(self.used)
+            if not self.is_variable:  # whose one row takes the place of the last
+                state.write(Place(self, "used"), start + size)
+            self.items.reserve(start + size)
             self.starts.put(index, start)
             self.lengths.put(index, size)
         self.copy_in(start, value)
@@ -372,7 +383,7 @@ class Rows(Column):
         else:  # from now on there are two of it
             if not is_fresh(value, [state.region]) or any(id(x) in state.frozen for x in storage_of(value)):
                 self.seal()
-            freeze(value)
+            freeze_copied(value)
 
     def seal(self) -> None:
         """The pool holds a copy of a row that others still refer to, so no row may be written to in place."""
@@ -443,7 +454,8 @@ def unify(values: Sequence[Any], regions: Sequence[Region] = (), is_variable: bo
     values = [x for x in values if x is not NOTHING]
     kinds = {kind_of(x) for x in {type(x): x for x in values}.values()}
     first = values[0] if values else NOTHING
-    if int in kinds and any(type(x) is int and kind_of(x) is None for x in values):
+    largest = 2**53 if float in kinds else MOST
+    if int in kinds and any(type(x) is int and abs(x) > largest for x in values):
         kinds.add(None)
     is_one = all(_key(x) == _key(first) for x in values) if is_variable or None in kinds else not values
     if is_one and _may_stay(first, regions, is_variable):
@@ -483,11 +495,14 @@ def _may_stay(x: Any, regions: Sequence[Region], is_variable: bool) -> bool:
         start = x.start if isinstance(x, StoredArray) else view.start if (view := stored_list(x)) else 0
         is_new = _is_inner(x, regions) if isinstance(x, list) else is_fresh(x, regions)
         return is_variable and not is_new and _may_stay(start, regions, is_variable)
-    return _layout(x) is None or not is_fresh(x, regions)
+    if layout_of(x) is not None:
+        return not is_fresh(x, regions)
+    # The age of a function or a set is not known, and a list must not take one round's for those of all.
+    return is_variable or not regions or isinstance(x, ATOMS) or x is NOTHING or bool(current().guards.name_of(x))
 
 
 def _unify_containers(values: Sequence[Any], regions: Sequence[Region], is_variable: bool, depth: int) -> Column | None:
-    layouts = set(map(_layout, values))
+    layouts = set(map(layout_of, values))
     kinds = {layout and layout[0] for layout in layouts}
     if len(kinds) > 1 or None in kinds:
         return None
@@ -495,8 +510,9 @@ def _unify_containers(values: Sequence[Any], regions: Sequence[Region], is_varia
     if kind in (list, np.ndarray) and len(layouts) == 1 and (views := _as_views(values, regions, is_variable)):
         return views
     if len(layouts) > 1 or keys is None:
-        is_ragged = kind is list and not is_variable
-        return Rows(unify(_samples(values), regions, False, depth), (None,), None) if is_ragged else None
+        if kind is not list:
+            return None
+        return Rows(unify(_samples(values), regions, False, depth), (None,), None, is_variable)
     is_long = kind in (list, np.ndarray) and (not is_variable or np.prod(keys) > 2 * SMALL)
     if is_long and kind is np.ndarray:
         return Rows(Numbers(widest(*(stored(x).kind for x in values))), keys, strides_of(keys), is_variable)
@@ -660,5 +676,5 @@ def for_writing(x: list[Any], is_recorded: bool, *more: Any) -> StoredList | Non
     if id(x) in state.mirrors:
         state.register(state.mirrors, x, None)
     if id(x) in state.guards.unread:
-        state.guards.written.add(id(x))
+        state.guards.altered.add(id(x))
     return None

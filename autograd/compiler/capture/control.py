@@ -8,7 +8,7 @@ from typing import Any
 from autograd.compiler.capture.branches import fork
 from autograd.compiler.capture.loops import ENDLESS, KeptLoop, TooShort
 from autograd.compiler.capture.numbers import operand_of
-from autograd.compiler.capture.sequences import Generator, Indexed, Lazy, indexed, pull, truth
+from autograd.compiler.capture.sequences import Generator, Indexed, InTurn, Lazy, indexed, pull, truth, unknown_rest
 from autograd.compiler.capture.state import Place, Site, current, site_of, variables_of
 from autograd.core.value import Value
 from autograd.support import recording
@@ -88,8 +88,10 @@ def run_over(
     """`named` is the function whose code tells this loop from others."""
     items = indexed(source)
     if items is not None:
-        _run_indexed(items, body, variables, stopped, named)
+        if not _run_indexed(source, items, body, variables, stopped, named):
+            return
     elif type(source) is Generator and source.pulling is None:
+        source.pulling = unknown_rest()
         _run_clauses(source, 0, body, [*variables, *source.variables], stopped)
     else:
         for item in pull(source):
@@ -108,8 +110,9 @@ def run_over(
 
 
 def _run_indexed(
-    items: Indexed, body: Callable[[Any], None], variables: list[Place], stopped: Thunk | None, named: Any
-) -> None:
+    source: Any, items: Indexed, body: Callable[[Any], None], variables: list[Place], stopped: Thunk | None, named: Any
+) -> bool:
+    """Return whether it is left to the program how many items are taken."""
     count = items.length()
     site = None
     if type(count) is not int or count > (_FEW_OBJECTS if items.holds_objects else _FEW):
@@ -122,15 +125,16 @@ def _run_indexed(
         site = site_of(named)
         loop = KeptLoop(count, one_round, variables, site, stopped and (lambda: not_(stopped())))
         if try_keeping(loop, must=type(count) is not int):
-            return
+            return True
+    rest = InTurn(items)
+    if isinstance(source, Lazy):  # the body, or the code after a `break`, may take items too
+        source.take_over(to_the_end=False)
+        source.pulling = rest
     with Unrolling(site):
-        index = 0
-        while index < range(items.length()).stop:
-            going = not stopped or not_(stopped())
-            if going is False:
-                break
+        while (going := not stopped or not_(stopped())) is not False and rest.has_more():
+            index, rest.taken = rest.taken, rest.taken + 1
             body(items.at(index)) if going is True else _when(going, lambda: body(items.at(index)), variables)  # noqa: B023
-            index += 1
+    return type(going) is not bool
 
 
 def _run_clauses(

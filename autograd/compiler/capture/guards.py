@@ -10,10 +10,13 @@ import pickle
 import random
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
 from contextlib import suppress
 from functools import lru_cache, partial
+from inspect import ismemberdescriptor
+from io import IOBase
 from itertools import pairwise
+from logging import Logger
 from operator import is_, length_hint
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -27,7 +30,8 @@ from autograd.support.recording import TraceError
 ABSENT: Any = object()
 ATOMS = (float, int, str, bytes, complex, type(None), range, np.generic, np.dtype, np.ufunc, Node)
 GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
-_CONTAINERS = (list, dict, set, deque, bytearray)
+_CONTAINERS = (list, dict, set, deque, bytearray, KeysView, ValuesView, ItemsView)
+_READ_BY_NAME = frozenset({"eval", "exec", "getattr", "vars", "__dict__"})  # code with these may read any attribute
 _OURS = ("autograd", "nn")
 _OTHERS = {"numpy", "scipy", "pandas", "sklearn", "matplotlib", "torch", "jax", "IPython", "tqdm", "_pytest"}
 _LIBRARIES = (sys.stdlib_module_names - {"__main__"}) | _OTHERS | set(_OURS)
@@ -49,7 +53,19 @@ def is_ours(thing: Any) -> bool:
 
 
 def is_users(thing: Any) -> bool:
-    return package_of(thing) not in _LIBRARIES
+    package = package_of(thing)
+    return package not in _LIBRARIES and not package.startswith("_cython")  # the type of a compiled function
+
+
+def is_installed(thing: Any) -> bool:
+    """Whether it comes from an installed package, which may be the user's own or a large library full of caches."""
+    file = getattr(sys.modules.get(package_of(thing)), "__file__", None)
+    return "site-packages" in str(file) or "dist-packages" in str(file)
+
+
+def _is_searched(thing: Any) -> bool:
+    """Whether its code is searched for what it may read."""
+    return is_users(thing) and not is_installed(thing)
 
 
 @lru_cache(maxsize=1024)
@@ -79,6 +95,9 @@ _memcmp.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t
 
 def unchanged(thing: Any) -> Callable[[], bool]:
     """A test of whether a container still holds the very objects, or an array the very bits, that it holds now."""
+    if isinstance(thing, np.ma.MaskedArray):
+        has_its_data, mask = unchanged(thing.data), np.ma.getmaskarray(thing).copy()
+        return lambda: has_its_data() and np.array_equal(np.ma.getmaskarray(thing), mask)
     if isinstance(thing, np.ndarray):
         was, layout = thing.copy("K"), (thing.shape, thing.dtype)  # the copy keeps the objects in it alive
         if thing.nbytes > 4096 and thing.flags.forc:
@@ -94,7 +113,8 @@ def unchanged(thing: Any) -> Callable[[], bool]:
         size = ctypes.sizeof(ctypes.c_void_p)
         starts = [ctypes.c_void_p.from_address(id(x) + list.__basicsize__ - 2 * size) for x in (thing, items)]
         return lambda: len(thing) == len(items) and not _memcmp(*starts, size * len(items))
-    return lambda: len(thing) == len(items) and all(map(is_, thing, items))
+    same_item = _is_same if isinstance(thing, ItemsView) else is_  # whose pairs are made anew
+    return lambda: len(thing) == len(items) and all(map(same_item, thing, items))
 
 
 def _is_same(now: Any, before: Any) -> bool:
@@ -105,6 +125,13 @@ def _is_same(now: Any, before: Any) -> bool:
     if type(now) is tuple:
         return len(now) == len(before) and all(map(_is_same, now, before))
     return isinstance(now, (float, int, str, np.generic)) and repr(now) == repr(before)
+
+
+def _is_a_setting(holder: Any, key: str, x: Any) -> bool:
+    """Whether a private attribute of a library's object says what that object computes."""
+    if is_ours(holder):
+        return x is None or isinstance(x, str) or callable(x)
+    return key in ("__wrapped__", "_delegate_to") or isinstance(x, np.ndarray)
 
 
 def state_of(source: Any) -> object:
@@ -119,7 +146,10 @@ class Guards:
     def __init__(self) -> None:
         self.names: dict[int, tuple[Any, str]] = {}  # of each object from outside
         self.unread: set[int] = set()  # containers among them, whose contents nobody has looked at
-        self.written: set[Any] = set()  # places that the function set, and so no longer reads from outside
+        self.altered: set[int] = set()  # containers that the function changed
+        self.written: set[Any] = set()  # places that it has set on every path, and so no longer reads from outside
+        self.own: dict[int, type] = {}  # the classes that it defined
+        self._perhaps_written: set[Any] = set()
         self.consumable: list[Any] = []  # generators and iterators that unseen code may reach
         self._entries: dict[Any, tuple[dict[Any, Any], Any, Any, str]] = {}
         self._attributes: dict[Any, tuple[Any, str, Any, str]] = {}
@@ -138,11 +168,13 @@ class Guards:
 
     def note(self, thing: Any, name: str) -> None:
         """`thing` has come from outside."""
-        if isinstance(thing, ATOMS) or id(thing) in self.names:
+        if isinstance(thing, ATOMS) or id(thing) in self.names or id(thing) in self.own:
             return
         self.names[id(thing)] = thing, name
         if isinstance(thing, np.ndarray):
             self._tests.append((unchanged(thing), name))
+            if thing.dtype == object:
+                self._note_items(thing.flat, name)
         elif isinstance(thing, _CONTAINERS):
             self.unread.add(id(thing))
         elif isinstance(thing, (tuple, frozenset)):
@@ -163,18 +195,34 @@ class Guards:
         if id(container) in self.unread:
             self.unread.remove(id(container))
             name = self.names[id(container)][1]
-            self._tests.append(((lambda: False) if id(container) in self.written else unchanged(container), name))
+            self._tests.append(((lambda: False) if id(container) in self.altered else unchanged(container), name))
             self._note_items(container, name)
+
+    def wrote(self, holder: Any, key: Any) -> None:
+        """An item or an attribute has been set."""
+        if id(holder) in self.names:
+            self.written |= {(id(holder), key), (id(getattr(holder, "__dict__", holder)), key)}
+            self.altered.add(id(holder))
+
+    def merge(self, paths: list[set[Any]]) -> None:
+        """The program takes one of several paths, each of which has written to these places."""
+        self.written = set.intersection(*paths)
+        self._perhaps_written.update(*paths)
+
+    def _comes_from_outside(self, place: Any, name: str) -> bool:
+        if place in self._perhaps_written and place not in self.written:  # so one call could read what another left
+            self._tests.append((lambda: False, name))
+        return place not in self.written
 
     def entry(self, mapping: dict[Any, Any], key: Any, name: str) -> None:
         place = id(mapping), key
-        if place not in self._entries and place not in self.written:
+        if place not in self._entries and self._comes_from_outside(place, name):
             self._entries[place] = mapping, key, (value := dict.get(mapping, key, ABSENT)), name
             self.note(value, name)
 
     def _slot(self, holder: Any, key: str, name: str) -> None:
         place = id(holder), key
-        if place not in self._attributes and place not in self.written:
+        if place not in self._attributes and self._comes_from_outside(place, name):
             with suppress(ValueError):  # a cell that is empty
                 value = getattr(holder, key, ABSENT)
                 if not isinstance(value, MethodType):  # which is made anew each time
@@ -183,8 +231,17 @@ class Guards:
 
     def attribute(self, holder: Any, key: str) -> None:
         """An attribute is being read that is stored, and not computed."""
-        name = f"{self.names[id(holder)][1]}.{key}"
         own = getattr(holder, "__dict__", None)
+        if id(holder) not in self.names:  # its class is from outside all the same
+            kind = holder if isinstance(holder, type) else type(holder)
+            if is_users(kind) and (kind is holder or key not in (own or ())):
+                self.note(kind, kind.__name__)
+                if id(kind) in self.names and not callable(getattr(kind, key, None)):
+                    self.attribute(kind, key)
+            return
+        if key == "__dict__":
+            return self.everything(holder)
+        name = f"{self.names[id(holder)][1]}.{key}"
         if type(own) is dict:
             self.entry(own, key, name)
         if type(own) is not dict or key not in own:
@@ -201,8 +258,10 @@ class Guards:
             if name in loaded:
                 self._slot(cell, "cell_contents", name)
         self._slot(function, "__code__", f"the code of {function.__name__}")
-        for default in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
-            self.note(default, f"a default argument of {function.__name__}")
+        if function.__defaults__:
+            self._slot(function, "__defaults__", f"a default argument of {function.__name__}")
+        for key in function.__kwdefaults__ or ():
+            self.entry(function.__kwdefaults__ or {}, key, f"the default for {key} of {function.__name__}")
 
     def everything(self, thing: Any, wanted: frozenset[str] | None = None) -> None:
         """`thing` goes to code that we cannot see into. Of the user's objects it may read the `wanted` attributes."""
@@ -213,18 +272,21 @@ class Guards:
             if name is None or (id(thing), wanted) in self._seen:
                 continue
             self._seen.add((id(thing), wanted))
-            if isinstance(thing, FunctionType) and is_users(thing):
+            if isinstance(thing, FunctionType) and _is_searched(thing):
                 self.function(thing)
                 wanted = _names_read(thing.__code__)[1] | (wanted or frozenset())
+                wanted = None if wanted & _READ_BY_NAME else wanted
             pending += [(part, wanted) for part in self._parts(thing, name, wanted) if not isinstance(part, ATOMS)]
 
     def _parts(self, thing: Any, name: str, wanted: frozenset[str] | None) -> list[Any]:
+        if isinstance(thing, Logger) or (isinstance(thing, IOBase) and (thing.closed or thing.writable())):
+            return []  # what goes out cannot change a result
         if isinstance(thing, (*GENERATORS, Iterator)):
             self.consumable.append(thing)
         elif isinstance(thing, (*_CONTAINERS, tuple, frozenset)):
             self.contents(thing)
             return list(thing.values() if isinstance(thing, dict) else thing)
-        elif isinstance(thing, FunctionType) and is_users(thing):
+        elif isinstance(thing, FunctionType) and _is_searched(thing):
             loaded, free = _names_read(thing.__code__, logs=True)[0], thing.__code__.co_freevars
             cells = [cell for name, cell in zip(free, thing.__closure__ or (), strict=True) if name in loaded]
             outer = [self._attributes.get((id(cell), "cell_contents"), (None,) * 3)[2] for cell in cells]
@@ -232,7 +294,7 @@ class Guards:
         elif isinstance(thing, MethodType):
             self.note(thing.__func__, name)
             code = getattr(thing.__func__, "__code__", None)
-            self.everything(thing.__self__, _names_read(code)[1] if code and is_users(thing.__func__) else wanted)
+            self.everything(thing.__self__, _names_read(code)[1] if code and _is_searched(thing.__func__) else wanted)
             return [thing.__func__]
         elif isinstance(thing, partial):
             return [thing.func, *thing.args, *thing.keywords.values()]
@@ -246,7 +308,10 @@ class Guards:
     def _stored(self, thing: Any, name: str, wanted: frozenset[str] | None) -> list[Any]:
         """Guard the attributes of an object, and return them."""
         own = getattr(thing, "__dict__", {})
-        if is_users(thing):
+        if not own and not isinstance(thing, type):
+            slots = (key for kind in type(thing).__mro__ for key, x in vars(kind).items() if ismemberdescriptor(x))
+            own = {key: getattr(thing, key, None) for key in slots if not key.startswith("__")}
+        if _is_searched(thing):
             methods = [vars(kind) for kind in type(thing).__mro__ if is_users(kind)]
             keys = {key for each in (own, *methods) for key in each if key == "__call__" or not key.startswith("__")}
             while wanted is not None and (more := _read_by(methods, wanted)) != wanted:
@@ -255,8 +320,7 @@ class Guards:
         elif isinstance(thing, (ModuleType, type)):
             return []
         else:  # what is private to a library is mostly its caches
-            keys = {key for key, x in own.items() if key[0] != "_" or x is None or isinstance(x, str) or callable(x)}
-            keys = keys if is_ours(thing) else {key for key in keys if key[0] != "_" or key == "__wrapped__"}
+            keys = {key for key, x in own.items() if key[0] != "_" or _is_a_setting(thing, key, x)}
         for key in keys:
             if not isinstance(getattr(type(thing), key, None), property):
                 self.attribute(thing, key)

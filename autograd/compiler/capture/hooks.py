@@ -6,6 +6,7 @@ import operator
 import sys
 from collections import namedtuple
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from importlib.util import resolve_name
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType, SimpleNamespace
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.capture import arrays, columns, lists
+from autograd.compiler.capture import arrays, columns, lists, prelude
 from autograd.compiler.capture.arrays import StoredArray, live
 from autograd.compiler.capture.branches import looked_at
 from autograd.compiler.capture.buffers import Column
@@ -83,6 +84,11 @@ def opaque(what: str) -> None:
     current().opaque(what)
 
 
+def defined(kind: type) -> None:
+    if current().is_active:
+        current().guards.own[id(kind)] = kind
+
+
 def imported(module: Any, name: str) -> None:
     current().guards.note(module, name)
 
@@ -133,6 +139,9 @@ def binary(name: str, left: Any, right: Any) -> Any:
     )
     if joins_lists and any(stored_list(x) or isinstance(x, Value) for x in (left, right)):
         return lists.combine(name, left, right)
+    are_sequences = any(isinstance(left, kind) and isinstance(right, kind) for kind in (list, tuple))
+    if name in _MIRRORED and are_sequences and any(stored_list(x) or holds_recorded(x) for x in (left, right)):
+        return callee(prelude.compared)(partial(binary, name), left, right)
     if name in ("add", "mul") and not isinstance(left, ARRAYS) and not isinstance(right, ARRAYS):
         return made(_OPERATORS[name](*(items_of(x) if type(x) is list else mapping(x) for x in (left, right))))
     if isinstance(left, str):
@@ -149,7 +158,7 @@ def _arithmetic(name: str, left: Any, right: Any) -> Any:
         message = "The number {} is too large for a float to give its remainder exactly."
         state.check(operand_of(not_(abs(left) > state.whole_limit)), OverflowError, message, operand_of(left))
     result = _OPERATORS[name](left, right)
-    return checked(result) if state.catching else result
+    return checked(result) if state.handled else result
 
 
 def _overloaded(name: str, left: Any, right: Any) -> Any:
@@ -281,7 +290,7 @@ class Items:
         return item(self.container, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        container, kind, state = self.container, type(self.container), current()
+        container, kind = self.container, type(self.container)
         if kind is list:
             lists.set_item(container, key, value)
         elif isinstance(container, ARRAYS):
@@ -289,7 +298,6 @@ class Items:
             _writable(container, value, key)[key] = value
         elif kind is dict:
             _write(Place(container, key, str(key)), value)
-            state.guards.written.add(id(container))
         elif is_users(kind) and isinstance(method := getattr(kind, "__setitem__", None), FunctionType):
             callee(method)(container, key, value)
         else:
@@ -302,7 +310,7 @@ class Items:
 def _write(place: Place, value: Any) -> None:
     state = current()
     state.about_to_write(place.holder)
-    state.guards.written.update({place.identity, (id(getattr(place.holder, "__dict__", place.holder)), place.key)})
+    state.guards.wrote(place.holder, place.key)
     state.write(place, value)
 
 
@@ -313,9 +321,12 @@ def attribute(holder: Any, name: str) -> Any:
         return getattr(live(holder), name)
     kind, guards = type(holder), current().guards
     if kind is super:
+        for base in holder.__self_class__.__mro__:
+            if name in vars(base):
+                guards.attribute(base, name)
         return getattr(holder, name)
     found = None if isinstance(holder, (ModuleType, type)) else getattr(kind, name, None)
-    if is_users(holder if isinstance(holder, (ModuleType, type)) else kind) or is_ours(kind) or kind is SimpleNamespace:
+    if is_users(holder) or is_ours(kind) or kind is SimpleNamespace:
         if isinstance(found, property) and is_users(found.fget):
             return callee(found.fget)(holder)
         is_computed = hasattr(type(found), "__get__") and not callable(found) and type(found) not in _STORED
@@ -325,8 +336,7 @@ def attribute(holder: Any, name: str) -> Any:
             return unseen(getattr, holder, name)
         if found is None and name not in getattr(holder, "__dict__", (name,)) and hasattr(kind, "__getattr__"):
             return callee(kind.__getattr__)(holder, name)
-        if guards.name_of(holder):
-            guards.attribute(holder, name)
+        guards.attribute(holder, name)
     elif guards.name_of(holder) and not isinstance(holder, (ModuleType, type, list, dict, set, tuple)):
         guards.everything(holder)
         guards.note(result := getattr(holder, name), f"{guards.name_of(holder)}.{name}")
@@ -400,26 +410,38 @@ class Trying:
     """Around the body of a `try`. A program has no handlers, so it must raise whatever Python would have caught."""
 
     def __init__(self, handled: Callable[[], Any]) -> None:
-        kinds = [kind or BaseException for kind in handled()]
-        errors = ZeroDivisionError, OverflowError, ValueError
-        self.catches = any(issubclass(error, kind) for error in errors for kind in kinds)
+        self.kinds = [kind or BaseException for kind in handled()]
 
     def __enter__(self) -> None:
-        current().catching += self.catches
+        self.outer = current().handled
+        if current().is_active:
+            current().handled = [*self.outer, *self.kinds]
 
     def __exit__(self, *details: Any) -> None:
-        current().catching -= self.catches
+        current().handled = self.outer
+
+
+class Suppressing(Trying):
+    """`contextlib.suppress`, which is a `try` by another name."""
+
+    def __exit__(self, *details: Any) -> Any:
+        super().__exit__()
+        error = details[1]
+        return isinstance(error, tuple(self.kinds)) and not _is_the_recordings(error)
+
+
+def _is_the_recordings(error: object) -> bool:
+    return current().is_active and isinstance(error, (TraceError, Again))
 
 
 def caught() -> None:
     """At the start of a handler, which must not swallow what the recording raised."""
-    error = sys.exc_info()[1]
-    if current().is_active and (isinstance(error, TraceError) or type(error) is Again):
+    if _is_the_recordings(sys.exc_info()[1]):
         raise
 
 
 def entering(manager: Any) -> Any:
-    if not isinstance(manager, np.errstate):
+    if not isinstance(manager, (np.errstate, Suppressing)):
         current().opaque("A `with` block was entered")
     return manager
 
@@ -434,6 +456,7 @@ def matched(subject: Any) -> Any:
 REPLACEMENTS.update(
     {
         getattr: _getattr,
+        suppress: lambda *kinds: Suppressing(lambda: kinds),
         hasattr: lambda holder, name: _getattr(holder, name, NOTHING) is not NOTHING,
         setattr: lambda holder, name, value: Attributes(holder).__setitem__(name, value),
         abs: lambda x: unary("abs", x),

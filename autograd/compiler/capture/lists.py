@@ -24,7 +24,17 @@ from autograd.compiler.capture.columns import (
 from autograd.compiler.capture.control import run_over, try_keeping
 from autograd.compiler.capture.loops import KeptLoop
 from autograd.compiler.capture.numbers import as_whole, larger, offset, operand_of, position, select, smaller
-from autograd.compiler.capture.sequences import Generator, Indexed, Lazy, Mapped, Range, indexed, item_at, pull
+from autograd.compiler.capture.sequences import (
+    Indexed,
+    Lazy,
+    Mapped,
+    Range,
+    Reversed,
+    indexed,
+    item_at,
+    new_range,
+    pull,
+)
 from autograd.compiler.capture.state import Place, current, site_of
 from autograd.compiler.ir.wholes import affine
 from autograd.core.value import Value
@@ -37,7 +47,8 @@ def item(source: Any, index: Any, may_be_none: bool = False) -> Any:
     if type(index) is slice:
         return _slice(source, index)
     if view is None and not isinstance(index, Value):
-        current().guards.contents(source)
+        if (guards := current().guards).name_of(source) and (id(source), index) not in guards.written:
+            guards.contents(source)
         return source[index]
     place = position(index, length_of(source))
     found = source[place] if view is None and type(place) is int else mirror(source).get(place)
@@ -76,6 +87,7 @@ def set_item(target: list[Any], index: Any, value: Any) -> None:
     view = for_writing(target, isinstance(index, Value), value)
     if view is None:
         target[index] = value
+        current().guards.wrote(target, index)
     else:
         view.column.replace(offset(view.start, (position(index, view.length), 1)), value)
     return None
@@ -160,15 +172,29 @@ def collect(source: Any = ()) -> list[Any]:
     is_real = isinstance(source, np.ndarray) and source.dtype == object and isinstance(live(source), np.ndarray)
     if is_real or (type(source) in (list, tuple, range) and not stored_list(source)):
         return state.made(list(source))
-    if items is not None and (made := _collect_in_a_loop(items, getattr(source, "element", collect))) is not None:
+    try:
+        made = None if items is None else _collect_in_a_loop(items, getattr(source, "element", collect))
+    except _Ragged:
+        made = items = None
+    if made is not None:
         if isinstance(source, Lazy):
             source.take_over(to_the_end=True)
         return made
-    if items is not None or type(source) is not Generator:
+    if items is not None or not isinstance(source, Lazy) or source.pulling is not None:
         return state.made(list(pull(source)))
     out: list[Any] = state.made([])
     run_over(source, lambda x: append(out, x), [], None, collect)
     return out
+
+
+class _Ragged(BaseException):
+    """The items hold lists of different lengths, for which room can only be made one by one."""
+
+
+def _is_ragged(column: Column) -> bool:
+    if isinstance(column, Rows):
+        return not column.is_regular or _is_ragged(column.items)
+    return any(map(_is_ragged, column.parts()))
 
 
 def _collect_in_a_loop(items: Indexed, named: Any) -> list[Any] | None:
@@ -184,6 +210,8 @@ def _collect_in_a_loop(items: Indexed, named: Any) -> list[Any] | None:
             raise trace_error(
                 f"A loop made a list of {type(value).__name__}s", "Only numbers can be held in a program."
             )
+        if _is_ragged(column):
+            raise _Ragged
         column.allocate(count, outer)
         column.put(index, value)
 
@@ -204,4 +232,17 @@ def combine(name: str, left: Any, right: Any) -> Any:
     return collect(Mapped(lambda i: items[0] if len(items) == 1 else item_at(source, i % len(items)), [total]))
 
 
-METHODS: dict[str, Callable[..., Any]] = {"append": append, "extend": extend, "pop": pop, "copy": collect}
+def reverse(target: list[Any]) -> None:
+    if (view := stored_list(target)) is None or isinstance(view.column, Rows):
+        return real(target, "reverse")()  # type: ignore[no-any-return]
+    backwards = collect(Reversed(Indexed(lambda: view.length, lambda i: item_at(target, i))))
+    return run_over(new_range(view.length), lambda i: set_item(target, i, item_at(backwards, i)), [], None, reverse)
+
+
+METHODS: dict[str, Callable[..., Any]] = {
+    "append": append,
+    "extend": extend,
+    "pop": pop,
+    "copy": collect,
+    "reverse": reverse,
+}

@@ -25,16 +25,28 @@ from autograd.compiler.capture.branches import (
     require_settled,
 )
 from autograd.compiler.capture.buffers import Column
-from autograd.compiler.capture.columns import NOTHING, Same, freeze, storage_of, unify
+from autograd.compiler.capture.columns import (
+    ARRAYS,
+    NOTHING,
+    Same,
+    freeze,
+    freeze_copied,
+    is_fresh,
+    layout_of,
+    storage_of,
+    unify,
+)
 from autograd.compiler.capture.numbers import Whole, kind_of, operand_of, range_of, recorded
 from autograd.compiler.capture.state import Again, Place, Region, Site, current
 from autograd.compiler.ir.statements import LOOPS, Statement, operands, walk
 from autograd.compiler.ir.wholes import affine
+from autograd.compiler.passes.sharing import cost
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
 
 ENDLESS = 2**56  # rounds, which would take years
 _SHORT = 400  # ops, loads and indices: a loop of no more in all is quicker unrolled
+_UNROLLABLE = 100_000  # and one of no more still builds in a second or two
 
 
 class TooShort(Exception):
@@ -75,7 +87,11 @@ class KeptLoop:
         self.surely_runs = enters is True and range_of(count)[0] > 0
 
     def keep(self) -> None:
+        guards = current().guards
+        set_before = set(guards.written)
         current().attempt(self._try, self.variables)
+        if not self.surely_runs:
+            guards.merge([set_before, guards.written])
 
     def _again(self) -> Again:
         return Again(current().region, lambda: None)
@@ -197,6 +213,12 @@ class KeptLoop:
 
     def _changes_form(self, finals: dict[Any, Any]) -> bool:
         changed = False
+        initials = {
+            id(looked_at(x.initial))
+            for x in self.carried.values()
+            if type(x.incoming) is Unread and x.incoming.was_read
+        }
+        in_turn = [x for x in finals.values() if isinstance(x, (list, *ARRAYS)) and id(x) in initials]
         for key, final in finals.items():
             each = self.carried[key]
             if each.column is None:
@@ -205,6 +227,8 @@ class KeptLoop:
                 is_new = self._form(each, final) != each.column
             if is_new:
                 each.samples.append(final)
+            if is_new and any(x is final for x in in_turn):  # after `a, b, c = b, c, a`, each will hold all three
+                each.samples += [x for x in in_turn if layout_of(x) == layout_of(final)]
             changed |= is_new | (each.column is not None and self._finds_step(each, final, each.incoming))
         return changed
 
@@ -227,6 +251,8 @@ class KeptLoop:
         is_short = type(self.count) is int and ops * self.count <= max(limit, 8 * copied)
         if is_short and not any(s.op in LOOPS for s in walk(region.block)):
             raise TooShort
+        if region.doubt and type(self.count) is int and cost(region.block) * self.count <= _UNROLLABLE:
+            raise trace_error(region.doubt, "Unroll the loop.")
 
     def _hand_on(self, finals: dict[Any, Any], outer: Region) -> list[Any]:
         """Store what the round leaves. Return the objects that the columns now hold copies of."""
@@ -241,6 +267,8 @@ class KeptLoop:
                 state.run_in(outer, partial(self._open, each, each.column, initial))
             things = list(copied(each.column, final))
             sources += things
+            for x in things if each.samples and not all(is_fresh(x, self.regions) for x in things) else ():
+                freeze_copied(x)
             if any(isinstance(part, Column) and id(part) in state.frozen for x in things for part in storage_of(x)):
                 spare = unify([final], self.regions, is_variable=True)  # another variable's store may overwrite it
                 spare.allocate(1, state.region)

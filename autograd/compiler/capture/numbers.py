@@ -100,7 +100,9 @@ def _arithmetic(name: str, a: Operand, b: Operand) -> Any:
     state = current()
     placer = state.placer
     if name in ("+", "-", "*"):
-        state.check(placer.apply(f"fits {name}", a, b), OverflowError, _OVERFLOW)
+        state.check(fits := placer.apply(f"fits {name}", a, b), OverflowError, _OVERFLOW)
+        if fits is not True and name == "*" and any(type(x) is int and abs(x) > 2**32 for x in (a, b)):
+            state.doubt_loops("A whole number could have outgrown 64 bits")
     elif name in ("//", "%"):
         state.check(placer.convert(b, bool), ZeroDivisionError, "A whole number was divided by zero.")
         if name == "//" and bounds(b)[0] < 0:

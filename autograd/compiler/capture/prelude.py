@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 NO_DEFAULT: Any = object()
@@ -62,6 +62,25 @@ def best(is_max: bool, items: Iterable[Any], key: Callable[[Any], Any] | None = 
     if default is NO_DEFAULT:
         raise ValueError(f"{'max' if is_max else 'min'}() arg is an empty sequence")
     return default
+
+
+def index(items: Sequence[Any], wanted: Any) -> int:
+    for i, x in enumerate(items):
+        if x == wanted:
+            return i
+    raise ValueError("The item is not in the list.")
+
+
+def count(items: Iterable[Any], wanted: Any) -> Any:
+    return sum(1 for x in items if x == wanted)
+
+
+def compared(test: Callable[[Any, Any], Any], left: Sequence[Any], right: Sequence[Any]) -> Any:
+    """Lists and tuples compare as their first items that differ do."""
+    for a, b in zip(left, right, strict=False):
+        if a != b:
+            return test(a, b)
+    return test(len(left), len(right))
 
 
 def reduce(function: Callable[[Any, Any], Any], items: Iterable[Any], state: Any = NO_DEFAULT) -> Any:

@@ -7,6 +7,7 @@ import functools
 import itertools
 import math
 import operator
+import os
 import random
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -21,7 +22,7 @@ from autograd.compiler.capture import lists, prelude
 from autograd.compiler.capture.arrays import StoredArray, live, zeros
 from autograd.compiler.capture.buffers import Numbers, rounds
 from autograd.compiler.capture.columns import ARRAYS, Rows, items_of, length_of, stored_list
-from autograd.compiler.capture.guards import is_users
+from autograd.compiler.capture.guards import GENERATORS, is_users
 from autograd.compiler.capture.loops import ENDLESS
 from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of, recorded, rounded
 from autograd.compiler.capture.sequences import (
@@ -128,6 +129,17 @@ def _enumerate(iterable: Iterable[Any], start: Any = 0) -> Any:
     return Mapped(lambda item, number: (number, item), [iterable, new_range(start, start + ENDLESS)])
 
 
+def _over_items(original: Any) -> Function:
+    """It hands items on, and later, so it must not be given a copy of a list."""
+
+    def iterator(*args: Any, **options: Any) -> Any:
+        given = (pull(x) if isinstance(x, Iterable) else x for x in args)
+        result = original(*given, **options)
+        return tuple(map(current().made, result)) if type(result) is tuple else current().made(result)
+
+    return iterator
+
+
 def _round(number: Any, ndigits: Any = None) -> Any:
     if not is_recorded(number) or ndigits is not None:
         return DECLINED
@@ -137,6 +149,7 @@ def _round(number: Any, ndigits: Any = None) -> Any:
 def _isinstance(x: Any, kinds: Any) -> Any:
     """A recorded whole number or truth value answers as the plain one would. A float may or may not be a `Value`."""
     if type(x) is Placed and isinstance(0.0, kinds) != isinstance(x, kinds):
+        current().suspect_loops()
         raise trace_error("The type of a number from a loop or a branch was tested", "Treat floats and Values alike.")
     samples = {Whole: 0, Truth: False, StoredArray: np.empty(0), Range: range(0)}
     return isinstance(samples.get(type(x), x), kinds)
@@ -216,12 +229,10 @@ def _seeded(make: Function) -> Function:
         state = current()
         state.opaque("A random generator was made")
         seeds = [*args, *options.values()]
-        if (
-            not seeds
-            or seeds[0] is None
-            or (state.guards.name_of(seeds[0]) and not isinstance(seeds[0], (list, tuple, np.ndarray)))
-        ):
+        seed = seeds[0] if seeds else None
+        if seed is None or (isinstance(seed, GENERATORS) and id(seed) not in state.generators):
             refuse_draw()
+        state.guards.everything(seed)
         new = make(*args, **options)
         state.generators[id(new)] = new
         return new
@@ -239,7 +250,9 @@ def refuse_draw() -> None:
 def checked(result: Any) -> Any:
     """On plain floats, Python raises where a program gives inf or NaN. Inside a `try`, that could change the result."""
     state = current()
-    if state.catching and isinstance(result, Value):
+    errors = ZeroDivisionError, OverflowError, ValueError
+    if isinstance(result, Value) and state.would_catch(*errors):
+        state.may_raise(*errors)
         message = "An op gave {} inside a `try`, which a program cannot catch. Test the operands with `if` instead."
         state.check(operand_of(abs(result) < math.inf), ArithmeticError, message, operand_of(result))
     return result
@@ -270,6 +283,16 @@ _MATH |= {"log": _logarithm, "fabs": abs, "pow": lambda x, y: (x * 1.0) ** (y * 
 _MATH |= {"radians": lambda x: x * (math.pi / 180.0), "degrees": lambda x: x * (180.0 / math.pi)}
 _MATH |= {"hypot": lambda *xs: functions.norm(xs)}
 
+_FROM_A_SEED: list[Any] = [
+    random.Random,
+    np.random.default_rng,
+    np.random.RandomState,
+    np.random.Generator,
+    np.random.SeedSequence,
+]
+_FROM_A_SEED += [np.random.PCG64, np.random.MT19937, np.random.Philox, np.random.SFC64]
+_OVER_ITEMS = "chain cycle islice pairwise product permutations combinations zip_longest tee"  # of `itertools`
+
 REPLACEMENTS: dict[Any, Function] = {
     **{getattr(math, name): _from_math(ours) for name, ours in _MATH.items()},
     **{
@@ -279,8 +302,11 @@ REPLACEMENTS: dict[Any, Function] = {
     **{original: _of_ours(loop) for loop, original in _ORIGINALS.items()},
     **{f: _on_an_array(f) for f in (functions.maximum, functions.minimum, functions.norm, functions.logsumexp)},
     **dict.fromkeys((float, np.float64), _if_recorded(lambda x: x * 1.0 if kind_of(x) is not float else x)),
-    **{make: _seeded(make) for make in (random.Random, np.random.default_rng, np.random.RandomState)},
+    **{make: _seeded(make) for make in _FROM_A_SEED},
     bool: lambda x=False: truth(x),
+    **{f: _over_items(f) for f in map(vars(itertools).get, _OVER_ITEMS.split())},
+    os.urandom: lambda count: refuse_draw(),
+    np.isscalar: lambda x: _isinstance(x, (int, float)) if isinstance(x, Placed) else DECLINED,
     round: _round,
     Value: _if_recorded(_as_constant),
     len: _length,

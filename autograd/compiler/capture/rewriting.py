@@ -78,7 +78,8 @@ class _Rewriter(Expressions):
         scope.globals = {each for x in inner if isinstance(x, ast.Global) for each in x.names}
         scope.nonlocals = {each for x in inner if isinstance(x, ast.Nonlocal) for each in x.names}
         lent = {each for x in ast.walk(node) if isinstance(x, ast.Nonlocal) for each in x.names}
-        self.merged = self.merged | lent | bound_names(x for x in inner if isinstance(x, (ast.If, ast.For, ast.While)))
+        merging = (x for x in inner if isinstance(x, (ast.If, ast.For, ast.While)) or _chooses_none(x))
+        self.merged = self.merged | lent | bound_names(merging)
         self.this = next((x.arg for x in (*node.args.posonlyargs, *node.args.args)), None)
         own = bound_names(node.body) | {x.arg for x in ast.walk(node.args) if isinstance(x, ast.arg)}
         lent = lent & own - scope.nonlocals - scope.globals
@@ -197,6 +198,9 @@ class _Rewriter(Expressions):
     visit_Break = visit_Continue = visit_Return = _jump
 
     def visit_Assign(self, node: ast.Assign) -> list[ast.stmt]:
+        if _chooses_none(node) and isinstance(choice := node.value, ast.IfExp):
+            yes, no = (ast.copy_location(ast.Assign(node.targets, x), node) for x in (choice.body, choice.orelse))
+            return self.visit_If(ast.If(choice.test, [yes], [no]))
         value, out = self.visit(node.value), []
         if len(node.targets) > 1:
             out, value = [assign(kept := f"__temporary{next(self._numbers)}__", value)], name(kept)
@@ -274,12 +278,20 @@ class _Rewriter(Expressions):
     visit_Nonlocal = visit_Global
 
     def visit_ClassDef(self, node: ast.ClassDef) -> list[ast.stmt]:
-        return [ast.Expr(hook("opaque", "A class was defined")), node]
+        return [ast.Expr(hook("opaque", "A class was defined")), node, ast.Expr(hook("defined", name(node.name)))]
 
     def _refuse(self, node: ast.AST) -> Any:
         raise CannotRewrite
 
     visit_AsyncFunctionDef = visit_TryStar = visit_TypeAlias = visit_TemplateStr = _refuse
+
+
+def _chooses_none(node: ast.AST) -> bool:
+    """`y = x if c else None`. It becomes a statement, since only a variable can hold what may be None."""
+    if not isinstance(node, ast.Assign) or not isinstance(node.value, ast.IfExp):
+        return False
+    has_none = any(isinstance(x, ast.Constant) and x.value is None for x in (node.value.body, node.value.orelse))
+    return has_none and all(isinstance(x, ast.Name) for x in node.targets)
 
 
 def _assigned_within(statement: ast.stmt) -> set[str]:

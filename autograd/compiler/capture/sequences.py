@@ -109,7 +109,7 @@ def pull(source: Any) -> Iterator[Any]:
     if isinstance(source, Lazy):
         return iter(source)
     if (items := indexed(source)) is not None:
-        return state.made(_in_turn(items))
+        return state.made(InTurn(items))
     if isinstance(source, Iterator):
         require_own(source)
         return iter(source)
@@ -122,11 +122,23 @@ def pull(source: Any) -> Iterator[Any]:
     return state.made(iterator)
 
 
-def _in_turn(items: Indexed) -> Iterator[Any]:
-    index = 0
-    while index < range(items.length()).stop:
-        yield items.at(index)
-        index += 1
+class InTurn:
+    """The items one at a time."""
+
+    def __init__(self, items: Indexed) -> None:
+        self.items, self.taken = items, 0
+
+    def __iter__(self) -> Iterator[Any]:
+        return self
+
+    def has_more(self) -> bool:
+        return self.taken < range(self.items.length()).stop
+
+    def __next__(self) -> Any:
+        if not self.has_more():
+            raise StopIteration
+        self.taken += 1
+        return self.items.at(self.taken - 1)
 
 
 def require_own(iterator: Any) -> None:
@@ -177,11 +189,13 @@ class Lazy:
         """A loop has used it by index. How far a loop that may stop early got, or one part of a `zip`, is not known."""
         for each in self.chain():
             require_own(each)
-            each.pulling = iter(()) if to_the_end and each is self else map(_refuse_rest, [None])
+            each.pulling = iter(()) if to_the_end and each is self else unknown_rest()
 
 
-def _refuse_rest(_: object) -> Any:
+def unknown_rest() -> Iterator[Any]:
+    current().suspect_loops()
     raise trace_error("An iterator was used again after a loop had taken items from it", "Make a list of it first.")
+    yield
 
 
 class Mapped(Lazy):
@@ -223,7 +237,7 @@ class Reversed(Lazy):
         return ()
 
     def start(self) -> Iterator[Any]:
-        return _in_turn(self._items)
+        return InTurn(self._items)
 
     def whole(self) -> Indexed:
         return self._items

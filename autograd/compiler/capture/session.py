@@ -16,7 +16,7 @@ from autograd.compiler.capture.buffers import Numbers
 from autograd.compiler.capture.columns import items_of, stored_list
 from autograd.compiler.capture.derivatives import Derivation, Entry, as_argument, as_array, entries, flat_buffer
 from autograd.compiler.capture.sequences import exported
-from autograd.compiler.capture.state import Site, State
+from autograd.compiler.capture.state import Region, Site, State
 from autograd.compiler.ir.placing import Placed, Placer
 from autograd.compiler.ir.statements import MOST, Block, Buffer, Failure, Statement, effects
 from autograd.compiler.passes.activity import depending_on
@@ -62,6 +62,7 @@ class Session(State):
 
     def new_placer(self, program: Block, kind: type[Placer] = Placer) -> Placer:
         """From now on, what the user's code records goes into this program. A pass runs a primitive's code that way."""
+        self.is_in_a_pass = program is not self.top.block
         self.placer = kind(program, partial(self._source, cache(partial(_given, program))))
         return self.placer
 
@@ -83,7 +84,16 @@ class Session(State):
         return calls.callee(f)  # type: ignore[no-any-return]
 
     def call(self, f: Callable[..., T], *args: Any) -> T:
-        return exported(calls.callee(f)(*args))  # type: ignore[no-any-return]
+        if not self.is_in_a_pass or self.placer.block is self.region.block:
+            return exported(calls.callee(f)(*args))  # type: ignore[no-any-return]
+        # A pass is running a primitive's code. What that allocates belongs where the pass has got to.
+        outer = self.top, self.region, self.homes, self.mirrors
+        self.top = self.region = Region(self.placer.block)
+        self.homes, self.mirrors = {}, {}
+        try:
+            return self.call(f, *args)
+        finally:
+            self.top, self.region, self.homes, self.mirrors = outer
 
     def zeros(self, shape: Shape, kind: type) -> Any:
         if math.prod(shape) > (SMALL if self.is_in_loop or self.statements else self.as_values) and self.rewrites:
@@ -93,6 +103,8 @@ class Session(State):
     as_values = 256  # while a program could still be a tape, arrays up to this size are made of Values
 
     def require(self, condition: Any, message: str, shown: Any) -> None:
+        if self.is_in_a_pass:  # a primitive's checks were recorded where it was called
+            return
         if self.region is self.top:
             self.checks.append((condition, message, shown))
         else:
@@ -108,6 +120,8 @@ class Session(State):
 
     def flush(self, keep: bool = False) -> None:
         """Checks wait as nodes while the program may be a tape. They must come before any statement that they guard."""
+        if self._flushed == len(self.checks):
+            return
         pending, self._flushed = self.checks[self._flushed : len(self.checks) - keep], len(self.checks)
         with self.placer.inside(self.top.block):
             for condition, message, shown in pending:

@@ -29,6 +29,7 @@ class Region:
     site: Site | None = None
     since: int = field(default_factory=recording.now)
     is_open: bool = True
+    doubt: str = ""  # why this loop, if it is small, had better be unrolled
 
     def is_within(self, other: Region) -> bool:
         return self.block.is_within(other.block)
@@ -112,7 +113,7 @@ class State(Recording):
         self.homes: dict[int, Any] = {}  # by id: the lists and arrays whose numbers are in the program's memory
         self.mirrors: dict[int, Any] = {}  # those of which it has a copy
         self.frozen: dict[int, Any] = {}  # those that must not be written to, since a copy stands for them
-        self.written_in_place: dict[int, Any] = {}  # inside a region
+        self.written_in_place: dict[int, tuple[Any, int]] = {}  # inside a region, with the time of the last write
         self.callees: dict[int, tuple[Any, Any]] = {}
         self.generators: dict[int, Any] = {}  # the random generators that the function made from a seed
         self.unrolled: dict[Site, str] = {}  # the loops that cannot be kept, and why
@@ -123,13 +124,24 @@ class State(Recording):
         self.statements = 0  # counts what only a program with statements can do, and a tape cannot
         self.merges = 0  # counts the branches and loops after which one object may stand for several
         self.copied = 0  # counts the Values that were stored one by one
-        self.catching = self.raising = (
-            0  # how many `try` blocks for arithmetic errors, and `raise` statements, are open
-        )
+        self.handled: list[Any] = []  # the errors that the open `try` blocks would catch
+        self.raising = 0  # how many `raise` statements are making their error
 
     @property
     def is_in_loop(self) -> bool:
-        return any(region.site for region in self.region.enclosing())
+        return bool(self.loops())
+
+    def loops(self) -> list[Region]:
+        return [region for region in self.region.enclosing() if region.site]
+
+    def doubt_loops(self, reason: str) -> None:
+        """The program might raise where Python would go on, unless the open loops are unrolled."""
+        for region in self.loops():
+            region.doubt = reason
+
+    def suspect_loops(self) -> None:
+        """What is about to be refused would have worked if no loop had been kept."""
+        self.suspects.update(site for site, _ in self.kept)
 
     # Objects
 
@@ -178,7 +190,7 @@ class State(Recording):
             if id(thing) in self.frozen:
                 refuse_copy()
             if thing is not None and self.region is not self.top:
-                self.written_in_place[id(thing)] = thing
+                self.written_in_place[id(thing)] = thing, recording.now()
 
     def do_in(self, region: Region, action: Callable[[], object]) -> None:
         """Do something to an object before the regions that were entered after it was made."""
@@ -210,6 +222,7 @@ class State(Recording):
 
     def attempt(self, run: Callable[[], T], variables: list[Place]) -> T:
         """Call `run`, which enters regions. If it fails, all is as it was."""
+        self.flush()
         before = [(place, place.get()) for place in variables]
         outermost, start = not self.undoing, len(self.undoing)
         self.undoing.append(lambda: None)
@@ -217,10 +230,12 @@ class State(Recording):
         try:
             for _ in range(_MOST_TRIES):
                 marks = len(self.journal), len(self.undoing)
+                written = set(self.guards.written)
                 try:
                     return run()
                 except BaseException as error:
                     self.revert(marks[0])
+                    self.guards.written = written
                     for place, value in before:
                         place.set(value)
                     is_mine = type(error) is Again and error.region is self.region
@@ -253,7 +268,18 @@ class State(Recording):
 
     # Checks
 
+    def flush(self) -> None:
+        """Write the checks that are waiting."""
+
+    def would_catch(self, *errors: type[BaseException]) -> bool:
+        return any(issubclass(error, kind) for error in errors for kind in self.handled)
+
+    def may_raise(self, *errors: type[BaseException]) -> None:
+        if self.would_catch(*errors):
+            self.doubt_loops("It may raise an error for a handler to catch")
+
     def failure(self, error: type[BaseException], message: str, shows: bool = True) -> Failure:
+        self.may_raise(error)
         return Failure(error, f"{message} At {recording.quoted(recording.users_line())}", shows)
 
     def check(self, condition: Operand, error: type[BaseException], message: str, shown: Operand = None) -> None:
@@ -261,6 +287,7 @@ class State(Recording):
         if condition is False and type(shown) in (int, type(None)):
             raise error(message.replace("{}", str(shown)))
         if condition is not True:
+            self.flush()
             self.statements += 1
             self.placer.check(condition, self.failure(error, message, shown is not None), 0 if shown is None else shown)
 
