@@ -224,7 +224,8 @@ def _settle() -> None:
 
 def _guard_hashing() -> None:
     with _lock:
-        Value.__hash__ = object.__hash__ if all(each.is_at_own_work for each in active) else _hash  # type: ignore[assignment, method-assign]
+        watching = [each for each in active if not each.is_at_own_work]
+        Value.__hash__ = _hash if watching else object.__hash__  # type: ignore[assignment, method-assign]
 
 
 def own_work(function: Callable[P, T]) -> Callable[P, T]:

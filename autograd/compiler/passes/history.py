@@ -52,6 +52,7 @@ class History:
 
     def __init__(self, root: Block, forward: Sequence[Statement], origins: dict[Statement, Statement]) -> None:
         self._root, self._origins, self._builder = root, origins, Builder()
+        self._start = root.index(forward[0]) if forward else 0
         self._owners = {body: s for s in walk(forward) for body in s.bodies}
         self._overwritten: set[Statement] = set()  # loads whose buffer may change before the reverse sweep
         changed: set[Statement] = set()
@@ -166,7 +167,7 @@ class History:
         builder = Builder(Block())
         buffer = builder.alloc(size or 0, holds, grows=size is None, zeroed=zeroed, name="history")
         buffer.block = self._root
-        self._root.insert(0, buffer)
+        self._root.insert(self._start, buffer)
         return buffer
 
     def _new_history(self, position: _Position, holds: type, width: int = 1) -> Statement:
