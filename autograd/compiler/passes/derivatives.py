@@ -42,13 +42,13 @@ def expand_innermost(program: Block, new_placer: Callable[[Block], Placer], care
         start, end = block.index(derive.args[0]), block.index(derive)
         region, block[start : end + 1] = block[start + 1 : end], []
         with placer.at(block, start):
-            _Derivative(placer, derive, region).write(careful)
+            _Derivative(placer, derive, region, careful).write()
     return bool(innermost)
 
 
 class _Derivative:
-    def __init__(self, placer: Placer, derive: Statement, region: list[Statement]) -> None:
-        self.placer, self.region, self.result = placer, region, derive.args[1]
+    def __init__(self, placer: Placer, derive: Statement, region: list[Statement], careful: bool) -> None:
+        self.placer, self.region, self.result, self.careful = placer, region, derive.args[1], careful
         self.sources = derived(derive)
         self.inputs, self.outputs = sum(source.args[0] for source, _ in self.sources), self.result.args[0]
         self.active = depending_on([self.result, *(source for source, _ in self.sources)], region)
@@ -56,16 +56,18 @@ class _Derivative:
         used = dict.fromkeys(x for s in (derive, *walk(region)) for x in operands(s))
         self.outer = [x for x in used if x in self.active and x not in inner]
 
-    def write(self, careful: bool) -> None:
+    def write(self) -> None:
         has_history = any(s.op in LOOPS and s in self.active and not sharing(s) for s in walk(self.region))
-        is_cheaper = not careful and self.inputs <= self.outputs * (4 if has_history else 1)
+        is_cheaper = self.inputs <= self.outputs * (4 if has_history else 1)
+        if self.careful:  # the modes can differ between NaN and infinity, so choose as eager code does
+            is_cheaper = self.outputs > 2 * self.inputs
         if is_cheaper and self.inputs <= _AT_ONCE:
             self._forward(self.region, self.active, self.result, 0, self.inputs)
         elif is_cheaper and self.inputs < self.outputs and self._is_repeatable():
             self._forward_in_passes()
         else:
-            self._reverse(careful)
-        if not careful:
+            self._reverse()
+        if not self.careful:
             self._doubt()
 
     def _is_repeatable(self) -> bool:
@@ -76,7 +78,7 @@ class _Derivative:
     ) -> None:
         """The derivatives by `count` inputs, from the input `first` on."""
         placer = self.placer
-        tangents = Tangents(placer, active, count)
+        tangents = Tangents(placer, active, count, self.careful)
         for buffer in self.outer:
             size = placer.emit("length", buffer, kind=int) if buffer.detail.grows else buffer.args[0]
             tangents.shadow(buffer, size, zeroed=True)
@@ -98,7 +100,7 @@ class _Derivative:
                 place = placer.apply("+", placer.apply("*", i, source.args[0]), j)
                 placer.store(jacobian, place, placer.load(tangents.of[result][k], i))
 
-        for_each_input(lambda k, source, _, j: placer.store(tangents.of[source][k], j, 1.0))
+        for_each_input(lambda k, source, _, j: tangents.write("store", source, j, k, 1.0))
         changed, starts = effects(region)[1], accumulate((source.args[0] for source, _ in self.sources), initial=0)
         if type(first) is int:
             tangents.first_inputs = {
@@ -119,11 +121,11 @@ class _Derivative:
             result = copier.operand(self.result)
             self._forward(copy, depending_on([result, *self.outer], copy), result, first, 4)
 
-    def _reverse(self, careful: bool) -> None:
+    def _reverse(self) -> None:
         placer, block = self.placer, self.placer.block
         first = placer.emit("mark")
         block += self.region
-        transposer = Transposer(placer, self.active, careful)
+        transposer = Transposer(placer, self.active, self.careful)
         with placer.loop(self.outputs) as i:
             transposer.mirrors[block] = body = placer.block
             transposer.allocate([*self.outer, *(s for s in self.region if s.op == "alloc" and s in self.active)])

@@ -207,3 +207,16 @@ def test_an_inner_derivative_that_is_first_to_use_the_outer_input():
         return t
 
     same_as_eager(ag.grad(lambda b, t, n: ag.grad(iterated)(t, b, n)), (0.3, 0.7, 4), (0.9, 0.1, 30))
+
+
+def test_forward_mode_keeps_an_infinite_slope_to_the_outputs_that_it_reaches():
+    def spread(x):
+        u = x * 1.0
+        for _ in range(20):
+            u[1:] = 0.9 * u[1:] + 0.1 * np.where(u[:-1] > 0, np.sqrt(u[:-1]), 0)
+        return np.sqrt(abs(u))
+
+    x, v = np.where(np.arange(40) < 5, 0, X), np.where(np.arange(40) == 37, np.inf, 1)
+    program = same_as_eager(lambda x, v: ag.jvp(spread, (x,), (v,))[1], (x, v))
+    assert np.isinf(program(x, v)[37]) and np.isfinite(program(x, v)[5:37]).all()
+    same_as_eager(ag.jacobian(lambda a: spread(x * a[0] + a[1] * a[2:].sum())), (np.arange(15.0) != 1,))
