@@ -314,7 +314,19 @@ def _pure(f: Function, /, *args: Any, **options: Any) -> Any:
     if f not in (next, dict, partial):  # these three hand their arguments on, and must not hand on copies
         args, options = tuple(map(exported, args)), {key: exported(x) for key, x in options.items()}
     result = f(*args, **options)
+    if not isinstance(result, (*ATOMS, np.ndarray, StoredArray)):
+        for original, copy in zip(given, args, strict=False):
+            _freeze_rows(copy if stored_list(original) else None)
     return result if f is next else _born(result, given)
+
+
+def _freeze_rows(table: Any) -> None:
+    """A function may have handed on the rows of this copy of a table, and the table would miss a write to one."""
+    for row in table if isinstance(table, (list, tuple)) else ():
+        if type(row) is list:
+            current().freeze(row)
+            current().suspect_loops()
+        _freeze_rows(row)
 
 
 def _numpy(f: Function, name: str, holder: Any, /, *args: Any, **options: Any) -> Any:

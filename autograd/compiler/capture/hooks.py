@@ -456,6 +456,7 @@ def matched(subject: Any) -> Any:
 REPLACEMENTS.update(
     {
         getattr: _getattr,
+        operator.getitem: item,
         suppress: lambda *kinds: Suppressing(lambda: kinds),
         hasattr: lambda holder, name: _getattr(holder, name, NOTHING) is not NOTHING,
         setattr: lambda holder, name, value: Attributes(holder).__setitem__(name, value),

@@ -18,6 +18,13 @@ _FAR = 10**6  # lines
 
 def definition_of(function: FunctionType) -> tuple[Definition, str | None] | None:
     """The function's own tree, and the name of the class around it."""
+    if (found := _in_cached_text(function)) is not None:
+        return found
+    linecache.checkcache(function.__code__.co_filename)  # the file may have been edited and imported again
+    return _in_cached_text(function)
+
+
+def _in_cached_text(function: FunctionType) -> tuple[Definition, str | None] | None:
     code = function.__code__
     lines = linecache.getlines(code.co_filename, function.__globals__)
     lines = lines or getattr(linecache, "_getlines_from_code", lambda _: [])(code)  # the prompt, from Python 3.13 on

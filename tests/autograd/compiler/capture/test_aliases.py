@@ -1,6 +1,7 @@
 """Two names for one list, array or object must go on meaning one thing, in a kept loop and after a branch."""
 
 import copy
+import operator
 from collections import deque, namedtuple
 from dataclasses import dataclass, field, replace
 
@@ -329,6 +330,78 @@ def test_list_of_dicts(x):
 def test_list_of_iterators(x):
     sources = [iter((1.0, 2.0)) for _ in range(N)]
     return x[0] * next(sources[0]) + x[1] * next(sources[1])
+
+
+@right
+def test_rows_from_filter_are_written(x):
+    table = [[x[0] * i, 0.0] for i in range(N)]
+    for row in filter(None, table):
+        row[1] = x[0]
+    return table[0][1] + x[1]
+
+
+@right
+def test_rows_from_operator_are_written(x):
+    table = [[x[0] * i, 0.0] for i in range(N)]
+    operator.itemgetter(3)(table)[1] = x[1]
+    operator.getitem(table, 4)[1] = x[1]
+    return table[3][1] + table[4][1] + x[0]
+
+
+@right
+def test_rows_in_a_dict_are_written(x):
+    table = [[x[0] * i, 0.0] for i in range(N)]
+    d = dict(enumerate(table))
+    d[3][1] = x[1]
+    return table[3][1] + x[0]
+
+
+@right
+def test_list_of_the_round_before_is_shorter(x):
+    a, t = [x[0]], 0.0
+    for _ in range(40):
+        b = a
+        a = [v * 0.5 for v in a] + [x[1]]
+        t += b[-1] * len(b)
+    return t + b[0]
+
+
+@right
+def test_lists_of_two_lengths_are_swapped_and_written(x):
+    a, b = [x[0]], [x[1], 1.0, 2.0]
+    first = a
+    for _ in range(N + 1):
+        a[0] = a[0] * 0.9 + 1
+        a, b = b, a
+    return first[0]
+
+
+@right
+def test_history_of_growing_lists(x):
+    row, rows = [x[0]], []
+    for _ in range(30):
+        rows.append(row)
+        row = [v + x[1] for v in row] + [1.0]
+    return rows[7][3] + rows[-1][0]
+
+
+@right
+def test_growing_list_is_written(x):
+    a = [x[0]]
+    for _ in range(40):
+        a = a + [x[1]]  # noqa: RUF005
+        a[0] = a[0] * 0.9
+        a.append(1.0)
+    return sum(a)
+
+
+@right
+def test_list_of_nones_is_filled(x):
+    memo = [None] * 40
+    for i in range(N):
+        if memo[i % 40] is None:
+            memo[i % 40] = x[0] * i
+    return memo[7]
 
 
 # Branches

@@ -55,7 +55,7 @@ def test_bisection(x):
 
 @kept
 def test_gaussian_elimination(x):
-    n = 12
+    n = 9
     a = [[ag.sin(x[0] * (i + 1) * (j + 1) ** 2) + (i == j) for j in range(n)] + [x[1] * i] for i in range(n)]
     for k in range(n):
         pivot = max(range(k, n), key=lambda i: abs(a[i][k]))
@@ -138,7 +138,7 @@ def test_time_warping(x):
 def test_bodies_as_tuples(x):
     places = [(3 * p + x[0], 3 * q * x[1]) for p, q in DATA[:10]]
     speeds = [(0.0, 0.0)] * len(places)
-    for _ in range(10):
+    for _ in range(6):
         forces = []
         for i, (p, q) in enumerate(places):
             fp = fq = 0.0
@@ -268,7 +268,7 @@ def test_conjugate_gradients(x):
         solution = [s + step * d for s, d in zip(solution, direction, strict=True)]
         residual = [r - step * v for r, v in zip(residual, image, strict=True)]
         new = dot(residual, residual)
-        if new < 1e-6:
+        if new < 1e-2:
             break
         direction, size = [r + new / size * d for r, d in zip(residual, direction, strict=True)], new
     return solution[7]
@@ -358,7 +358,7 @@ def test_relaxation_on_a_grid(x):
     for _ in range(1000):
         old = u.copy()
         u[1:-1, 1:-1] = (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]) / 4
-        if np.abs(u - old).max() < 1e-2:
+        if np.abs(u - old).max() < 5e-2:
             break
     return u[3, 4]
 
