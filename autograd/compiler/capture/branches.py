@@ -14,25 +14,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from autograd.compiler.capture.buffers import Column, Numbers
-from autograd.compiler.capture.columns import (
-    NOTHING,
-    Maybe,
-    Optional,
-    Record,
-    Rows,
-    Same,
-    Unsettled,
-    Views,
-    fields_of,
-    freeze_copied,
-    is_fresh,
-    is_lost,
-    resolved,
-    storage_of,
-    unify,
-)
+from autograd.compiler.capture.columns import Optional, Record, Rows, Same, Views, fields_of
 from autograd.compiler.capture.numbers import operand_of
+from autograd.compiler.capture.objects import NOTHING, Maybe, Unsettled, freeze_copied, is_fresh, resolved, storage_of
 from autograd.compiler.capture.state import UNSET, Place, Region, current
+from autograd.compiler.capture.unifying import is_lost, unify
 from autograd.compiler.ir.statements import Block, Failure
 from autograd.core.value import Value, make_node
 from autograd.support import recording

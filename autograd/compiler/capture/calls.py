@@ -22,10 +22,10 @@ import numpy as np
 from autograd.arrays.objects import as_value_array
 from autograd.compiler.capture import arrays, lists, prelude
 from autograd.compiler.capture.arrays import StoredArray, live, owner_of
-from autograd.compiler.capture.columns import stored_list
 from autograd.compiler.capture.guards import ATOMS, GENERATORS, is_installed, is_ours, is_users, package_of, state_of
 from autograd.compiler.capture.libraries import as_one_array, in_place_of_scipy
 from autograd.compiler.capture.numbers import Whole, kind_of
+from autograd.compiler.capture.objects import stored_list
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, refuse_draw
 from autograd.compiler.capture.rewriting import is_rewritten, rewritten
 from autograd.compiler.capture.sequences import Lazy, exported, require_own

@@ -16,9 +16,10 @@ from autograd.arrays.objects import as_value_array
 from autograd.arrays.trees import as_scalars, shape_of
 from autograd.compiler.capture.arrays import SMALL, StoredArray, give_home, home_of, owner_of
 from autograd.compiler.capture.buffers import Numbers
-from autograd.compiler.capture.columns import Rows, freeze, stored_list
+from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.guards import Guards
 from autograd.compiler.capture.numbers import operand_of
+from autograd.compiler.capture.objects import freeze, stored_list
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS
 from autograd.compiler.capture.sequences import exported
 from autograd.compiler.capture.state import current

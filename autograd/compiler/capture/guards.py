@@ -32,6 +32,7 @@ ATOMS = (float, int, str, bytes, complex, type(None), range, np.generic, np.dtyp
 GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
 _CONTAINERS = (list, dict, set, deque, bytearray, KeysView, ValuesView, ItemsView)
 _READ_BY_NAME = frozenset({"eval", "exec", "getattr", "vars", "__dict__"})  # code with these may read any attribute
+_CYTHON = {"cython_function_or_method", "fused_cython_function"}  # types that name no module to go by
 _OURS = ("autograd", "nn")
 _OTHERS = {"numpy", "scipy", "pandas", "sklearn", "matplotlib", "torch", "jax", "IPython", "tqdm", "_pytest"}
 _LIBRARIES = (sys.stdlib_module_names - {"__main__"}) | _OTHERS | set(_OURS)
@@ -45,7 +46,7 @@ def package_of(thing: Any) -> str:
         module = thing.__name__
     else:
         module = (thing if isinstance(thing, type) else type(thing)).__module__
-    return str(module).partition(".")[0]
+    return "builtins" if type(thing).__name__ in _CYTHON else str(module).partition(".")[0]
 
 
 def is_ours(thing: Any) -> bool:
@@ -53,8 +54,7 @@ def is_ours(thing: Any) -> bool:
 
 
 def is_users(thing: Any) -> bool:
-    package = package_of(thing)
-    return package not in _LIBRARIES and not package.startswith("_cython")  # the type of a compiled function
+    return package_of(thing) not in _LIBRARIES
 
 
 def is_installed(thing: Any) -> bool:

@@ -13,8 +13,9 @@ from autograd.arrays.interface import as_array, is_numbers
 from autograd.arrays.objects import Shaped
 from autograd.compiler.capture.arrays import StoredArray, stored
 from autograd.compiler.capture.buffers import Numbers
-from autograd.compiler.capture.columns import Rows, items_of, stored_list
+from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.numbers import kind_of
+from autograd.compiler.capture.objects import items_of, stored_list
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, is_recorded
 from autograd.support.recording import callee
 

@@ -9,21 +9,11 @@ import numpy as np
 
 from autograd.compiler.capture.arrays import live
 from autograd.compiler.capture.buffers import Column
-from autograd.compiler.capture.columns import (
-    Rows,
-    StoredList,
-    for_writing,
-    is_lost,
-    items_of,
-    length_of,
-    mirror,
-    resolved,
-    stored_list,
-    unify,
-)
+from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.control import run_over, try_keeping
 from autograd.compiler.capture.loops import KeptLoop
 from autograd.compiler.capture.numbers import as_whole, larger, offset, operand_of, position, select, smaller
+from autograd.compiler.capture.objects import StoredList, items_of, length_of, resolved, stored_list
 from autograd.compiler.capture.sequences import (
     Indexed,
     Lazy,
@@ -36,6 +26,7 @@ from autograd.compiler.capture.sequences import (
     pull,
 )
 from autograd.compiler.capture.state import Place, current, site_of
+from autograd.compiler.capture.unifying import for_writing, is_lost, mirror, unify
 from autograd.compiler.ir.wholes import affine
 from autograd.core.value import Value
 from autograd.support.recording import trace_error

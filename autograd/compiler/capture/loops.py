@@ -25,19 +25,11 @@ from autograd.compiler.capture.branches import (
     require_settled,
 )
 from autograd.compiler.capture.buffers import Column
-from autograd.compiler.capture.columns import (
-    ARRAYS,
-    NOTHING,
-    Same,
-    freeze,
-    freeze_copied,
-    is_fresh,
-    layout_of,
-    storage_of,
-    unify,
-)
+from autograd.compiler.capture.columns import Same, layout_of
 from autograd.compiler.capture.numbers import Whole, kind_of, operand_of, range_of, recorded
+from autograd.compiler.capture.objects import ARRAYS, NOTHING, freeze, freeze_copied, is_fresh, storage_of
 from autograd.compiler.capture.state import Again, Place, Region, Site, current
+from autograd.compiler.capture.unifying import unify
 from autograd.compiler.ir.statements import LOOPS, Statement, operands, walk
 from autograd.compiler.ir.wholes import affine
 from autograd.compiler.passes.sharing import cost

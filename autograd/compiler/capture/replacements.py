@@ -21,10 +21,11 @@ from autograd.arrays.selections import Selection
 from autograd.compiler.capture import lists, prelude
 from autograd.compiler.capture.arrays import StoredArray, live, zeros
 from autograd.compiler.capture.buffers import Numbers, rounds
-from autograd.compiler.capture.columns import ARRAYS, Rows, items_of, length_of, stored_list
+from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.guards import GENERATORS, is_users
 from autograd.compiler.capture.loops import ENDLESS
 from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of, recorded, rounded
+from autograd.compiler.capture.objects import ARRAYS, items_of, length_of, stored_list
 from autograd.compiler.capture.sequences import (
     Lazy,
     Mapped,

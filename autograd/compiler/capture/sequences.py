@@ -14,10 +14,11 @@ import numpy as np
 
 from autograd.arrays.objects import Shaped
 from autograd.compiler.capture.arrays import StoredArray, live, stored
-from autograd.compiler.capture.columns import items_of, length_of, mirror, resolved, stored_list
 from autograd.compiler.capture.guards import is_users
 from autograd.compiler.capture.numbers import Whole, as_whole, larger, offset, operand_of, range_of, smaller, within
+from autograd.compiler.capture.objects import items_of, length_of, resolved, stored_list
 from autograd.compiler.capture.state import current, variables_of
+from autograd.compiler.capture.unifying import mirror
 from autograd.core.value import Value
 from autograd.support import recording
 from autograd.support.conditions import Condition

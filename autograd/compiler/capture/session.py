@@ -13,10 +13,11 @@ from autograd.arrays.trees import as_scalars, branches, like, map_tree, unflatte
 from autograd.compiler.capture import arrays, calls
 from autograd.compiler.capture.arrays import SMALL, StoredArray, owner_of
 from autograd.compiler.capture.buffers import Numbers
-from autograd.compiler.capture.columns import items_of, stored_list
 from autograd.compiler.capture.derivatives import Derivation, Entry, as_argument, as_array, entries, flat_buffer
+from autograd.compiler.capture.objects import items_of, stored_list
 from autograd.compiler.capture.sequences import exported
 from autograd.compiler.capture.state import Region, Site, State
+from autograd.compiler.capture.unifying import mirror
 from autograd.compiler.ir.placing import Placed, Placer
 from autograd.compiler.ir.statements import MOST, Block, Buffer, Failure, Statement, effects
 from autograd.compiler.passes.activity import depending_on
@@ -79,6 +80,9 @@ class Session(State):
         return given(("capture", source), MOST), index
 
     # What the rest of the engine asks of a recording
+
+    def mirror(self, items: Any) -> Any:
+        return mirror(items)
 
     def callee(self, f: Callable[..., T]) -> Callable[..., T]:
         return calls.callee(f)  # type: ignore[no-any-return]

@@ -7,8 +7,10 @@ import __future__
 
 import ast
 import linecache
+import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType
 
@@ -18,22 +20,26 @@ _FAR = 10**6  # lines
 
 def definition_of(function: FunctionType) -> tuple[Definition, str | None] | None:
     """The function's own tree, and the name of the class around it."""
-    if (found := _in_cached_text(function)) is not None:
-        return found
-    linecache.checkcache(function.__code__.co_filename)  # the file may have been edited and imported again
-    return _in_cached_text(function)
-
-
-def _in_cached_text(function: FunctionType) -> tuple[Definition, str | None] | None:
-    code = function.__code__
-    lines = linecache.getlines(code.co_filename, function.__globals__)
-    lines = lines or getattr(linecache, "_getlines_from_code", lambda _: [])(code)  # the prompt, from Python 3.13 on
-    try:
-        with warnings.catch_warnings():
+    for text in _texts(function):
+        with suppress(SyntaxError, ValueError), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the user has seen them once
-            return _search("".join(lines), code)
-    except (SyntaxError, ValueError):
-        return None
+            if (found := _search(text, function.__code__)) is not None:
+                return found
+    return None
+
+
+def _texts(function: FunctionType) -> Iterator[str]:
+    """Those that the function may have come from."""
+    code, names = function.__code__, function.__globals__
+    yield "".join(linecache.getlines(code.co_filename, names))
+    linecache.checkcache(code.co_filename)  # the file may have been edited and imported again
+    yield "".join(linecache.getlines(code.co_filename, names))
+    yield "".join(getattr(linecache, "_getlines_from_code", lambda _: [])(code))  # the prompt, from Python 3.13 on
+    if code.co_filename.startswith("<timed") and "get_ipython" in names:  # only IPython's history has these
+        shell = names["get_ipython"]()
+        for cell in reversed(shell.history_manager.input_hist_raw):
+            yield from map(shell.transform_cell, re.findall(r"%%time\b.*\n((?s:.*))", cell))
+            yield from re.findall(r"%time +(.*)", cell)
 
 
 @lru_cache(maxsize=16)

@@ -158,6 +158,10 @@ class State(Recording):
         """The innermost open region that the object belongs to."""
         return self.born(thing).nearest_open()
 
+    def mirror(self, items: Any) -> Any:
+        """The program's copy of a real list or tuple."""
+        raise NotImplementedError
+
     def write(self, place: Place, value: Any) -> None:
         self.announce(place)
         place.set(value)

@@ -16,6 +16,7 @@ CELLS = [
     "def f(x):\n    return 2 * x if x > 1 else x\nassert ag.compile(f, 1.0)(2) == 4",
     "try:\n    program(2)\nexcept ag.TraceError as error:\n    assert 'f has changed' in str(error)\nelse:\n    1 / 0",
     "%%time\ndef h(x):\n    return 2 * x if x > 1 else x\nassert ag.compile(h, 1.0)(2) == 4",
+    "%time program = ag.compile(lambda x: h(x) if x > 0 else 0.0, 1.0)\nassert program(2) == 4",
 ]
 
 

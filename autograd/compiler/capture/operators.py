@@ -1,0 +1,175 @@
+"""The hooks for operators, on numbers, lists, arrays and the user's own classes."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from autograd.compiler.capture import arrays, lists, prelude
+from autograd.compiler.capture.arrays import StoredArray, live
+from autograd.compiler.capture.branches import looked_at
+from autograd.compiler.capture.buffers import Column
+from autograd.compiler.capture.calls import callee, holds_recorded, shown, unseen
+from autograd.compiler.capture.control import and_, choose, not_
+from autograd.compiler.capture.guards import ATOMS, is_users
+from autograd.compiler.capture.lists import collect
+from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of
+from autograd.compiler.capture.objects import (
+    ARRAYS,
+    Maybe,
+    items_of,
+    resolved,
+    storage_of,
+    stored_list,
+)
+from autograd.compiler.capture.replacements import checked
+from autograd.compiler.capture.sequences import Range, exported, pull
+from autograd.compiler.capture.state import UNSET, current
+from autograd.compiler.ir.placing import Placed
+from autograd.core.value import Value
+from autograd.support.conditions import Condition
+from autograd.support.recording import trace_error
+
+_OPERATORS = {name.strip("_"): getattr(operator, name) for name in dir(operator) if name.startswith("__")}
+_SCALARS = {float, int, bool, Value, Placed, Whole, Truth, Condition, np.float64}
+_SIMPLE = {"add", "sub", "mul", "lt", "le", "gt", "ge", "eq", "ne"}
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+def binary(name: str, left: Any, right: Any) -> Any:
+    if type(left) in _SCALARS and type(right) in _SCALARS and type(left) is not np.float64:
+        return _OPERATORS[name](left, right) if name in _SIMPLE else _arithmetic(name, left, right)
+    if kind_of(left) and kind_of(right):
+        if isinstance(left, Value) != isinstance(right, Value):  # NumPy's scalars would treat a whole number as a float
+            left, right = (x.item() if isinstance(x, np.generic) else x for x in (left, right))
+        return _arithmetic(name, left, right)
+    if is_users(type(left)) or is_users(type(right)):
+        return _overloaded(name, left, right)
+    joins_lists = (
+        type(left) is type(right) is list if name == "add" else name == "mul" and list in (type(left), type(right))
+    )
+    if joins_lists and any(stored_list(x) or isinstance(x, Value) for x in (left, right)):
+        return lists.combine(name, left, right)
+    are_sequences = any(isinstance(left, kind) and isinstance(right, kind) for kind in (list, tuple))
+    if name in _MIRRORED and are_sequences and any(stored_list(x) or holds_recorded(x) for x in (left, right)):
+        return callee(prelude.compared)(partial(binary, name), left, right)
+    if name in ("add", "mul") and not isinstance(left, ARRAYS) and not isinstance(right, ARRAYS):
+        return current().made(
+            _OPERATORS[name](*(items_of(x) if type(x) is list else mapping(x) for x in (left, right)))
+        )
+    if isinstance(left, str):
+        return _OPERATORS[name](left, shown(right))
+    return callee(_OPERATORS[name])(left, right)
+
+
+def _arithmetic(name: str, left: Any, right: Any) -> Any:
+    state = current()
+    may_be_an_int = isinstance(left, Value) and kind_of(left) is float and kind_of(right) is int
+    if (
+        name in ("mod", "floordiv") and may_be_an_int and (state.merges or state.is_in_loop)
+    ):  # which is exact at any size
+        message = "The number {} is too large for a float to give its remainder exactly."
+        state.check(operand_of(not_(abs(left) > state.whole_limit)), OverflowError, message, operand_of(left))
+    result = _OPERATORS[name](left, right)
+    return checked(result) if state.handled else result
+
+
+def _overloaded(name: str, left: Any, right: Any) -> Any:
+    tries = [(left, f"__{name}__", right), (right, f"__{_MIRRORED.get(name, 'r' + name)}__", left)]
+    if type(left) is not type(right) and isinstance(right, type(left)):
+        tries.reverse()
+    for first, special, second in tries:
+        method = getattr(type(first), special, None)
+        if isinstance(method, FunctionType) and is_users(method):
+            if (result := callee(method)(first, second)) is not NotImplemented:
+                return result
+        elif isinstance(first, ARRAYS) or (isinstance(first, (list, tuple)) and isinstance(second, (list, tuple))):
+            break
+    return unseen(_OPERATORS[name], left, right)
+
+
+def unary(name: str, x: Any) -> Any:
+    if kind_of(x):
+        return _OPERATORS[name](x)
+    return callee(getattr(type(x), f"__{name}__", _OPERATORS[name]) if is_users(type(x)) else _OPERATORS[name])(x)
+
+
+def in_place(name: str, target: Any, other: Any) -> Any:
+    if type(target) in _SCALARS or isinstance(target, (*ATOMS, tuple)):
+        return binary(name, target, other)
+    if type(target) is list and name == "add":
+        lists.extend(target, other)
+    elif type(target) is list:
+        lists.real(target, f"__i{name}__")(other)
+    elif isinstance(target, ARRAYS):
+        other = exported(other)
+        _OPERATORS["i" + name](writable(target, other), other)
+    elif not hasattr(type(target), f"__i{name}__"):
+        return binary(name, target, other)
+    elif (result := callee(getattr(target, f"__i{name}__"))(other)) is not target:
+        return binary(name, target, other) if result is NotImplemented else result
+    return target
+
+
+def writable(array: Any, value: Any, index: Any = ()) -> Any:
+    if isinstance(array, StoredArray):
+        return array
+    entries = index if type(index) is tuple else (index,)
+    parts = [y for x in entries for y in ((x.start, x.stop) if type(x) is slice else (x,))]
+    target = arrays.for_writing(array, holds_recorded(parts) or (array.dtype != object and holds_recorded(value)))
+    return live(target) if target is array else target
+
+
+def is_(left: Any, right: Any) -> Any:
+    left = looked_at(left)
+    if type(left) is Maybe and left.absent is None:
+        return not_(left.is_there)
+    if left is UNSET:
+        raise UnboundLocalError("A variable was read before it was assigned.")
+    left, state = resolved(left), current()
+    if left is not right and (state.merges or state.region is not state.top):
+        are_numbers = kind_of(left) and kind_of(right) and any(isinstance(x, Value) for x in (left, right))
+        are_alike = (isinstance(left, ARRAYS) and isinstance(right, ARRAYS)) or type(left) is type(right)
+        storage = [x for thing in (left, right) for x in storage_of(thing)] if are_alike else []
+        if are_numbers or any(id(x) in state.frozen or isinstance(x, Column) for x in storage):
+            raise trace_error("`is` compared objects that a loop or a branch may have chosen", "Compare them with ==.")
+    return left is right
+
+
+def is_in(x: Any, container: Any) -> Any:
+    state = current()
+    if is_users(type(container)) and hasattr(type(container), "__contains__"):
+        return callee(type(container).__contains__)(container, x)
+    if type(container) in (range, Range) and (type(x) is Whole or type(container) is Range):
+        start, stop, step = container.start, container.stop, container.step
+        inside = choose(
+            step > 0, lambda: and_(start <= x, lambda: x < stop), lambda: and_(stop < x, lambda: x <= start)
+        )
+        return and_(inside, lambda: (x - start) % step == 0)
+    is_recorded = isinstance(x, Value) and x._order > state.since
+    if state.is_active and isinstance(container, (list, tuple, set, frozenset, dict, range, *ARRAYS)):
+        if isinstance(container, ARRAYS):
+            return binary("eq", container, x).any()
+        if (
+            is_recorded
+            or stored_list(container)
+            or (isinstance(container, (list, tuple)) and kind_of(x) and holds_recorded(container))
+        ):
+            return callee(any)(callee(map)(partial(binary, "eq", x), collect(container)))
+    if isinstance(container, Iterator):
+        return x in pull(container)
+    if type(container) is dict and (name := state.guards.name_of(container)):
+        state.guards.entry(container, x, f"{name}[{x!r}]")
+        return x in container
+    state.guards.everything(container)
+    return exported(x) in (exported(container) if type(container) is not dict else container)
+
+
+def mapping(x: Any) -> Any:
+    current().guards.contents(x)
+    return x
