@@ -97,6 +97,16 @@ def zeros(shape: int | Sequence[int], kind: type = float) -> Any:
     return as_value_array(np.full(shape, kind(0), object if r or kind is float else kind))
 
 
+def zeros_to_fill(shape: Shape) -> Any:
+    """Zeros, for a loop that writes no cell again once it has read it. A compiled gradient then saves nothing of them.
+
+    The user might write to a result, so hand out only a copy.
+    """
+    out = zeros(shape)
+    out.promise_single_writes()
+    return out
+
+
 def array(data: Any) -> Any:
     """A new array that can hold Values, from Values, numbers, or sequences and arrays of them.
 

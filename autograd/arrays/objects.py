@@ -35,6 +35,9 @@ class Shaped:
         """Whether writing to this array may change `other`."""
         return True
 
+    def promise_single_writes(self) -> None:
+        """See `interface.zeros_to_fill`."""
+
     def is_same_view(self, other: Any) -> bool:
         """Whether `other` is known to be the same cells in the same order."""
         return other is self

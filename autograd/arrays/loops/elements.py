@@ -30,6 +30,13 @@ def copy_into(target: Any, source: Any) -> None:
     each(target.shape, element)
 
 
+def copy_of(a: Any) -> Any:
+    """The same numbers, as floats, in a new array."""
+    out = zeros(a.shape)
+    copy_into(out, a)
+    return out
+
+
 def whole(a: Any) -> Any:
     """Each element rounded towards 0, as an int."""
     out = zeros(a.shape, int)

@@ -11,8 +11,8 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-from autograd.arrays.interface import Shape, zeros
-from autograd.arrays.loops.elements import copy_into, counting
+from autograd.arrays.interface import Shape, zeros, zeros_to_fill
+from autograd.arrays.loops.elements import copy_into, copy_of, counting
 from autograd.arrays.loops.nests import Index, each
 from autograd.arrays.loops.products import matrix_product
 from autograd.arrays.scalars import divide
@@ -48,7 +48,7 @@ def _less_dot(total: Any, a: Any, i: int, b: Any, j: int, count: int) -> Any:
 def cholesky(a: Any) -> Any:
     """The lower triangular L with L Lᵀ = A. It reads the lower triangle of A alone."""
     n = len(a)
-    lower = zeros((n, n))
+    lower = zeros_to_fill((n, n))
     for i in range(n):
         for j in range(i):
             lower[i, j] = _less_dot(a[i, j], lower, i, lower, j, j) / lower[j, j]
@@ -56,7 +56,7 @@ def cholesky(a: Any) -> Any:
         if square <= 0.0:
             raise LinAlgError("Matrix is not positive definite")
         lower[i, i] = SQRT(square)
-    return lower
+    return copy_of(lower)
 
 
 def eliminate(a: Any) -> tuple[Any, Any, Any, Any]:
@@ -65,7 +65,8 @@ def eliminate(a: Any) -> tuple[Any, Any, Any, Any]:
     Rows stay where they are, so L[i, k] is `lower[order[i], k]`. U[k, j] is `upper[j, k]`. The sign is that of `order`.
     """
     n = len(a)
-    lower, upper, column, order, sign = zeros((n, n)), zeros((n, n)), zeros(n), counting(n), 1.0
+    lower, upper = zeros_to_fill((n, n)), zeros_to_fill((n, n))
+    column, order, sign = zeros(n), counting(n), 1.0
     for j in range(n):
         for i in range(j):
             upper[j, i] = _less_dot(a[order[i], j], lower, order[i], upper, j, i)
@@ -93,16 +94,19 @@ def solve(a: Any, b: Any) -> Any:
     for i in range(n):
         if upper[i, i] == 0.0:
             raise LinAlgError("Singular matrix")
-    y, x = zeros((m, n)), zeros((n, m))
+    rows, y, x = zeros((n, n)), zeros_to_fill((m, n)), zeros_to_fill((m, n))
+    for i in range(n):
+        for k in range(n):
+            rows[i, k] = upper[k, i]  # so that the sums below read memory in order
     for j in range(m):
         for i in range(n):
             y[j, i] = _less_dot(b[order[i], j], lower, order[i], y, j, i)
         for i in range(n - 1, -1, -1):
             total = y[j, i]
             for k in range(i + 1, n):
-                total = total - upper[k, i] * x[k, j]
-            x[i, j] = total / upper[i, i]
-    return x
+                total = total - rows[i, k] * x[j, k]
+            x[j, i] = total / rows[i, i]
+    return copy_of(x.T)
 
 
 def determinant(a: Any) -> Any:
@@ -120,8 +124,7 @@ def determinant(a: Any) -> Any:
 def _determinant_without_division(a: Any) -> Any:
     """Bird's algorithm: n - 1 times, replace X by M A, where M has the upper triangle of X and sums of its diagonal."""
     n = len(a)
-    x, m = zeros((n, n)), zeros((n, n))
-    copy_into(x, a)
+    x, m = copy_of(a), zeros((n, n))
     for _ in range(n - 1):
         below = 0.0
         for i in range(n - 1, -1, -1):
@@ -145,8 +148,7 @@ def sign_and_log_determinant(a: Any) -> Any:
 def triangulate(a: Any, columns: int) -> Any:
     """Qᵀ A, where Householder's reflections Q make the first `columns` of A upper triangular."""
     m, n = a.shape
-    r = zeros((m, n))
-    copy_into(r, a)
+    r = copy_of(a)
     for j in range(min(columns, m - 1)):
         dots, shares = zeros(n), zeros(n)  # of each column with column j, below the diagonal
         for i in range(j + 1, m):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -139,6 +140,9 @@ class StoredArray(ArrayMixin):
     def overlaps(self, other: Any) -> bool:
         theirs = other.numbers if isinstance(other, StoredArray) else home_of(other)
         return theirs is not None and (theirs.pool or theirs) is (self.numbers.pool or self.numbers)
+
+    def promise_single_writes(self) -> None:
+        self.numbers.buffer.detail = replace(self.numbers.buffer.detail, is_written_once=True)
 
     def is_same_view(self, other: Any) -> bool:
         if not isinstance(other, StoredArray) or other.numbers is not self.numbers:

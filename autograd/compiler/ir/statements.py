@@ -80,6 +80,7 @@ class Buffer:
     zeroed: bool = False  # otherwise every entry is stored before it is loaded
     grows: bool = False
     given: tuple[str, int] | None = None  # for an array that the caller supplies: which argument, capture or output
+    is_written_once: bool = False  # and no entry is read before that, so what was read stays there
     is_output: bool = False
     constants: Any = None  # an array, for a table that never changes
     name: str = ""

@@ -57,7 +57,7 @@ class History:
         self._overwritten: set[Statement] = set()  # loads whose buffer may change before the reverse sweep
         changed: set[Statement] = set()
         for top in reversed(forward):
-            changed |= effects([top])[1]
+            changed |= {x for x in effects([top])[1] if not (x.detail.is_written_once and x.block is root)}
             self._overwritten.update(s for s in walk([top]) if s.op in ("load", "length") and s.args[0] in changed)
         self._positions = {root: _Position(0, 1)}
         # One lane and many may round `exp` differently, and a condition or an index must come out as it did.

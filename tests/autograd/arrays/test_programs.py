@@ -86,3 +86,16 @@ def test_loops_are_kept_whatever_the_rows(f):
 def test_the_history_of_a_recurrent_cell_holds_each_state_once():
     listing = str(ag.compile(ag.grad(recurrent), np.ones((3, 7)), np.ones((1000, 2))))
     assert 40_000 <= sum(map(int, re.findall(r"history\d* = empty\((\d+)\)", listing))) < 200_000
+
+
+def test_a_large_decomposition_keeps_no_cubic_history():
+    def f(a, y):
+        factor = np.linalg.cholesky(a)
+        factor *= 2  # which must not reach what the way back reads
+        return 2 * np.log(np.diag(factor)).sum() + y @ np.linalg.solve(a, y)
+
+    noise = np.random.default_rng(0).normal(size=(800, 800))  # a history of every product would pass the limit
+    a, y = noise @ noise.T + 800 * np.eye(800), noise[0]
+    inverse = np.linalg.inv(a)
+    expected = np.tril(inverse) + np.tril(inverse, -1) - np.outer(inverse @ y, inverse @ y)
+    np.testing.assert_allclose(ag.compile(ag.grad(f), a, y)(a, y), expected, atol=1e-14)
