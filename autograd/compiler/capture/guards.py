@@ -45,8 +45,9 @@ def package_of(thing: Any) -> str:
     elif isinstance(thing, ModuleType):
         module = thing.__name__
     else:
-        module = (thing if isinstance(thing, type) else type(thing)).__module__
-    return "builtins" if type(thing).__name__ in _CYTHON else str(module).partition(".")[0]
+        kind = thing if isinstance(thing, type) else type(thing)
+        module = "builtins" if kind.__name__ in _CYTHON else kind.__module__
+    return str(module).partition(".")[0]
 
 
 def is_ours(thing: Any) -> bool:
