@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from autograd.compiler.capture.branches import fork
 from autograd.compiler.capture.loops import ENDLESS, KeptLoop, TooShort
-from autograd.compiler.capture.numbers import operand_of
+from autograd.compiler.capture.numbers import offset, operand_of
+from autograd.compiler.capture.objects import UNSETTLED_READ
 from autograd.compiler.capture.sequences import Generator, Indexed, InTurn, Lazy, indexed, pull, truth, unknown_rest
 from autograd.compiler.capture.state import Place, Site, current, site_of, variables_of
 from autograd.core.value import Value
@@ -58,6 +60,12 @@ def _when(holds: Any, run: Thunk, variables: list[Place]) -> None:
         fork(holds, (lambda: (run(), None)[1], _nothing), variables)
 
 
+def reason_in(error: Exception) -> str:
+    """The first line of its message, without the name of the file."""
+    reason = re.sub(r",? while recording, at .*, (line \d+):$", r" (\1)", str(error).partition("\n")[0])
+    return reason or type(error).__name__
+
+
 def try_keeping(loop: KeptLoop, must: bool) -> bool:
     """Keep a loop if that is right and worth it. One that `must` be kept cannot be unrolled."""
     state, site, count = current(), loop.site, loop.count
@@ -73,7 +81,7 @@ def try_keeping(loop: KeptLoop, must: bool) -> bool:
     except Exception as error:
         if must or isinstance(error, (recording.TooLarge, MemoryError)):
             raise
-        state.unrolled[site] = str(error).partition("\n")[0].rstrip(":") or type(error).__name__
+        state.unrolled[site] = reason_in(error)
         return False
     return True
 
@@ -114,24 +122,33 @@ def _run_indexed(
 ) -> bool:
     """Return whether it is left to the program how many items are taken."""
     count = items.length()
-    site = None
-    if type(count) is not int or count > (_FEW_OBJECTS if items.holds_objects else _FEW):
 
+    def keep(first: int, enters: Any = True) -> bool:
         def one_round(index: Any) -> None:
-            body(items.at(index))
+            body(items.at(offset(first, (index, 1)) if first else index))
             if operand_of(items.length()) != operand_of(count):
                 raise trace_error("A list changed its length in a loop over it", "Loop over a copy, or use `while`.")
 
-        site = site_of(named)
-        loop = KeptLoop(count, one_round, variables, site, stopped and (lambda: not_(stopped())))
-        if try_keeping(loop, must=type(count) is not int):
+        goes_on = stopped and (lambda: not_(stopped()))
+        loop = KeptLoop(count - first if first else count, one_round, variables, site_of(named), goes_on, enters)
+        return try_keeping(loop, must=type(count) is not int)
+
+    unrolled, site, may_settle = current().unrolled, None, False
+    if type(count) is not int or count > (_FEW_OBJECTS if items.holds_objects else _FEW):
+        was_tried = (site := site_of(named)) in unrolled
+        if keep(0):
             return True
+        may_settle = not was_tried and unrolled.get(site, "").startswith(UNSETTLED_READ)
     rest = InTurn(items)
     if isinstance(source, Lazy):  # the body, or the code after a `break`, may take items too
         source.take_over(to_the_end=False)
         source.pulling = rest
     with Unrolling(site):
         while (going := not stopped or not_(stopped())) is not False and rest.has_more():
+            if site and may_settle and rest.taken == 1 and items.length() == count:
+                del unrolled[site]  # often only the first round differs, as when an array goes in and lists come out
+                if keep(1, going):
+                    return True
             index, rest.taken = rest.taken, rest.taken + 1
             body(items.at(index)) if going is True else _when(going, lambda: body(items.at(index)), variables)  # noqa: B023
     return type(going) is not bool

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from autograd.compiler.capture.syntax import CannotRewrite, cells, holds, hook, name, thunk
+from autograd.compiler.capture.syntax import CannotRewrite, asks_for_none, cells, holds, hook, name, thunk
 
 OPERATORS: dict[Any, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
@@ -90,12 +90,8 @@ class Expressions(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         if len(node.ops) > 1 and holds(node.comparators, *_PINNED):
             raise CannotRewrite
-        left, first = node.left, node.comparators[0]
-        asks_for_none = (
-            isinstance(node.ops[0], (ast.Is, ast.IsNot)) and isinstance(first, ast.Constant) and first.value is None
-        )
-        left = left if asks_for_none and isinstance(left, ast.Name) else self.visit(left)
-        if asks_for_none and isinstance(node.left, ast.Subscript):
+        left = node.left if asks_for_none(node) and isinstance(node.left, ast.Name) else self.visit(node.left)
+        if asks_for_none(node) and isinstance(node.left, ast.Subscript):
             left.args.append(ast.Constant(True))  # type: ignore[union-attr]
         return self._chain(left, node.ops, list(map(self.visit, node.comparators)))
 

@@ -6,6 +6,7 @@ import operator
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib.util import resolve_name
 from typing import Any
 
@@ -16,7 +17,7 @@ from autograd.compiler.capture.calls import callee, handed_over, holds_recorded,
 from autograd.compiler.capture.control import and_, branch, choose, each, not_, or_, until
 from autograd.compiler.capture.guards import is_users
 from autograd.compiler.capture.lists import collect
-from autograd.compiler.capture.objects import NOTHING, Unsettled
+from autograd.compiler.capture.objects import NOTHING, Maybe, Unsettled
 from autograd.compiler.capture.operators import binary, in_place, is_, is_in, mapping, unary
 from autograd.compiler.capture.replacements import REPLACEMENTS
 from autograd.compiler.capture.sequences import Generator, decided, exported, pull, split
@@ -58,6 +59,22 @@ span = slice
 
 def read(x: Any) -> Any:
     return x.get() if isinstance(x, Unsettled) else x
+
+
+def returned(x: Any) -> Any:
+    """What a function returns. Only a variable can take a result that is None for some inputs."""
+    if not isinstance(x, Unsettled):
+        return x
+    return x if type(x) is Maybe and sys._getframe(2).f_code is _into_a_variable.__code__ else x.get()
+
+
+def optional_callee(f: Any) -> Any:
+    """`callee`, for a result that goes straight into a variable which is tested for None."""
+    return partial(_into_a_variable, callee(f))
+
+
+def _into_a_variable(f: Any, /, *args: Any, **options: Any) -> Any:
+    return f(*args, **options)
 
 
 def made(x: Any) -> Any:

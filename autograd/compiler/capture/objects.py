@@ -17,6 +17,7 @@ from autograd.compiler.capture.state import Region, current, refuse_copy
 from autograd.support.recording import trace_error
 
 NOTHING: Any = type("Nothing", (), {})()  # the result of a function that has not returned: any other will do for it
+UNSETTLED_READ = "A variable was read"  # how each error starts that a first round alone may be the cause of
 ARRAYS = (np.ndarray, StoredArray)
 
 
@@ -33,9 +34,9 @@ class Lost(Unsettled):
 
     def get(self) -> Any:
         raise trace_error(
-            f"A variable was read that {self.reason},",
-            "Between the arms of a recorded branch, or from round to round, a variable may hold different numbers, but "
-            "in tuples, lists or arrays of one form. Use it inside the branch instead.",
+            f"{UNSETTLED_READ} that a loop or a branch left holding {self.reason},",
+            "From arm to arm, or from round to round, a variable may hold different numbers, but in tuples, lists or "
+            "arrays of one form. Use it inside the branch, or let a number stand for the choice.",
         )
 
 

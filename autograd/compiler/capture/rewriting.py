@@ -39,9 +39,11 @@ from autograd.compiler.capture.syntax import (
     holds,
     hook,
     in_scope,
+    is_none,
     jumps,
     name,
     parameters,
+    tested_for_none,
     thunk,
 )
 
@@ -58,6 +60,7 @@ class _Scope:
     nonlocals: set[str] = field(default_factory=set)
     loops: list[int] = field(default_factory=list)  # the numbers of those around the present statement
     shared: set[str] = field(default_factory=set)  # its variables that bodies assign
+    optional: set[str] = field(default_factory=set)  # those that it tests for None
 
 
 class _Rewriter(Expressions):
@@ -79,7 +82,8 @@ class _Rewriter(Expressions):
         scope.nonlocals = {each for x in inner if isinstance(x, ast.Nonlocal) for each in x.names}
         lent = {each for x in ast.walk(node) if isinstance(x, ast.Nonlocal) for each in x.names}
         merging = (x for x in inner if isinstance(x, (ast.If, ast.For, ast.While)) or _chooses_none(x))
-        self.merged = self.merged | lent | bound_names(merging)
+        scope.optional = tested_for_none(inner) - scope.globals - scope.nonlocals
+        self.merged = self.merged | lent | bound_names(merging) | scope.optional
         self.this = next((x.arg for x in (*node.args.posonlyargs, *node.args.args)), None)
         own = bound_names(node.body) | {x.arg for x in ast.walk(node.args) if isinstance(x, ast.arg)}
         lent = lent & own - scope.nonlocals - scope.globals
@@ -87,7 +91,7 @@ class _Rewriter(Expressions):
         body = self.block(node.body if scope.is_generator else [*node.body, ast.Return(ast.Constant(None))])
         if not scope.is_generator:
             start = [assign(_RESULT, ast.Attribute(name(HOOKS), "NOTHING", ast.Load())), assign(_RETURNED, False)]
-            body = [*start, *body, ast.Return(hook("read", name(_RESULT)))]
+            body = [*start, *body, ast.Return(hook("returned", name(_RESULT)))]
         # A bare annotation makes a variable local, and leaves it unbound.
         declared = [ast.AnnAssign(ast.Name(x, ast.Store()), ast.Constant(0), None, 1) for x in sorted(scope.shared)]
         births = [ast.Expr(hook("own", cells(lent)))] if lent else []
@@ -201,7 +205,11 @@ class _Rewriter(Expressions):
         if _chooses_none(node) and isinstance(choice := node.value, ast.IfExp):
             yes, no = (ast.copy_location(ast.Assign(node.targets, x), node) for x in (choice.body, choice.orelse))
             return self.visit_If(ast.If(choice.test, [yes], [no]))
+        is_optional = all(isinstance(x, ast.Name) and x.id in self.scope.optional for x in node.targets)
+        is_call = isinstance(node.value, ast.Call)
         value, out = self.visit(node.value), []
+        if is_optional and is_call and isinstance(value.func, ast.Call):
+            value.func = hook("optional_callee", *value.func.args)
         if len(node.targets) > 1:
             out, value = [assign(kept := f"__temporary{next(self._numbers)}__", value)], name(kept)
         for target in node.targets:
@@ -290,7 +298,7 @@ def _chooses_none(node: ast.AST) -> bool:
     """`y = x if c else None`. It becomes a statement, since only a variable can hold what may be None."""
     if not isinstance(node, ast.Assign) or not isinstance(node.value, ast.IfExp):
         return False
-    has_none = any(isinstance(x, ast.Constant) and x.value is None for x in (node.value.body, node.value.orelse))
+    has_none = is_none(node.value.body) or is_none(node.value.orelse)
     return has_none and all(isinstance(x, ast.Name) for x in node.targets)
 
 

@@ -13,6 +13,7 @@ from autograd.arrays.trees import as_scalars, branches, like, map_tree, unflatte
 from autograd.compiler.capture import arrays, calls
 from autograd.compiler.capture.arrays import SMALL, StoredArray, owner_of
 from autograd.compiler.capture.buffers import Numbers
+from autograd.compiler.capture.control import reason_in
 from autograd.compiler.capture.derivatives import Derivation, Entry, as_argument, as_array, entries, flat_buffer
 from autograd.compiler.capture.objects import items_of, stored_list
 from autograd.compiler.capture.sequences import exported
@@ -308,7 +309,7 @@ def captured(
                 raise first from None
             elif blamed := session.to_blame():
                 first = first or error
-                unrolled.update(dict.fromkeys(blamed, f"Later code needed its results: {str(error).splitlines()[0]}"))
+                unrolled.update(dict.fromkeys(blamed, f"Later code needed its results: {reason_in(error)}"))
             else:
                 raise
         finally:

@@ -81,6 +81,19 @@ def holds(nodes: Iterable[ast.AST], *kinds: type) -> bool:
     return any(isinstance(node, kinds) for node in in_scope(nodes))
 
 
+def is_none(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def asks_for_none(node: ast.Compare) -> bool:
+    return isinstance(node.ops[0], (ast.Is, ast.IsNot)) and is_none(node.comparators[0])
+
+
+def tested_for_none(nodes: Iterable[ast.AST]) -> set[str]:
+    tests = (x for x in nodes if isinstance(x, ast.Compare) and asks_for_none(x))
+    return {x.left.id for x in tests if isinstance(x.left, ast.Name)}
+
+
 def jumps(node: ast.AST) -> set[type]:
     """Which of `break`, `continue` and `return` can leave the statement."""
     if isinstance(node, (ast.Break, ast.Continue, ast.Return)):

@@ -73,8 +73,10 @@ def unify(values: Sequence[Any], regions: Sequence[Region] = (), is_variable: bo
     column = _unify_containers(values, regions, is_variable, depth + 1) if depth < 12 else None
     if column is not None and not any(map(is_lost, (column.items,) if isinstance(column, Rows) else column.parts())):
         return column
-    names = " or a ".join(dict.fromkeys(type(x).__name__ for x in values if x is not UNSET))
-    return Same(Lost(f"holds one {names} or another, depending on the inputs"))
+    first, *others = dict.fromkeys(
+        "array" if isinstance(x, ARRAYS) else type(x).__name__ for x in values if x is not UNSET
+    )
+    return Same(Lost(f"either of the types {first} and {others[0]}" if others else f"one {first} or another"))
 
 
 def is_lost(column: Column) -> bool:

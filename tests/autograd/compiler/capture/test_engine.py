@@ -68,7 +68,7 @@ def test_model_in_a_loop(x):
     return state[0]
 
 
-@right
+@kept
 def test_output_of_a_layer_is_carried(x):
     state = x
     for _ in range(40):

@@ -156,7 +156,7 @@ def test_none_unless_something_is_found(x):
     return x[0] if found is None else found
 
 
-@refused("is None for these inputs", TypeError)
+@right
 def test_function_returns_none_or_a_number(x):
     def root(v):
         if v > 0:
@@ -164,6 +164,27 @@ def test_function_returns_none_or_a_number(x):
 
     found = root(x[0])
     return x[1] if found is None else found
+
+
+@kept
+def test_search_returns_none_or_a_pair(x):
+    def bracket(f):
+        for i in range(N):
+            if f(i) > 100:
+                return i - 1, i
+
+    ends = bracket(lambda i: x[0] * i)
+    return x[0] if ends is None else x[1] * ends[0]
+
+
+@kept
+def test_first_round_changes_the_form_of_a_variable(x):
+    state = (x[0], x[1])
+    for i, scale in enumerate(np.linspace(0, 1, N)):
+        state = [state[1] * scale, state[0] + 0.01 * i]
+        if state[1] > 50 * x[1] ** 2:
+            break
+    return state[0] + i
 
 
 @right
@@ -196,7 +217,7 @@ def test_variable_is_unbound_on_one_path(x):
     return y
 
 
-@right
+@kept
 def test_variable_from_the_round_before_is_unbound_at_first(x):
     total = 0.0
     for i in range(N):
