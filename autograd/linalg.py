@@ -175,7 +175,6 @@ def _diagonalized(a: Any, triangle: str) -> EighResult:
         raise ValueError("UPLO argument must be 'L' or 'U'")
     n = a.shape[-1]
     both = run(loops.for_each_matrix, loops.diagonalize, (n + 1, n), a if triangle.upper() == "L" else a.mT)
-    both = np.take_along_axis(both, np.argsort(both[..., :1, :]), -1)
     return EighResult(both[..., 0, :], both[..., 1:, :])
 
 

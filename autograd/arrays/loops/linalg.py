@@ -14,6 +14,7 @@ from numpy.linalg import LinAlgError
 from autograd.arrays.interface import Shape, zeros, zeros_to_fill
 from autograd.arrays.loops.elements import copy_into, copy_of, counting
 from autograd.arrays.loops.nests import Index, each
+from autograd.arrays.loops.ordering import before
 from autograd.arrays.loops.products import matrix_product
 from autograd.arrays.scalars import divide
 from autograd.core.ops import LOG, SIGN, SQRT
@@ -179,30 +180,42 @@ def require_full_rank(r: Any, tolerance: float) -> None:
 
 
 def diagonalize(a: Any) -> Any:
-    """A symmetric matrix's eigenvalues in row 0, and its eigenvectors as columns below, by Jacobi's rotations."""
+    """A symmetric matrix's rising eigenvalues in row 0, above its eigenvectors as columns, by Jacobi's rotations."""
     n = len(a)
     work = zeros((2 * n, n))  # A above V, as a rotation mixes the same columns of both
     for i in range(n):
         work[n + i, i] = 1.0
         for j in range(n):
             work[i, j] = a[max(i, j), min(i, j)]
-    sweeps, settled = 0, 0
-    while settled < 2 and sweeps < 50:  # the derivatives settle later than the numbers
-        off, whole = 0.0, 0.0
-        for i in range(n):
-            for j in range(n):
-                whole = whole + abs(work[i, j])
-                off = off + (0.0 if i == j else abs(work[i, j]))
-        sweeps, settled = sweeps + 1, 0 if off > 1e-14 * whole else settled + 1
-        for pair in range(n * n):  # two short loops would be unrolled, into code that is slow to build
-            if pair // n < pair % n:
-                _rotate(work, pair // n, pair % n, 1e-15 * whole)
+    settled = 0.0
+    for _ in range(50):  # a `while` might never end, so it would stay in a program that does not use the result
+        if settled < 2.0:  # the derivatives settle later than the numbers
+            settled = settled + 1.0 if _sweep(work) else 0.0
     out = zeros((n + 1, n))
     for j in range(n):
-        out[0, j] = work[j, j]
-        for i in range(n):
-            out[i + 1, j] = work[n + i, j]
+        rank = 0.0
+        for k in range(n):
+            comes_first = not before(work[j, j], work[k, k]) if k < j else before(work[k, k], work[j, j])
+            rank = rank + (1.0 if comes_first else 0.0)
+        for k in range(n):
+            if rank == k:
+                out[0, k] = work[j, j]
+                for i in range(n):
+                    out[i + 1, k] = work[n + i, j]
     return out
+
+
+def _sweep(work: Any) -> Any:
+    """Rotate each pair once. Return whether the matrix was as good as diagonal before."""
+    n, off, whole = work.shape[1], 0.0, 0.0
+    for i in range(n):
+        for j in range(n):
+            whole = whole + abs(work[i, j])
+            off = off + (0.0 if i == j else abs(work[i, j]))
+    for pair in range(n * n):  # two short loops would be unrolled, into code that is slow to build
+        if pair // n < pair % n:
+            _rotate(work, pair // n, pair % n, 1e-15 * whole)
+    return not off > 1e-14 * whole
 
 
 def _rotate(work: Any, p: int, q: int, noise: Any) -> None:

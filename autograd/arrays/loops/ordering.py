@@ -9,7 +9,7 @@ from autograd.arrays.loops.nests import Index, each
 from autograd.arrays.scalars import divide
 
 
-def _before(x: Any, y: Any) -> Any:
+def before(x: Any, y: Any) -> Any:
     return x < y or (y != y and x == x)
 
 
@@ -18,7 +18,7 @@ def place_of_extreme(a: Any, start: Index, sign: float) -> Any:
     place, best = 0, sign * a[(*start, 0)]
     for i in range(1, a.shape[-1]):
         x = sign * a[(*start, i)]
-        if _before(best, x):
+        if before(best, x):
             place, best = i, x
     return place
 
@@ -31,7 +31,7 @@ def sorting_order(a: Any) -> Any:
     def merge(start: Index, low: int, middle: int, high: int) -> None:
         left, right = low, middle
         for k in range(low, high):
-            if left == middle or (right < high and _before(a[(*start, runs[right])], a[(*start, runs[left])])):
+            if left == middle or (right < high and before(a[(*start, runs[right])], a[(*start, runs[left])])):
                 order[(*start, k)] = runs[right]
                 right = right + 1
             else:
@@ -75,7 +75,7 @@ def search(table: Any, x: Any, right: bool) -> Any:
 
     def element(index: Index) -> None:
         v = x[index]
-        out[index] = _count_leading(table, lambda entry: not _before(v, entry) if right else _before(entry, v))
+        out[index] = _count_leading(table, lambda entry: not before(v, entry) if right else before(entry, v))
 
     each(x.shape, element)
     return out

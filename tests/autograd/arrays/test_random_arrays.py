@@ -69,6 +69,8 @@ WRITES = [
     "y[order] = y",
     "y[order[:3]] += y[:3]",
     "y[y > 0.777] = z[{i}]",
+    "y[z > 0.111] *= z[z > 0.111]",
+    "z -= y[y > 0.333].sum() / size",
     "np.add.at(y, order // 2, y)",
     "np.subtract(y[::-1], z, out=y)",
     "np.cumsum(z / size, out=z)",

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from unittest import mock
 
 import autograd as ag
-from autograd.compiler.capture import arrays, columns, derivatives, session
+from autograd.compiler.capture import arrays, derivatives, session, unifying
 
 # The line above a block. The program is given n, so it has to keep the loop or the branch.
 PLACES = {"straight": "if True:", "loop": "for _ in range(n):", "branch": "if n > 1:"}
@@ -21,7 +21,7 @@ def defined(source, names):
 
 def compiled(f, *examples, stored=False):
     """If `stored`, every array of more than one number is in the program's memory."""
-    limits = [(module, "SMALL") for module in (arrays, columns, derivatives, session)]
+    limits = [(module, "SMALL") for module in (arrays, derivatives, session, unifying)]
     limits += [(session, "_MOST_AS_VALUES"), (session.Session, "as_values")]
     with ExitStack() as stack:
         for holder, name in limits if stored else ():
