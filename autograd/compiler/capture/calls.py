@@ -301,8 +301,8 @@ def _trusted(f: Function, /, *args: Any, **options: Any) -> Any:
         for part in (holder.function, holder.derivative):
             state.guards.note(part, holder.name)
             state.guards.everything(part)
-    args = tuple(map(exported, args))
-    return _born(f(*args, **{key: exported(x) for key, x in options.items()}), args)
+    args, options = tuple(map(exported, args)), {key: exported(x) for key, x in options.items()}
+    return _born(f(*args, **options), _within([holder, *args, *options.values()]))
 
 
 def _pure(f: Function, /, *args: Any, **options: Any) -> Any:
@@ -317,7 +317,7 @@ def _pure(f: Function, /, *args: Any, **options: Any) -> Any:
     if not isinstance(result, (*ATOMS, np.ndarray, StoredArray)):
         for original, copy in zip(given, args, strict=False):
             _freeze_rows(copy if stored_list(original) else None)
-    return result if f is next else _born(result, given)
+    return result if f is next else _born(result, _within([getattr(f, "__self__", None), *given]))
 
 
 def _freeze_rows(table: Any) -> None:
@@ -354,6 +354,13 @@ def holds_recorded(x: Any) -> bool:
     if isinstance(x, (list, tuple)):
         return any(map(holds_recorded, x))
     return isinstance(x, (Value, StoredArray)) or (isinstance(x, np.ndarray) and x.dtype == object)
+
+
+def _within(things: Iterable[Any], depth: int = 0) -> list[Any]:
+    """The objects and what they hold. A function may return any of those, or a view of one, as `a.reshape` does."""
+    found = [x for x in things if not isinstance(x, ATOMS)]
+    holders = [x.values() if isinstance(x, dict) else x for x in found if isinstance(x, (list, tuple, dict))]
+    return found + [x for each in holders if depth < 4 for x in _within(each, depth + 1)]
 
 
 def _born(result: Any, given: Any) -> Any:

@@ -1,6 +1,7 @@
 """Kinks, singular matrices and higher orders, and what is refused."""
 
 import math
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -123,3 +124,15 @@ def test_a_write_through_flat_is_never_lost():
 
     with pytest.raises(ValueError, match="read-only"):
         on_stored_arrays(f, A.copy())
+
+
+@pytest.mark.parametrize("view", [lambda a: a.reshape(-1, 1), lambda a: np.ravel(a=a), lambda a: itemgetter(0)([a])])
+def test_a_write_through_a_view_that_a_branch_takes_happens_only_there(view):
+    def f(x):
+        y = 2 * x
+        if x[0] > 0:
+            view(y)[:] = 0
+        return y
+
+    program = ag.compile(f, [1.0, 2.0])
+    assert (program([1, 2]).tolist(), program([-1, 2]).tolist()) == ([0, 0], [-2, 4])

@@ -127,6 +127,8 @@ WRITES = [
     "np.flip(m)[0] = 1",
     "np.split(x, 2)[1][0] = 5",
     "m.ravel()[3] = 7",
+    "x.reshape(2, 6)[1] *= 2",
+    "np.transpose(a=m)[0] += 1",
     "m.T.ravel()[3] = 7",
     "m.flatten()[3] = 7",
     "m[k][0] = 7",
@@ -213,9 +215,11 @@ def compiled_cases():
 def test_same_when_compiled(code, place, stored, either_backend):
     f = function(code, place)
     total = digest(f, shapes_of(f(X)))
-    value, gradient = compiled(ag.value_and_grad(total), X[::-1], 1, stored=stored)(X, 2)
-    assert value == pytest.approx(total(X), rel=1e-10, abs=1e-12)
-    assert gradient == pytest.approx(ag.grad(total)(X), rel=1e-8, abs=1e-10)
+    program = compiled(ag.value_and_grad(total), X[::-1], 1, stored=stored)
+    for n in (0, 2) if code in WRITES else (2,):
+        value, gradient = program(X, n)
+        assert value == pytest.approx(total(X, n), rel=1e-10, abs=1e-12)
+        assert gradient == pytest.approx(ag.grad(total)(X, n), rel=1e-8, abs=1e-10)
 
 
 @pytest.mark.parametrize("way", WAYS)
