@@ -91,7 +91,10 @@ def load(text: str, target: Target, calling: Any = None, optimise: bool = False)
         options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False  # we choose the lanes
         options.slp_vectorization = True
         passes = llvm.create_pass_builder(machine, options)
-        passes.getModulePassManager().run(module, passes)
+        manager = passes.getModulePassManager()
+        manager.run(module, passes)
+        llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(manager)  # some versions of llvmlite never free it
+        manager.detach()
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     main: Any = (calling or _Main)(engine.get_function_address("main"))
