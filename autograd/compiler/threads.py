@@ -56,8 +56,9 @@ class _Job:
     def close(self) -> None:
         self.work = None
         for lock in self.helpers:
-            with lock:
+            while not lock.acquire(timeout=0.05):  # an interrupt that is no signal, as on Windows, wakes no wait
                 pass
+            lock.release()
 
 
 class _Pool:

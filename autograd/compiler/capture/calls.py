@@ -248,6 +248,9 @@ def _container_method(f: Function, holder: Any, name: str, /, *args: Any, **opti
         state.guards.entry(holder, args[0], f"{outside}[{args[0]!r}]")
     elif name in _READING or name in ("pop", "popitem", "setdefault"):
         state.guards.contents(holder)
+    if name not in ("get", "pop", "setdefault"):  # the others, such as `update`, read what they are given
+        for other in args:
+            state.guards.contents(other)
     if name not in _READING:
         state.about_to_write(holder)
         state.guards.altered.add(id(holder))
@@ -267,6 +270,7 @@ def shown(x: Any) -> Any:
             raise trace_error(
                 "A recorded number was turned into text", "Its digits are not known until the program runs."
             )
+    state.guards.contents(x)
     if type(x) in (list, tuple) and holds_recorded(x := exported(x)):
         return type(x)(map(shown, x))
     return x if isinstance(x, ATOMS) else exported(x)

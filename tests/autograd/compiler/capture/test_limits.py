@@ -2,6 +2,7 @@
 
 import _thread
 import gc
+import signal
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -27,11 +28,13 @@ def endless_in_one_round(xs):
 
 
 def interrupted(call):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
     timer = threading.Timer(0.1, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         call()
     timer.join()
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize("bad", [20, -21, 2**62])
@@ -78,6 +81,7 @@ def test_an_endless_row_is_interrupted(either_backend):
 
 
 def test_an_endless_round_of_a_loop_that_threads_share_is_interrupted():
+    pytest.importorskip("llvmlite")
     xs = np.full(100_000, 2.0)
     program = ag.compile(endless_in_one_round, xs)
     assert program(xs) == 54 * len(xs)

@@ -280,6 +280,24 @@ def member_of_a_set():
 
 
 @case
+def dict_is_merged_into_a_new_one():
+    overrides = {"rate": 2.0}
+
+    def f(x):
+        settings = {"rate": 1.0}
+        settings.update(overrides)
+        return settings["rate"] * x
+
+    return f, storing(overrides, "rate", 5.0)
+
+
+@case
+def set_is_joined():
+    letters = {"a"}
+    return lambda x: len("".join(letters)) * x, lambda: letters.add("b")
+
+
+@case
 def length_of_a_list():
     rates = [2.0]
     return lambda x: len(rates) * x, lambda: rates.append(1.0)
