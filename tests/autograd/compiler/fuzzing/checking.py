@@ -42,6 +42,7 @@ FEATURES = {
     "reverse mode": (derivatives._Derivative, "_reverse", lambda *_: True),
     "replay": (history.History, "_replay", lambda *_: True),
     "history": (history.History, "_save", lambda *_: True),
+    "saved copies": (history.History, "_new_history", lambda *args: len(args) == 5),
     "careful form": (engines, "_careful_form", lambda *_: True),
     "threads": (spreading, "_cut", lambda *_: True),
     "parts": (parts.Layout, "_new", lambda _, statements, *__: not statements),

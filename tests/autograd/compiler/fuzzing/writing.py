@@ -286,7 +286,7 @@ class Writer:
             self.line(f"{self.entry(name)} {self.pick('=', '=', '+=', '-=')} {self.tame()}")
 
     def tally(self, name, length):
-        change = self.pick("+= 1", f"+= {self.whole()[0]}", f"= {self.whole()[0]}", f"= {self.condition(0)}")
+        change = self.pick("+= 1", f"+= {self.whole()[0]}", f"= {self.whole()[0]}", f"= bool({self.condition(0)})")
         self.line(f"{name}[{self.index(length)}] {change}")
 
     def write_own(self):
@@ -312,6 +312,9 @@ class Writer:
         roomy = [name for name, length in before.sequences.items() if length > 15 and name in before.assignable]
         if roomy and self.chance(0.25):
             self.shifting_loop(self.pick(*roomy))
+            return
+        if self.chance(0.1) and before.rounds < 4:
+            self.stepping_loop()
             return
         text, name = self.whole()[0], self.pick(*before.sequences)
         is_independent, head, first = self.chance(0.5), None, None
@@ -342,6 +345,23 @@ class Writer:
             self.line("else:")
             with self.within(before.inner()):
                 self.block(1)
+
+    def stepping_loop(self):
+        """Each step makes a new state from all of the old one, or from neighbours in it."""
+        state, is_dense = self.name("a"), self.chance(0.5)
+        length, steps = self.pick(3, 5, 9) if is_dense else self.pick(19, 37), self.pick(5, 6)
+        with self.counting(length) as i:
+            self.lines.append("    " * self.scope.depth + f"{state} = [{self.real(1)} for {i} in range({length})]")
+        self.line(f"for {self.name('i')} in range({self.pick(steps, f'{self.whole()[0]} % {steps}')}):")
+        with self.counting(length) as i:
+            mixed = f"sum({state}[j] * sin({self.real(0)} + j) for j in range({length})) * 0.2"
+            nearby = f"sum(sin({state}[j + 1] - {state}[j]) for j in range({length - 1})) * 0.02"
+            if not is_dense:
+                self.line(f"pull = {nearby}")
+            item = f"sin({mixed})" if is_dense else f"0.5 * {state}[{i}] + pull * {self.real(0)}"
+            self.line(f"{state} = [{item} for {i} in range({length})]")
+        self.scope.sequences[state] = length
+        self.scope.assignable.append(state)
 
     def shifting_loop(self, name):
         """Each round writes an entry at a distance from the one that it reads, which only the inputs tell."""
