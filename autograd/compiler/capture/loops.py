@@ -29,7 +29,7 @@ from autograd.compiler.capture.columns import Same, layout_of
 from autograd.compiler.capture.numbers import Whole, kind_of, operand_of, range_of, recorded
 from autograd.compiler.capture.objects import ARRAYS, NOTHING, freeze, freeze_copied, is_fresh, storage_of
 from autograd.compiler.capture.state import Again, Place, Region, Site, current
-from autograd.compiler.capture.unifying import unify
+from autograd.compiler.capture.unifying import is_lost, unify
 from autograd.compiler.ir.statements import LOOPS, Statement, operands, walk
 from autograd.compiler.ir.wholes import affine
 from autograd.compiler.passes.sharing import cost
@@ -276,7 +276,7 @@ class KeptLoop:
         state, runs_all = current(), runs_all and self.enters is True and self.count is not ENDLESS
         for key, final in finals.items():
             each = self.carried[key]
-            if each.column is None or final is each.incoming:
+            if each.column is None or (final is each.incoming and not is_lost(each.column)):
                 value = each.initial
             elif each.step is not None and runs_all:
                 value = looked_at(each.initial) + each.step * self.count

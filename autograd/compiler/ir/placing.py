@@ -93,7 +93,8 @@ class Placer(Builder):
         found = node.statement if isinstance(node, Placed) else self._placed.get(id(node), (None, None))[1]
         if type(found) is not Statement or found.block is self.block or self.block.is_within(found.block):
             return found
-        return found if self._is_sampling else None
+        is_earlier = self.looks_back and found.block not in self.opened  # as `not not x` is `x`, of the forward rounds
+        return found if self._is_sampling or is_earlier else None
 
     def _put(self, node: Node, make: Callable[[], Operand]) -> None:
         current = home = self.block

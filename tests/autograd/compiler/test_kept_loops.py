@@ -1,5 +1,7 @@
 """The passes and the machine code, each on a program that strains what it assumes."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -220,3 +222,28 @@ def test_forward_mode_keeps_an_infinite_slope_to_the_outputs_that_it_reaches():
     program = same_as_eager(lambda x, v: ag.jvp(spread, (x,), (v,))[1], (x, v))
     assert np.isinf(program(x, v)[37]) and np.isfinite(program(x, v)[5:37]).all()
     same_as_eager(ag.jacobian(lambda a: spread(x * a[0] + a[1] * a[2:].sum())), (np.arange(15.0) != 1,))
+
+
+def test_a_variable_that_some_rounds_give_another_form_is_not_taken_for_unchanged():
+    def f(v):
+        a = ag.zeros(17)
+        for _ in range(17):
+            if v < 0:
+                break
+            a = [ag.sin(v + j) for j in range(17)]
+        return sum(a)
+
+    with contextlib.suppress(ag.TraceError):
+        same_as_eager(f, [0.3], [-1.0])
+
+
+def test_the_gradient_of_a_choice_by_a_negated_condition():
+    def f(x):
+        y = x[0]
+        for i in range(40):
+            scaled = y * x[i]
+            for j in range(40):
+                y = ag.sin(y + ag.where(~(x[j] > 0), x[j], scaled))
+        return y
+
+    same_as_eager(ag.grad(f), [X])
