@@ -361,7 +361,11 @@ class Writer:
             item = f"sin({mixed})" if is_dense else f"0.5 * {state}[{i}] + pull * {self.real(0)}"
             self.line(f"{state} = [{item} for {i} in range({length})]")
         self.scope.sequences[state] = length
-        self.scope.assignable.append(state)
+        if self.chance(0.3):  # a write is refused if there may have been no step
+            self.scope.assignable.append(state)
+        else:
+            self.line(f"{(last := self.name('v'))} = {self.entry(state)}")
+            self.scope.floats.append(last)
 
     def shifting_loop(self, name):
         """Each round writes an entry at a distance from the one that it reads, which only the inputs tell."""
