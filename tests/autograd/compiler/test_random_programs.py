@@ -1,4 +1,4 @@
-"""Random programs against eager code. GLASSGRAD_RANDOM_PROGRAMS says how many."""
+"""Random programs against eager code. GLASSGRAD_PROGRAMS says how many."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import pytest
 from tests.autograd.compiler.fuzzing import checking
 
 pytest.importorskip("llvmlite")
-COUNT = int(os.environ.get("GLASSGRAD_RANDOM_PROGRAMS", "100"))
+COUNT = int(os.environ.get("GLASSGRAD_PROGRAMS", "100"))
 
 
 @pytest.fixture(scope="module")
