@@ -34,6 +34,7 @@ from autograd.compiler.ir.statements import LOOPS, Statement, operands, walk
 from autograd.compiler.ir.wholes import affine
 from autograd.compiler.passes.sharing import cost
 from autograd.core.value import Value
+from autograd.functions.powers import POW
 from autograd.support.recording import trace_error
 
 ENDLESS = 2**56  # rounds, which would take years
@@ -242,6 +243,10 @@ class KeptLoop:
         limit = _SHORT if self.could_be_a_tape or range_of(self.count)[1] < 16 else 0
         is_short = type(self.count) is int and ops * self.count <= max(limit, 8 * copied)
         if is_short and not any(s.op in LOOPS for s in walk(region.block)):
+            raise TooShort
+        # Unrolled, `c[k] * x**k` has constant powers, and its passes over an array become one.
+        exponents = (s.args[1] for s in walk(region.block) if s.op is POW and type(s.args[1]) is Statement)
+        if type(self.count) is int and self.count < 16 and ops <= _SHORT and any(x.op == "float" for x in exponents):
             raise TooShort
         if region.doubt and type(self.count) is int and cost(region.block) * self.count <= _UNROLLABLE:
             raise trace_error(region.doubt, "Unroll the loop.")

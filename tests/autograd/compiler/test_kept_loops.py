@@ -247,3 +247,9 @@ def test_the_gradient_of_a_choice_by_a_negated_condition():
         return y
 
     same_as_eager(ag.grad(f), [X])
+
+
+def test_a_short_sum_of_powers_takes_one_pass_over_an_array():
+    x = np.linspace(-1, 1, 300)
+    program = same_as_eager(lambda c, x: np.mean(sum(c[k] * x**k for k in range(9))), (X[:9], x))
+    assert str(program).count("for ") == 1
