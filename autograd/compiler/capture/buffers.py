@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from autograd.compiler.capture.numbers import kind_of, offset, operand_of, range_of, recorded, rounded
+from autograd.compiler.capture.numbers import Whole, kind_of, offset, operand_of, range_of, recorded, rounded
 from autograd.compiler.capture.state import Region, current
 from autograd.compiler.ir.builder import widest
 from autograd.compiler.ir.statements import Statement
@@ -151,7 +151,10 @@ class Numbers(Column):
             current().placer.emit("grow", buffer, operand_of(size))
 
     def get(self, index: Any) -> Any:
-        return recorded(current().placer.load(self.buffer, operand_of(offset(index, (self.base, 1)))))
+        item = recorded(current().placer.load(self.buffer, operand_of(offset(index, (self.base, 1)))))
+        if type(item) is Whole and self.owner is not None and self.owner.dtype.kind in "iu":
+            item.dtype = self.owner.dtype
+        return item
 
     def put(self, index: Any, value: Any) -> None:
         kind = kind_of(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -57,7 +58,7 @@ def whole_operand(x: Any, role: str = "An index") -> Operand:
 
 
 def as_whole(x: Any, role: str = "An index") -> Any:
-    return x if type(x) in (int, Whole) else recorded(whole_operand(x, role))
+    return x if type(x) is int or (type(x) is Whole and x.dtype is None) else recorded(whole_operand(x, role))
 
 
 def rounded(x: Value, op: Op = TRUNC) -> Any:
@@ -115,6 +116,24 @@ def _arithmetic(name: str, a: Operand, b: Operand) -> Any:
     return within(recorded(placer.apply(name, a, b)), *wholes.result_range(name, bounds(a), bounds(b)))
 
 
+def in_numpys_type(result: Any, *operands: Any) -> Any:
+    """Items of a `uint8` array wrap round at 256, and a program's whole numbers do not. So it raises there."""
+    dtypes = [dtype for x in operands if (dtype := getattr(x, "dtype", None)) is not None]
+    if not dtypes or type(result) is not Whole or (dtype := np.result_type(*dtypes)).kind not in "iu":
+        return result
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("autograd.compiler."):
+        frame = frame.f_back
+    if frame.f_globals.get("__name__", "").startswith("autograd."):  # such as `a.sum()`, which NumPy widens too
+        return result
+    result.dtype = dtype
+    if dtype != np.int64:
+        fits = (result >= int(np.iinfo(dtype).min)) & (result <= min(int(np.iinfo(dtype).max), MOST))
+        problem = f"The number {{}} does not fit {dtype}, so NumPy would wrap it round. Call int() on the items first."
+        current().check(operand_of(fits), OverflowError, problem, result.statement)
+    return result
+
+
 def _method(op: str | Op, special: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
     """With a float on the other side, a whole number is the `Value` that it also is."""
     as_float = getattr(Value, special, lambda self, other: NotImplemented)
@@ -127,7 +146,9 @@ def _method(op: str | Op, special: str, reflected: bool = False) -> Callable[[An
         a, b = (whole_operand(x) for x in ((other, self) if reflected else (self, other)))
         if op is NOT_EQUAL:
             return recorded(current().placer.apply(NOT, current().placer.apply(EQUAL, a, b)))
-        return _arithmetic(op, a, b) if isinstance(op, str) else recorded(current().placer.apply(op, a, b))
+        if isinstance(op, str):
+            return in_numpys_type(_arithmetic(op, a, b), self, other)
+        return recorded(current().placer.apply(op, a, b))
 
     return method
 
@@ -139,8 +160,12 @@ class Truth(Placed, Condition):
 class Whole(Placed):
     """An `int` whose number is known only when the program runs."""
 
-    __slots__ = ()
+    __slots__ = ("dtype",)
     kind = int
+
+    def __init__(self, statement: Statement) -> None:
+        super().__init__(statement)
+        self.dtype: np.dtype[Any] | None = None  # if eager code has a NumPy integer here
 
     def __neg__(self) -> Any:
         return 0 - self
@@ -149,7 +174,7 @@ class Whole(Placed):
         return -1 - self
 
     def __abs__(self) -> Any:
-        return larger(self, -self)
+        return in_numpys_type(larger(as_whole(self), -as_whole(self)), self)
 
     def __pow__(self, exponent: Any) -> Any:
         if kind_of(exponent) is int and (type(exponent) is Whole or exponent > 64):

@@ -18,7 +18,7 @@ from autograd.compiler.capture.calls import callee, holds_recorded, shown, unsee
 from autograd.compiler.capture.control import and_, choose, not_
 from autograd.compiler.capture.guards import ATOMS, is_users
 from autograd.compiler.capture.lists import collect
-from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of
+from autograd.compiler.capture.numbers import Truth, Whole, as_whole, in_numpys_type, kind_of, operand_of
 from autograd.compiler.capture.objects import (
     ARRAYS,
     Maybe,
@@ -46,7 +46,11 @@ def binary(name: str, left: Any, right: Any) -> Any:
         return _OPERATORS[name](left, right) if name in _SIMPLE else _arithmetic(name, left, right)
     if kind_of(left) and kind_of(right):
         if isinstance(left, Value) != isinstance(right, Value):  # NumPy's scalars would treat a whole number as a float
-            left, right = (x.item() if isinstance(x, np.generic) else x for x in (left, right))
+            plain = [x.item() if isinstance(x, np.generic) else x for x in (left, right)]
+            if isinstance(left, np.integer) or isinstance(right, np.integer):
+                plain = [as_whole(x) if type(x) is Whole else x for x in plain]
+                return in_numpys_type(_arithmetic(name, *plain), left, right)
+            left, right = plain
         return _arithmetic(name, left, right)
     if is_users(type(left)) or is_users(type(right)):
         return _overloaded(name, left, right)

@@ -253,3 +253,22 @@ def test_a_short_sum_of_powers_takes_one_pass_over_an_array():
     x = np.linspace(-1, 1, 300)
     program = same_as_eager(lambda c, x: np.mean(sum(c[k] * x**k for k in range(9))), (X[:9], x))
     assert str(program).count("for ") == 1
+
+
+def test_narrow_integers_raise_where_numpy_would_wrap_them_round():
+    image = np.arange(256, dtype=np.uint8).reshape(64, 4)
+
+    def total(term):
+        return lambda x: sum(x * term(i) for i in range(64))
+
+    for wraps in (lambda i: image[i, 0] - image[i][1], lambda i: 2 * image[i, 3], lambda i: sum(image[i])):
+        with pytest.raises(OverflowError, match="does not fit uint8"):
+            ag.compile(total(wraps), 1.0)(1.0)
+    for fits in (
+        lambda i: abs(image[i, 1] - image[i, 0]),
+        lambda i: int(image[i, 0]) * int(image[i, 1]),
+        lambda i: image[i, 0] * np.int64(1000) + image[i, 1] * 2.5,
+        lambda i: image[i].sum() + image[i].mean(),
+        lambda i: len(range(image[i, 3])) + X[image[i, 0] % 40],
+    ):
+        same_as_eager(total(fits), [1.0])
