@@ -4,7 +4,7 @@ import os
 import platform
 from importlib import metadata
 
-from autograd.compiler.native.target import host
+from autograd.compiler.llvm.target import host
 
 PACKAGES = "glassgrad", "numpy", "llvmlite", "micrograd", "jax", "torch", "casadi", "scikit-learn"
 

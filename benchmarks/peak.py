@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from autograd.compiler.native.target import aligned, host, load, pointer
+from autograd.compiler.llvm.target import aligned, host, load, pointer
 
 CHAINS = 12  # independent sums: enough to hide the latency of two FMA units, and few enough for 16 registers
 ROUNDS = 10_000_000

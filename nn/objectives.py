@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.descent import Descent
-from autograd.compiler.layout import GRADIENT, WEIGHTS
+from autograd.compiler.tape.descent import Descent
+from autograd.compiler.tape.layout import GRADIENT, WEIGHTS
 from autograd.support.arguments import float_array
 from autograd.support.forks import fork_safe_lock
 from autograd.weights import Array

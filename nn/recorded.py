@@ -10,9 +10,9 @@ import numpy as np
 
 from autograd import Value
 from autograd.arrays.trees import shaped
-from autograd.compiler.layout import source_offsets
-from autograd.compiler.recipe import Recipe, record_recipe
-from autograd.compiler.runners import map_rows
+from autograd.compiler.tape.layout import source_offsets
+from autograd.compiler.tape.recipe import Recipe, record_recipe
+from autograd.compiler.tape.runners import map_rows
 from autograd.core.backward import Node
 from autograd.core.ops import COPY
 from autograd.core.value import make_node

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from autograd import where
-from autograd.compiler.descent import Descent, Failure
-from autograd.compiler.layout import FIRST_EXTRA, WEIGHTS
-from autograd.compiler.recipe import record_update
+from autograd.compiler.tape.descent import Descent, Failure
+from autograd.compiler.tape.layout import FIRST_EXTRA, WEIGHTS
+from autograd.compiler.tape.recipe import record_update
 from autograd.weights import Array
 from nn.optimizers import Optimizer
 from nn.recorded import RecordedLoss

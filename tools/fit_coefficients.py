@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
-TABLE = Path(__file__).parents[1] / "autograd/compiler/native/elementary/coefficients.py"
+TABLE = Path(__file__).parents[1] / "autograd/compiler/llvm/elementary/coefficients.py"
 HEADER = '''"""Written by tools/fit_coefficients.py. Each table is by the width of a float in bits.
 
 Polynomials start with their constant term.

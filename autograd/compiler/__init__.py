@@ -1,8 +1,8 @@
-"""From a recorded graph to machine code.
+"""From Python to machine code.
 
-    tracing, lowering -> tape -> interpreter                       (the reference, and the way without llvmlite)
-                              -> native: schedule -> LLVM IR -> jit
+    capture/ -> ir/ -> passes/ -> llvm/       a program with loops or branches
+             -> straight -> tape/             a program without
 
-`program` wraps a tape for users. `descent` sums a tape's gradients over batches of rows and applies an update. Nothing
-here knows a derivative: a gradient arrives as one more graph.
+`program` is what `compile` returns, and `engines` runs it. Nothing here knows a derivative: the ops' own rules
+are run on statements, as they are on numbers.
 """

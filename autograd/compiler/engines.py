@@ -15,12 +15,12 @@ from autograd.compiler.capture.session import Session
 from autograd.compiler.ir.listing import listing
 from autograd.compiler.ir.running import Failed, Interpreted, Stopped
 from autograd.compiler.ir.statements import Block, Doubt, flattened, unflattened
-from autograd.compiler.native.loops.frames import Kernel
+from autograd.compiler.llvm.loops.frames import Kernel
 from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.arguments import ROWS, used_as_indices
 from autograd.compiler.passes.sharing import cost
 from autograd.compiler.signature import Signature
-from autograd.compiler.tape import Captures
+from autograd.compiler.tape.instructions import Captures
 from autograd.compiler.threads import get_threads, in_parallel
 from autograd.support import recording
 from autograd.support.forks import fork_safe_lock

@@ -13,11 +13,11 @@ import numpy as np
 
 from autograd.compiler.capture.session import Session
 from autograd.compiler.ir.placing import Placed, out_of_reach
-from autograd.compiler.lowering import Lowering
-from autograd.compiler.runners import call_maker, map_rows
 from autograd.compiler.signature import Signature
-from autograd.compiler.tape import listing
-from autograd.compiler.tracing import check_outputs
+from autograd.compiler.tape.instructions import listing
+from autograd.compiler.tape.lowering import Lowering
+from autograd.compiler.tape.runners import call_maker, map_rows
+from autograd.compiler.tape.tracing import check_outputs
 from autograd.functions.selection import index_check
 from autograd.weights import Array
 

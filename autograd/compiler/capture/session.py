@@ -23,7 +23,7 @@ from autograd.compiler.ir.placing import Placed, Placer
 from autograd.compiler.ir.statements import MOST, Block, Buffer, Failure, Statement, effects
 from autograd.compiler.passes.activity import depending_on
 from autograd.compiler.passes.sharing import cost
-from autograd.compiler.tape import Captures
+from autograd.compiler.tape.instructions import Captures
 from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.functions.selection import TAKE, index_check

@@ -9,8 +9,8 @@ import pytest
 from mpmath import mp
 
 import autograd
-from autograd.compiler.native import elementary, target
-from autograd.compiler.native.ir import Module
+from autograd.compiler.llvm import elementary, target
+from autograd.compiler.llvm.ir import Module
 from autograd.core.ops import OPS
 from tests.autograd.op_table import ROWS
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
-from autograd.compiler.native.loops import parts
+from autograd.compiler.llvm.loops import parts
 from autograd.compiler.passes import spreading
 
 X = np.random.default_rng(0).uniform(-1, 1, 40)

@@ -3,8 +3,8 @@ import pytest
 
 import autograd as ag
 import nn
-from autograd.compiler import lowering
 from autograd.compiler.capture import loops
+from autograd.compiler.tape import lowering
 
 rng = np.random.default_rng(0)
 TIMES, MATRIX = rng.uniform(0, 3, 40).round(1), rng.normal(size=(30, 40))

@@ -7,8 +7,8 @@ import pytest
 
 import autograd
 import nn
-from autograd.compiler.native import target
-from autograd.compiler.native.target import Target
+from autograd.compiler.llvm import target
+from autograd.compiler.llvm.target import Target
 from tests.nn.test_fit import Recurrent, adam, data, same_as_eager
 
 llvm = pytest.importorskip("llvmlite.binding")

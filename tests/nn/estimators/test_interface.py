@@ -109,7 +109,7 @@ def test_fits_on_threads_agree_and_give_blas_its_threads_back():
 @pytest.mark.parametrize(("estimator", "grid"), GRIDS, ids=[type(model).__name__ for model, _ in GRIDS])
 def test_a_grid_search_compiles_nothing_twice(estimator, grid, monkeypatch):
     pytest.importorskip("llvmlite")
-    from autograd.compiler.native.ir import Module
+    from autograd.compiler.llvm.ir import Module
 
     X, y = overlapping(401)
     clone(estimator).fit(X, y).predict(X)

@@ -21,8 +21,8 @@ import numpy as np
 import autograd as ag
 from autograd.compiler import engines
 from autograd.compiler.capture import loops
-from autograd.compiler.native import target
-from autograd.compiler.native.loops import flow, memory, parts, stencils
+from autograd.compiler.llvm import target
+from autograd.compiler.llvm.loops import flow, memory, parts, stencils
 from autograd.compiler.passes import derivatives, fusing, history, spreading
 from tests.autograd.compiler.fuzzing import helpers
 from tests.autograd.compiler.fuzzing.writing import LARGEST_PICK, LENGTHS, PICKS, Writer

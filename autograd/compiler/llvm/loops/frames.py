@@ -1,0 +1,142 @@
+"""Running a program's machine code, and answering what it asks of Python: memory, threads, and a look for Ctrl-C."""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd.compiler.ir.running import KEPT_BYTES, Failed, Stopped, require_room
+from autograd.compiler.ir.statements import Block, Statement, walk
+from autograd.compiler.llvm import target
+from autograd.compiler.llvm.ir import Module
+from autograd.compiler.llvm.loops import flow, parts
+from autograd.compiler.llvm.target import address, aligned
+from autograd.compiler.threads import get_threads, in_parallel
+from autograd.weights import Array
+
+_PYTHON = {
+    parts.SAVE: "PyEval_SaveThread",
+    parts.RESTORE: "PyEval_RestoreThread",
+    parts.CALL: "PyObject_CallNoArgs",
+    parts.RELEASE: "Py_DecRef",
+}
+
+
+class _Main(ctypes._CFuncPtr):  # type: ignore[name-defined, misc]
+    """It is called with the GIL, and ctypes raises the exception that it leaves behind."""
+
+    _flags_ = ctypes._FUNCFLAG_CDECL | ctypes._FUNCFLAG_PYTHONAPI  # type: ignore[attr-defined]
+    _restype_ = ctypes.c_int
+
+
+class Kernel:
+    def __init__(self, program: Block, dtype: np.dtype[Any], rows: Statement | None) -> None:
+        module = Module(target.host(), dtype)
+        layout = parts.Layout(program, module.lanes, rows)
+        self.failures, self.dtype = flow.write(module, layout), dtype
+        self.main = module.load(calling=_Main, optimise=True)
+        self.size = layout.size
+        self.given = {key: entry for key, entry in layout.entries.items() if type(key) is tuple}
+        self.tables = {
+            layout.entries[s]: np.ascontiguousarray(
+                s.detail.constants, dtype if s.detail.holds is float else s.detail.holds
+            )
+            for s in walk(program)
+            if s.op == "alloc" and s.detail.constants is not None and s in layout.entries
+        }
+
+    def frame(self) -> Frame:
+        return Frame(self)
+
+
+class Frame:
+    """The memory for one run at a time."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel, self.array = kernel, aligned(kernel.size, np.int64)
+        self.entries, self.pointer = self.array.data, ctypes.c_void_p(address(self.array))
+        self.buffers: dict[int, Array] = {}
+        self.is_stopped: Callable[[], object] = bool
+        self._helpers: list[Frame] = []
+        self._bound: dict[int, Array] = {}
+        answer = weakref.WeakMethod(self._answer)  # a cycle would keep a large history until the collector runs
+        self._callback = lambda: answer()()  # type: ignore[misc]
+        self.entries[parts.CALLBACK], self.entries[parts.FUEL] = id(self._callback), flow.FULL_TANK
+        for entry, name in _PYTHON.items():
+            self.entries[entry] = ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
+        for entry, table in kernel.tables.items():
+            self.entries[entry] = address(table)
+
+    def bind(self, key: Any, array: Array) -> None:
+        """The caller keeps the array alive until the run is over."""
+        if key in self.kernel.given:
+            self.entries[self.kernel.given[key]] = address(array)
+
+    def run(self) -> None:
+        try:
+            status = self.kernel.main(self.pointer, self.pointer, 0)
+        finally:
+            if self.buffers or self._helpers:
+                self._release()
+        if status:
+            raise self._failure(status)
+
+    def _failure(self, status: int) -> Failed:
+        failure, kind = self.kernel.failures[status - 1]
+        shown = self.array[parts.SHOWN : parts.SHOWN + 1].view(self.kernel.dtype if kind is float else kind)[0]
+        return Failed(failure, shown, self.entries[parts.ROW])
+
+    def _release(self) -> None:
+        frames = [self, *self._helpers]
+        if sum(buffer.size for frame in frames for buffer in frame.buffers.values()) > KEPT_BYTES:
+            for frame in frames:
+                for entry in frame.buffers:
+                    frame.entries[entry + parts.CAPACITY] = 0
+                frame.buffers.clear()
+
+    def _answer(self) -> None:
+        """Python runs its signal handlers on the way in, so a poll has nothing else to do."""
+        request, subject = self.entries[parts.REQUEST], self.entries[parts.SUBJECT]
+        if self.is_stopped():
+            raise Stopped
+        if request == parts.RESERVE:
+            self._reserve(subject, self.entries[parts.AMOUNT])
+        elif request == parts.SPREAD:
+            self._spread(subject)
+
+    def _reserve(self, entry: int, size: int) -> None:
+        old = self.buffers.get(entry, np.empty(0, np.uint8))
+        room = require_room(size, sum(buffer.size for buffer in self.buffers.values()) - old.size)
+        new = aligned(min(max(size, 2 * old.size), room) + 64, np.uint8, np.empty)
+        new[: old.size] = old
+        self.buffers[entry] = new
+        self.entries[entry + parts.POINTER] = address(new)
+        self.entries[entry + parts.CAPACITY] = new.size
+
+    def _spread(self, part: int) -> None:
+        threads, failed, interrupted = get_threads(), list[tuple[int, Failed]](), list[bool]()
+        self._helpers += [Frame(self.kernel) for _ in range(threads - len(self._helpers))]
+
+        def work(thread: int) -> None:
+            frame = self._helpers[thread]
+            entries = frame.entries
+            frame.is_stopped = lambda: interrupted or any(first < entries[parts.PART] for first, _ in failed)
+            try:
+                if status := self.kernel.main(frame.pointer, self.pointer, part):
+                    failed.append((entries[parts.PART], frame._failure(status)))
+            except Stopped:
+                pass
+            except BaseException:
+                interrupted.append(True)
+                raise
+
+        try:
+            in_parallel(work, threads, stop=lambda: interrupted.append(True))
+        finally:
+            interrupted.append(True)
+        if failed:
+            raise min(failed, key=lambda pair: pair[0])[1]
