@@ -125,7 +125,7 @@ def notes(results):
             )
     small, large = (finalists(results, row)[0] for row in ROWS if row.kind == "build")
     if small and large:
-        lines.append(f"Ten times the ops take {ratio(small, large):.1f} times as long to record and compile.")
+        lines.append(f"Ten times the steps take {ratio(small, large):.1f} times as long to record and compile.")
     return "\n".join(f"- {line}" for line in lines)
 
 

@@ -147,8 +147,8 @@ ROWS = [
         for bits, net in WIDE.items()
     ),
     _network("predict", "batch", "784-128-10, 64 rows, float32", replace(WIDE[32], steps=1), 1),
-    _build("30k", "oscillator, 30,000 ops", 1000),
-    _build("300k", "oscillator, 300,000 ops", 10_000),
+    _build("1k", "oscillator, 1,000 steps", 1000),
+    _build("10k", "oscillator, 10,000 steps", 10_000),
     _process("process", "import, fit the small digits, predict", "file", 2),
     _process("process-sklearn", "the same, with scikit-learn's `load_digits`", "sklearn", None),
 ]

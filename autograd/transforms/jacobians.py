@@ -35,6 +35,7 @@ def refuse_edits(nodes: list[Node], since: int) -> None:
                 )
 
 
+@recording.own_work
 def jacobian_rows(
     outputs: list[Value], inputs: list[Value], nodes: list[Node], since: int, graph: bool
 ) -> list[list[Any]]:

@@ -79,7 +79,7 @@ class Run:
 
         self._fresh = [x for values in fresh for x in values]
         self._outputs = [x if isinstance(x, Value) else make_node(COPY, (x,)) for a in self.results for x in a.flat]
-        self._nodes = topological_order(dict.fromkeys(self._outputs), self.since)
+        self._nodes = recording.own_work(topological_order)(dict.fromkeys(self._outputs), self.since)
         self.refuse_bypass(originals, self.inputs, fresh)
         self.keeps_graph = self.keeps_graph or (bool(self._nodes) and self._nodes[0]._order < self.since)
         if self.keeps_graph and thread.recording is None:  # a recording has refused any edit already

@@ -36,6 +36,15 @@ _CYTHON = {"cython_function_or_method", "fused_cython_function"}  # types that n
 _OURS = ("autograd", "nn")
 _OTHERS = {"numpy", "scipy", "pandas", "sklearn", "matplotlib", "torch", "jax", "IPython", "tqdm", "_pytest"}
 _LIBRARIES = (sys.stdlib_module_names - {"__main__"}) | _OTHERS | set(_OURS)
+_CHECK = """
+def check():
+    try:
+        if {}:
+            return
+    except ValueError:  # a cell has been emptied
+        pass
+    look_closely()
+"""
 
 
 def package_of(thing: Any) -> str:
@@ -372,22 +381,20 @@ class Guards:
             "{}({}, {}) is {}".format(*named(x.get, key, ABSENT, was)) for x, key, was, _ in self._entries.values()
         ]
         tests += [
-            "getattr({}, {}, {}) is {}".format(*named(x, key, ABSENT, was))
+            "{}.{key} is {}".format(*named(x, was), key=key)
+            if key in ("__code__", "cell_contents")
+            else "getattr({}, {}, {}) is {}".format(*named(x, key, ABSENT, was))
             for x, key, was, _ in self._attributes.values()
         ]
         tests += ["{}()".format(*named(test)) for test, _ in self._tests]
-        is_as_it_was = eval(f"lambda: {' and '.join(tests) or 'True'}", things)  # five times quicker than a loop
 
-        def check() -> None:
-            try:
-                if is_as_it_was():
-                    return
-            except ValueError:  # a cell has been emptied
-                pass
+        def look_closely() -> None:
             if (name := self.changed()) is not None:
                 raise TraceError(
                     f"{name} has changed since the function was compiled, and the program holds what it was then. "
                     "Compile the function again. For a number that changes, pass it as an argument or make it a Value."
                 )
 
-        return check if self else None
+        things["look_closely"] = look_closely
+        exec(_CHECK.format(" and ".join(tests) or "True"), things)  # five times quicker than a loop
+        return things["check"] if self else None

@@ -17,9 +17,9 @@ def spell(f: Function, name: str, lanes: int, *registers: str, inline: bool = Tr
 
     Comparisons, logic and `where` work on i1, and are the caller's to write. So is an op whose record has a `spelling`.
     """
-    x = Floats(f, lanes, registers[0])
     if name in ARITHMETIC:
-        return f.pure(f"{ARITHMETIC[name]} {x.type()} {', '.join(registers)}")
+        return f.pure(f"{ARITHMETIC[name]} {f.module.type(lanes)} {', '.join(registers)}")
+    x = Floats(f, lanes, registers[0])
     if name in INTRINSICS:
         return f.intrinsic(INTRINSICS[name], lanes, *registers)
     if name == "neg":

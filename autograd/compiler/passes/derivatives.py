@@ -57,8 +57,7 @@ class _Derivative:
         self.outer = [x for x in used if x in self.active and x not in inner]
 
     def write(self) -> None:
-        has_history = any(s.op in LOOPS and s in self.active and not sharing(s) for s in walk(self.region))
-        is_cheaper = self.inputs <= self.outputs * (4 if has_history else 1)
+        is_cheaper = self.inputs <= self.outputs * (4 if self._needs_history(self.region) else 1)
         if self.careful:  # the modes can differ between NaN and infinity, so choose as eager code does
             is_cheaper = self.outputs > 2 * self.inputs
         if is_cheaper and self.inputs <= _AT_ONCE:
@@ -69,6 +68,15 @@ class _Derivative:
             self._reverse()
         if not self.careful:
             self._doubt()
+
+    def _needs_history(self, statements: list[Statement]) -> bool:
+        """A decomposition needs next to none, since it writes each entry once."""
+        for s in filter(self.active.__contains__, statements):
+            if s.op in LOOPS and any(x.detail.is_written_once and x.block is s.block for x in effects([s])[1]):
+                continue
+            if (s.op in LOOPS and not sharing(s)) or any(map(self._needs_history, s.bodies)):
+                return True
+        return False
 
     def _is_repeatable(self) -> bool:
         return effects(self.region)[1] - set(walk(self.region)) <= {self.result}

@@ -20,7 +20,7 @@ from autograd.weights import Array
 
 
 class InterpretedCall:
-    """What `native.calls.Call` offers, in NumPy."""
+    """What `code.calls.Call` offers, in NumPy."""
 
     def __init__(self, tape: Tape, dtype: np.dtype[Any]) -> None:
         self._tape, self._sources = tape, [np.empty((1, 0), dtype)]
