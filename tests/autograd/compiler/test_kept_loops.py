@@ -272,3 +272,16 @@ def test_narrow_integers_raise_where_numpy_would_wrap_them_round():
         lambda i: len(range(image[i, 3])) + X[image[i, 0] % 40],
     ):
         same_as_eager(total(fits), [1.0])
+
+
+def test_a_gradient_is_read_before_a_masked_store_clears_it():
+    def f(x, data, k):
+        kept = ag.zeros(33)
+        for i in range(33):
+            for j in range(17):
+                if x[j] - kept[i] > 0.3 and data[i] < 0.8:
+                    continue
+                kept[i] = x[j]
+        return kept[int(k)]
+
+    same_as_eager(ag.grad(f), [X[:17], X[:33], 7], [X[20:37], X[:33], 32])

@@ -271,7 +271,9 @@ class _Entries:
             f"masked.{name}.{code.suffix(self.element, self.width)}.{'p0' if where[0] == 'ptr' else f'v{self.width}p0'}"
         )
         if value is None:
-            return code.call(name, self.kind, where, ("i32", str(self.align)), mask, (self.kind, "zeroinitializer"))
+            loaded = code.call(name, self.kind, where, ("i32", str(self.align)), mask, (self.kind, "zeroinitializer"))
+            # Otherwise LLVM 22 merges the load into a later `select` by the same mask, even past a store.
+            return self.f.value(f"freeze {self.kind} {loaded}")
         return code.call(name, "void", (self.kind, value), where, ("i32", str(self.align)), mask)
 
 
