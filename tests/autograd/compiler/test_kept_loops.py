@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import autograd as ag
+from autograd.compiler.capture import loops
 from autograd.compiler.llvm.loops import parts
 from autograd.compiler.passes import spreading
 
@@ -274,14 +275,16 @@ def test_narrow_integers_raise_where_numpy_would_wrap_them_round():
         same_as_eager(total(fits), [1.0])
 
 
-def test_a_gradient_is_read_before_a_masked_store_clears_it():
+def test_a_gradient_is_read_before_a_masked_store_clears_it(monkeypatch):
     def f(x, data, k):
         kept = ag.zeros(33)
         for i in range(33):
-            for j in range(17):
-                if x[j] - kept[i] > 0.3 and data[i] < 0.8:
+            for j in reversed(range(5)):
+                if -0.5 * x[16 - j] - kept[i] >= 0.3 and data[i] <= 0.8:
                     continue
-                kept[i] = x[j]
+                kept[i] = x[j - 6]
+            kept[i] += 0.2 * data[i]
         return kept[int(k)]
 
-    same_as_eager(ag.grad(f), [X[:17], X[:33], 7], [X[20:37], X[:33], 32])
+    monkeypatch.setattr(loops, "_SHORT", 0)
+    same_as_eager(ag.grad(f), *([X[:17], X[:33], k] for k in (7, 20, 32)))
