@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from autograd import linalg
+from autograd import random as random  # not in __all__: `import *` would hide Python's own
 from autograd.arrays import methods as _methods  # noqa: F401
 from autograd.arrays.interface import array, zeros
 from autograd.arrays.trees import numbers
@@ -183,4 +184,4 @@ __all__ = [
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "random"]

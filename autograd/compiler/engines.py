@@ -12,6 +12,7 @@ import numpy as np
 
 from autograd.compiler.backend import NoMachineCode, has_llvm
 from autograd.compiler.capture.session import Session
+from autograd.compiler.ir.draws import DRAWS, USED, has_draws, on_the_global_stream
 from autograd.compiler.ir.listing import listing
 from autograd.compiler.ir.running import Failed, Interpreted, Stopped
 from autograd.compiler.ir.statements import Block, Doubt, flattened, unflattened
@@ -24,6 +25,7 @@ from autograd.compiler.tape.instructions import Captures
 from autograd.compiler.threads import get_threads, in_parallel
 from autograd.support import recording
 from autograd.support.forks import fork_safe_lock
+from autograd.support.streams import fresh_key
 from autograd.weights import Array
 
 _COPIED = 2048  # an array of no more numbers is copied to a fixed place, which is quicker than finding its address
@@ -39,6 +41,7 @@ class LoopEngine:
         self.sizes = [
             len(x) if isinstance(x, list) else getattr(x, "size", 0) for x in session.outputs
         ]  # 0 for a number
+        session.store_words_used()
         recorded = pipeline.tidied(session.top.block)
         readable = pipeline.differentiated(recorded, session.new_placer, careful=False)
         self._forms = {False: pipeline.spelled(readable, session.new_placer)}
@@ -48,6 +51,7 @@ class LoopEngine:
 
     def _start(self) -> None:
         self._indices = used_as_indices(self._forms[False])
+        self.draws = has_draws(self._forms[False])
         self._kernels: dict[Key, Any] = {}
         self._idle: dict[Key, list[Any]] = {}
         self._lock = fork_safe_lock()
@@ -73,7 +77,7 @@ class LoopEngine:
         }
         given |= {("output", i): (f"out{i + 1}", not size) for i, size in enumerate(self.sizes)}
         given |= {("capture", i): (f"W{i}" if i else "captured", False) for i in range(len(self.captures.matrices) + 1)}
-        return listing(program, given)
+        return listing(program, given | {DRAWS: ("stream", False), USED: ("words_used", True)})
 
     def _form(self, careful: bool) -> Block:
         with self._lock:
@@ -138,6 +142,8 @@ class LoopEngine:
             self._form(True)  # which may capture more
             run(True, whole, bound + _keyed(captures, dtype))
 
+        start = on_the_global_stream(run, fixed) if self.draws else run
+
         def caller(args: tuple[Any, ...]) -> Any:
             if len(args) != len(slots):
                 raise signature.wrong_count(args)
@@ -158,10 +164,10 @@ class LoopEngine:
                 else:
                     slot[...] = x
             if not large:
-                run(False, whole, bound)
+                start(False, whole, bound)
                 return build([read() for read in readers])
             made = {i: np.empty(size, dtype) for i, size in large}
-            run(False, whole, bound + [(("output", i), x) for i, x in made.items()])
+            start(False, whole, bound + [(("output", i), x) for i, x in made.items()])
             return build([made[i] if read is None else read() for i, read in enumerate(readers)])
 
         return caller
@@ -178,16 +184,18 @@ class LoopEngine:
         length = min(max(_BLOCK_COST // (cost(self._forms[False]) + 1), 1), _MOST_ROWS)
         length += -length % 32 if length > 4 else 0
         starts, failures, stopped = iter(range(0, rows, length)), list[tuple[int, Failed]](), list[bool]()
+        stream = fresh_key() if self.draws else 0
         if rows:
             self._kernel((False, whole, mapped))
 
         def run(careful: bool, start: int, stop: int) -> Failed | None:
             key = careful, whole, mapped
             idle, count = self._idle.setdefault(key, []), np.array([stop - start])
+            first = np.array([stream, start])
             frame = next(iter(_popped(idle)), None) or self._kernel(key).frame()
             frame.is_stopped = lambda: stopped or any(row < start for row, _ in failures)
             sources = _keyed(self.captures, self.signature.dtype)
-            for name, x in (*given.items(), *sources, (ROWS, count)):
+            for name, x in (*given.items(), *sources, (ROWS, count), (DRAWS, first)):
                 frame.bind(name, x[start:stop] if name in mapped or name[0] == "output" else x)
             try:
                 frame.run()

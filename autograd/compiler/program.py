@@ -93,8 +93,8 @@ class Program:
         return map_tree(lambda output: output and output.rows(outputs), self._structure)
 
     def _refuse_while_recording(self) -> None:
-        if self._engine.captures:
-            problem = "A program that reads Values or weights was called"
+        if self._engine.captures or self._engine.draws:
+            problem = "A program that reads Values or weights, or draws random numbers, was called"
             recording.refuse(problem, "Its result would be frozen. Call the Python function instead.")
 
     def __str__(self) -> str:

@@ -23,6 +23,8 @@ from autograd.weights import Array
 
 
 class TapeEngine:
+    draws = False
+
     def __init__(self, session: Session, signature: Signature) -> None:
         lowering = Lowering(session.inputs)
         lowering.lower([*session.outputs, *(condition for condition, _, _ in session.checks)])

@@ -24,10 +24,10 @@ _held = [threading.RLock()]  # the first guards the list
 _taken = threading.local()
 
 
-def in_child(reset: Callable[[], object]) -> None:
-    """Call `reset` in the child after each fork."""
+def in_child(reset: Callable[[], object], prepare: Callable[[], object] = bool) -> None:
+    """Call `reset` in the child after each fork, and `prepare` in the forking thread before it."""
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=reset)
+        os.register_at_fork(before=prepare, after_in_child=reset)
 
 
 def fork_safe_lock() -> threading.RLock:

@@ -41,6 +41,15 @@ class Recording:
     ops: int = 0
     since: int = field(default_factory=now)
     is_at_own_work: bool = False
+    digits = 53  # binary ones, in a float of the program
+
+    def draws_from_here(self) -> Callable[[Callable[[], Any]], Any]:
+        """What runs a function later, with the random numbers that it would get now, and uses none up."""
+        return lambda run: run()
+
+    def random_word(self) -> Any:
+        """The next word of the program's stream, as a recorded whole number."""
+        raise trace_error("A random number was drawn", "Draw outside, and pass the numbers in.")
 
     def zeros(self, shape: tuple[int, ...], kind: type) -> Any:
         """The recording's own array of zeros, or None for an ordinary array of Values."""

@@ -52,6 +52,7 @@ def vjp(f: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     (30.0, 20.0)
     """
     positions = range(len(primals))
+    with_the_same_draws = (recording.this_thread.recording or recording.Recording()).draws_from_here()
     run = Run(f, primals, {}, positions, has_aux, derives=False)
     if run.has_statements:
         points = run.by_position([x.copy() if x.shape else x[()] for x in run.inputs])
@@ -66,7 +67,8 @@ def vjp(f: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
             return sum(np.sum(_as_array(y, name) * u) for (name, y), u in zip(outputs, upstream, strict=True))
 
         require_unchanged()
-        return Run(weighted, list(points.values()), {}, positions, False).jacobians()[0]
+        again: Run = with_the_same_draws(lambda: Run(weighted, list(points.values()), {}, positions, False))
+        return again.jacobians()[0]
 
     def pull_back(cotangent: Any) -> tuple[Any, ...]:
         upstream = _arrays_like(cotangent, run.form, run.results, "cotangent")

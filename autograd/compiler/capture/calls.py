@@ -34,6 +34,7 @@ from autograd.compiler.capture.state import current, variables_of
 from autograd.core.ops import Op
 from autograd.core.value import Value
 from autograd.functions.primitives import Primitive
+from autograd.support import streams
 from autograd.support.recording import trace_error
 
 Function = Callable[..., Any]
@@ -421,7 +422,7 @@ def handed_over(x: Any, is_leaving: bool = False) -> Any:
 
 
 def _global_draws() -> object:
-    return random.getstate(), pickle.dumps(np.random.get_state(legacy=False))
+    return random.getstate(), pickle.dumps(np.random.get_state(legacy=False)), streams.position()
 
 
 def unseen(f: Function, /, *args: Any, **options: Any) -> Any:

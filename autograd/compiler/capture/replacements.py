@@ -245,7 +245,8 @@ def _seeded(make: Function) -> Function:
 def refuse_draw() -> None:
     raise trace_error(
         "A random number was drawn",
-        "The program would reuse that one draw. Draw outside, and pass the numbers in as an argument.",
+        "The program would reuse that one draw. Draw outside, and pass the numbers in as an argument, or call "
+        "autograd.random.uniform() or normal() from the thread that compiles: they are fresh at each call.",
     )
 
 

@@ -12,13 +12,16 @@ import numpy as np
 from autograd.arrays.trees import as_scalars, branches, like, map_tree, unflatten
 from autograd.compiler.capture import arrays, calls
 from autograd.compiler.capture.arrays import SMALL, StoredArray, owner_of
+from autograd.compiler.capture.branches import looked_at
 from autograd.compiler.capture.buffers import Numbers
 from autograd.compiler.capture.control import reason_in
 from autograd.compiler.capture.derivatives import Derivation, Entry, as_argument, as_array, entries, flat_buffer
+from autograd.compiler.capture.numbers import offset, operand_of, recorded
 from autograd.compiler.capture.objects import items_of, stored_list
 from autograd.compiler.capture.sequences import exported
-from autograd.compiler.capture.state import Region, Site, State
+from autograd.compiler.capture.state import Place, Region, Site, State
 from autograd.compiler.capture.unifying import mirror
+from autograd.compiler.ir.draws import DRAWS, USED
 from autograd.compiler.ir.placing import Placed, Placer
 from autograd.compiler.ir.statements import MOST, Block, Buffer, Failure, Statement, effects
 from autograd.compiler.passes.activity import depending_on
@@ -60,6 +63,9 @@ class Session(State):
         self.structure: Any = None
         self._reached: set[int] = set()  # by other threads: the ids of nodes that do not depend on the inputs
         self.refusal: TraceError | None = None  # one that another thread met
+        self.digits = np.finfo(dtype).nmant + 1
+        self._stream: Statement | None = None
+        self._words = Place({"drawn": 0}, "drawn", "drawn")  # loops and branches carry it like any other whole number
         self.new_placer(self.top.block)
 
     def new_placer(self, program: Block, kind: type[Placer] = Placer) -> Placer:
@@ -136,6 +142,34 @@ class Session(State):
                     Failure(ValueError, message, shown is not None),
                     self.placer.place(0 if shown is None else shown),
                 )
+
+    def random_word(self) -> Any:
+        if self.is_in_a_pass:
+            raise trace_error("A primitive drew a random number", "Draw outside it, and pass the number in.")
+        self._stream = self._stream or _given(self.top.block, DRAWS, 2, int)
+        placer, used = self.placer, looked_at(self._words.get())
+        self.write(self._words, offset(used, (1, 1)))
+        key, first = placer.load(self._stream, 0), placer.load(self._stream, 1)
+        return recorded(placer.apply("draw", key, placer.apply("+", first, operand_of(used))))
+
+    def draws_from_here(self) -> Callable[[Callable[[], Any]], Any]:
+        start = looked_at(self._words.get())
+
+        def rewound(run: Callable[[], T]) -> T:
+            if self._stream is None:
+                return run()
+            later = looked_at(self._words.get())
+            self.write(self._words, start)
+            result = run()
+            self.write(self._words, later)
+            return result
+
+        return rewound
+
+    def store_words_used(self) -> None:
+        """End the program by saying how far it has got in its stream, if it has one."""
+        if self._stream is not None:
+            self.placer.store(self.placer.alloc(1, int, given=USED, is_output=True), 0, operand_of(self._words.get()))
 
     def present(self, x: Any) -> Any:
         self.guards.everything(x)
@@ -275,8 +309,8 @@ def _is_long_row(x: Any) -> bool:
     return type(x) in (list, tuple) and len(x) >= 16 and all(isinstance(item, (Value, float)) for item in x)
 
 
-def _given(program: Block, key: tuple[str, int], size: int) -> Statement:
-    program.insert(0, buffer := Statement("alloc", (size,), None, program, Buffer(given=key)))
+def _given(program: Block, key: tuple[str, int], size: int, holds: type = float) -> Statement:
+    program.insert(0, buffer := Statement("alloc", (size,), None, program, Buffer(holds, given=key)))
     return buffer
 
 

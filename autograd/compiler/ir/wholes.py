@@ -12,6 +12,7 @@ from itertools import product
 from typing import Any
 
 from autograd.compiler.ir.statements import LEAST, MOST, Operand, Statement
+from autograd.support.streams import word
 
 Range = tuple[int, int]
 
@@ -38,6 +39,7 @@ OPS: dict[str, tuple[Callable[..., Any], type]] = {
     "int": (lambda x: int(x) if math.isfinite(x) else 0, int),
     "is whole": (lambda x, limit: abs(x) <= limit and x == int(x), bool),
     "float": (float, float),
+    "draw": (word, int),
 }
 
 

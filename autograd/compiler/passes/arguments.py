@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from autograd.compiler.ir.builder import Builder
+from autograd.compiler.ir.draws import DRAWS, USED, row_key
 from autograd.compiler.ir.statements import ACCESSES, Block, Loop, Operand, Statement, walk
 from autograd.compiler.passes.copying import Copier
 
@@ -42,6 +43,8 @@ class _Fitter(Copier):
             and s.args[0].op == "load"
         ):
             return args[0].args[0] if s.op == "int" else True
+        if s.op in ACCESSES and args[0].detail.given in (DRAWS, USED):
+            return self._in_a_row(s, *args) if self.mapped else super().copy(s, *args)
         if s.op in ACCESSES and (buffer := args[0]).detail.given is not None:
             index = args[1]
             if buffer.detail.given in self.mapped or (self.mapped and buffer.detail.is_output):
@@ -50,6 +53,13 @@ class _Fitter(Copier):
                 return builder.convert(builder.load(buffer, index), float)
             args = (buffer, index, args[2])
         return super().copy(s, *args)
+
+    def _in_a_row(self, s: Statement, buffer: Statement, index: Operand, *_: Operand) -> Operand:
+        """Here `DRAWS` holds the key of the whole `map`, and the number of the first row that this run takes."""
+        if s.op != "load" or index == 1:
+            return 0
+        builder = self.builder
+        return row_key(builder, builder.load(buffer, 0), builder.apply("+", builder.load(buffer, 1), self.row))
 
 
 def fitted(program: Block, whole: Collection[object], mapped: Collection[object]) -> Block:

@@ -116,5 +116,5 @@ def _require_checkable(results: list[Value], again: list[Value]) -> None:
     if numbers(results) != numbers(again):
         raise ValueError(
             "gradcheck needs a function that repeats itself, but two calls gave different results. "
-            "Draw any random numbers outside it."
+            "Draw any random numbers outside it, or call autograd.random.seed(0) at its start."
         )

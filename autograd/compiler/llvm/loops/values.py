@@ -10,6 +10,7 @@ from autograd.compiler.llvm.ir import Function
 from autograd.compiler.llvm.loops.lanes import Lanes
 from autograd.compiler.llvm.loops.parts import Layout, Part
 from autograd.compiler.llvm.spelling import COMPARISONS, LOGIC, spell
+from autograd.support.streams import ROUNDS, STEP
 
 _WHOLE = {"+": "add", "-": "sub", "*": "mul", "&": "and", "|": "or", "^": "xor", ">>": "ashr", "<<": "shl"}
 _WHOLE_COMPARISONS = {"<": "slt", "<=": "sle", ">": "sgt", ">=": "sge", "equal": "eq"}
@@ -163,6 +164,13 @@ class Values:
             return f.pure(f"sitofp {whole} {a} to {real}")
         if s.op == "int":
             return f.pure(f"freeze {whole} {f.pure(f'fptosi {real} {a} to {whole}')}")
+        if s.op == "draw":
+            z = f.pure(f"add {whole} {b}, {self.literal(1, width)}")
+            z = f.pure(f"add {whole} {a}, {f.pure(f'mul {whole} {z}, {self.literal(STEP, width)}')}")
+            for shift, factor in ROUNDS:
+                z = f.pure(f"xor {whole} {z}, {f.pure(f'lshr {whole} {z}, {self.literal(shift, width)}')}")
+                z = f.pure(f"mul {whole} {z}, {self.literal(factor, width)}")
+            return z
         if s.op == "is whole":
             is_small = f.pure(f"fcmp ole {real} {f.intrinsic('fabs', width, a)}, {b}")
             is_level = f.pure(f"fcmp oeq {real} {f.intrinsic('trunc', width, a)}, {a}")
