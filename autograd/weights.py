@@ -99,6 +99,14 @@ class Weights(Node):
             weight = self._views[index] = Weight(self, index)
         return weight
 
+    def values(self, rows: Any = slice(None)) -> Any:
+        """A row, or a slice of them, as an array to compute with. A program reads it in place."""
+        if memory := recording.memory():
+            return memory.matrix(self)[rows]
+        chosen, width = range(len(self.array))[rows], self.array.shape[1]
+        indices = np.add.outer(np.multiply(chosen, width), range(width))
+        return np.fromiter(map(self.view, indices.ravel().tolist()), object, indices.size).reshape(indices.shape)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Weights, (self.array, self._grad if self._grad.any() else None, self._version)
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import autograd
 from autograd import Value
-from autograd.functions.elementary import RELU, SIGMOID, SOFTPLUS, TANH
+from autograd.arrays.interface import run
+from autograd.core.ops import EXP
+from autograd.functions.elementary import LOG1P, RELU, SIGMOID, SOFTPLUS, TANH
 from autograd.functions.named import named
-from autograd.functions.reductions import SOFTMAX
+from autograd.functions.reductions import SOFTMAX, STOP_GRADIENT
 from autograd.support import recording
 from autograd.support.conditions import OR
-from nn.rows import one_example
+from autograd.support.recording import scalar_loops, takes_stored
+from autograd.support.selected import WHERE
+from nn.looping import is_for_loops
+from nn.rows import one_vector
 
 Activation = str | Callable[[Value], Any] | None
 
@@ -47,20 +52,57 @@ def scores_and_log_total(logits: list[Any]) -> tuple[list[Any], Any]:
     return scores, autograd.log1p(autograd.dot([autograd.exp(z) for z in scores], others) - tie)
 
 
-def softmax(logits: Iterable[Any]) -> list[Any]:
+@scalar_loops
+def largest(logits: Any) -> Any:
+    """The top logit, with no gradient."""
+    top = -math.inf
+    for z in logits:
+        top = WHERE(z > top, STOP_GRADIENT(z), top)
+    return top
+
+
+@scalar_loops
+def _softmax_in_loops(logits: Any) -> list[Any]:
+    shift = largest(logits)
+    terms = [EXP(z - shift) for z in logits]
+    total = sum(terms)
+    return [SOFTMAX(term, total) for term in terms]
+
+
+@scalar_loops
+def log_softmax_in_loops(logits: Any) -> list[Any]:
+    """It keeps the digits in the way of `scores_and_log_total`."""
+    top, place = largest(logits), 0
+    for i, z in enumerate(logits):
+        if z == top:
+            place = i
+    shift = logits[place]
+    scores = [(z - shift) * (i != place) for i, z in enumerate(logits)]
+    log_total = LOG1P(sum(EXP(z) * (i != place) for i, z in enumerate(scores)))
+    return [z - log_total for z in scores]
+
+
+@takes_stored
+def softmax(logits: Any) -> list[Any]:
     """The probabilities exp(zᵢ) / Σ exp(zⱼ) for one example."""
-    logits = one_example(logits, "softmax")
+    logits = one_vector(logits, "softmax", any_length=True)
+    if (memory := recording.memory()) and is_for_loops(logits):
+        memory.note_origin(shares := run(_softmax_in_loops, logits), "softmax")
+        return shares  # type: ignore[no-any-return]
     shift = autograd.stop_gradient(autograd.maximum(logits))  # it changes no probability, and exp cannot overflow
     terms = [autograd.exp(z - shift) for z in logits]
     total = autograd.sum(terms)
-    return named("softmax", [SOFTMAX(term, total) for term in terms], logits=logits)
+    return named("softmax", recording.new([SOFTMAX(term, total) for term in terms]), logits=logits)
 
 
-def log_softmax(logits: Iterable[Any]) -> list[Any]:
+@takes_stored
+def log_softmax(logits: Any) -> list[Any]:
     """The logarithms of `softmax(logits)`, accurate even where those round to 0."""
-    logits = one_example(logits, "softmax")
+    logits = one_vector(logits, "softmax", any_length=True)
+    if is_for_loops(logits):
+        return run(log_softmax_in_loops, logits)  # type: ignore[no-any-return]
     scores, log_total = scores_and_log_total(logits)
-    return named("log_softmax", [z - log_total for z in scores], logits=logits)
+    return named("log_softmax", recording.new([z - log_total for z in scores]), logits=logits)
 
 
 def resolve(activation: Activation) -> Activation:

@@ -7,13 +7,20 @@ from typing import Any
 
 import autograd
 from autograd import Value, equal, log, log1p, require, softplus, where
+from autograd.arrays.interface import run
+from autograd.core.ops import EXP
+from autograd.functions.elementary import LOG1P
 from autograd.functions.named import named
 from autograd.functions.selection import LOG_LOSS, is_index
 from autograd.support import recording
-from nn.activations import are_known, relative_to, scores_and_log_total
-from nn.rows import one_example
+from autograd.support.recording import scalar_loops, takes_stored
+from autograd.support.selected import WHERE
+from nn.activations import are_known, largest, log_softmax_in_loops, relative_to, scores_and_log_total
+from nn.looping import is_for_loops
+from nn.rows import one_example, one_vector
 
 
+@takes_stored
 def cross_entropy(logits: Any, target: Any) -> Any:
     """-log softmax(logits)[target], where `target` is a class index or one probability per class."""
     logits = _logits(logits, "cross_entropy", "pass the scores before it")
@@ -30,21 +37,46 @@ def cross_entropy(logits: Any, target: Any) -> Any:
     return named("cross_entropy", _against_shares(logits, shares), logits=logits, target=shares)
 
 
-def _against_class(logits: list[Any], label: Any) -> Any:
+def _against_class(logits: Any, label: Any) -> Any:
     message = f"cross_entropy needs a class from 0 to {len(logits) - 1} but got the label {{}}."
     require(is_index(label, len(logits)), message, label)
+    if is_for_loops(logits):
+        return run(_against_class_in_loops, logits, label)
     if isinstance(label, Value) or not are_known(logits):
         return LOG_LOSS(label, *logits)
     return autograd.logsumexp(relative_to(logits, int(label)))
 
 
-def _against_shares(logits: list[Any], shares: list[Any]) -> Any:
+@scalar_loops
+def _against_class_in_loops(logits: Any, label: Any) -> Any:
+    """If the label's logit is the top one, it enters only as the shift, so its gradient has no 1 - p to round."""
+    place, top = int(label), largest(logits)
+    own = logits[place]
+    shift, gap = WHERE(own == top, own, top), WHERE(own == top, 0.0, own - top)
+    others = sum(WHERE(i == place, 0.0, EXP(z - shift)) for i, z in enumerate(logits))
+    return WHERE(abs(top) == math.inf, top - own, LOG1P(others + (EXP(gap) - 1.0)) - gap)
+
+
+def _against_shares(logits: Any, shares: Any) -> Any:
+    total = run(_checked_total, shares)
+    if is_for_loops(logits) or is_for_loops(shares):
+        return run(_against_shares_in_loops, logits, shares)
+    scores, log_total = scores_and_log_total(logits)
+    return total * log_total + autograd.sum(_weighted(share, -z) for share, z in zip(shares, scores, strict=True))
+
+
+@scalar_loops
+def _checked_total(shares: Any) -> Any:
     for share in shares:
         require(share >= 0.0, "cross_entropy needs probabilities as its target but got the label {}.", share)
     total = autograd.sum(shares)
     require(abs(total - 1.0) < 1e-3, "The target probabilities of cross_entropy must sum to 1 but sum to {}.", total)
-    scores, log_total = scores_and_log_total(logits)
-    return total * log_total + autograd.sum(_weighted(share, -z) for share, z in zip(shares, scores, strict=True))
+    return total
+
+
+@scalar_loops
+def _against_shares_in_loops(logits: Any, shares: Any) -> Any:
+    return sum(_weighted(share, -log_p) for share, log_p in zip(shares, log_softmax_in_loops(logits), strict=True))
 
 
 def binary_cross_entropy(p: Any, y: Any) -> Any:
@@ -58,6 +90,8 @@ def binary_cross_entropy(p: Any, y: Any) -> Any:
         and (recording.this_thread.recording or not 1e-300 < p.data < 1 - 1e-7)
     ):
         return _from_logit(p.operands[0], y)
+    if (memory := recording.memory()) and (origin := memory.origin(p))[0] == "sigmoid":
+        return _from_logit(origin[1], y)
     require(
         equal((p < 0.0) | (p > 1.0), 0.0),
         "binary_cross_entropy needs a probability but got {}; for a raw score use binary_cross_entropy_with_logits.",
@@ -66,6 +100,7 @@ def binary_cross_entropy(p: Any, y: Any) -> Any:
     return named("binary_cross_entropy", _binary(y, -log(p), -log1p(-p)), p=p, y=y)
 
 
+@takes_stored
 def binary_cross_entropy_with_logits(z: Any, y: Any) -> Any:
     """`binary_cross_entropy(sigmoid(z), y)`, accurate for any `z`."""
     name = "binary_cross_entropy_with_logits"
@@ -73,13 +108,21 @@ def binary_cross_entropy_with_logits(z: Any, y: Any) -> Any:
     return _from_logit(z, _binary_label(y))
 
 
+@takes_stored
 def squared_error(output: Any, y: Any) -> Any:
     """½‖output − y‖², for two numbers or two vectors of one length."""
-    outputs = one_example(output, "squared_error")
+    outputs = one_vector(output, "squared_error")
     y = _as_many(y, len(outputs), "squared_error", "outputs")
+    if is_for_loops(outputs) or is_for_loops(y):
+        return run(_squared_error_in_loops, outputs, y)
     errors = [a - b for a, b in zip(outputs, y, strict=True)]
     loss = 0.5 * (errors[0] ** 2 if len(errors) == 1 else autograd.dot(errors, errors))
     return named("squared_error", loss, output=outputs, y=y)
+
+
+@scalar_loops
+def _squared_error_in_loops(outputs: Any, y: Any) -> Any:
+    return 0.5 * sum((1.0 * a - b) ** 2 for a, b in zip(outputs, y, strict=True))
 
 
 def hinge(score: Any, y: Any) -> Any:
@@ -120,19 +163,20 @@ def _one(values: Any, loss: str, what: str) -> Any:
     return found[0]
 
 
-def _as_many(target: Any, length: int, loss: str, what: str) -> list[Any]:
-    found = one_example(target, loss)
+def _as_many(target: Any, length: int, loss: str, what: str) -> Any:
+    found = one_vector(target, loss)
     if len(found) != length:
         raise ValueError(f"{loss} got {length} {what} but a target of length {len(found)}; nothing is broadcast.")
     return found
 
 
-def _logits(values: Any, loss: str, alternative: str) -> list[Any]:
-    found = one_example(values, loss)
-    for z in found:
-        if isinstance(z, Value) and z.op in ("softmax", "sigmoid"):
+def _logits(values: Any, loss: str, alternative: str) -> Any:
+    found, memory = one_vector(values, loss), recording.memory()
+    for z in [found] if memory and memory.is_stored(found) else found:
+        op = (memory and memory.origin(z)[0]) or (isinstance(z, Value) and z.op)
+        if op in ("softmax", "sigmoid"):
             raise ValueError(
-                f"{loss} takes logits but got the output of a {z.op}, which it would squash a second time. "
+                f"{loss} takes logits but got the output of a {op}, which it would squash a second time. "
                 f"Build the model with output_activation=None, or {alternative}."
             )
     return found

@@ -6,17 +6,34 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.objects import is_proxy
 from autograd.functions.elementwise import scalars
+from autograd.support import recording
 from autograd.support.arguments import float_array
 from autograd.weights import Array
+from nn.looping import is_for_loops, viewed
 
 
 def one_example(values: Any, taker: str, way_out: str = "call it for each row") -> list[Any]:
     """The Values and floats of a number or a flat sequence."""
-    nested = isinstance(values, (list, tuple)) and values and isinstance(values[0], (list, tuple))
-    if nested or getattr(values, "ndim", 1) > 1:
+    values = viewed(values)
+    _refuse_batch(values, taker, way_out)
+    return scalars(list(values) if is_proxy(values) else values)
+
+
+def one_vector(values: Any, taker: str, way_out: str = "call it for each row", any_length: bool = False) -> Any:
+    """The same, but what a program can loop over stays whole. `is_for_loops` tells which it is."""
+    values = viewed(values, any_length)
+    if not is_for_loops(values):
+        return recording.new(one_example(values, taker, way_out))
+    _refuse_batch(values, taker, way_out)
+    return values
+
+
+def _refuse_batch(values: Any, taker: str, way_out: str) -> None:
+    first = values[0] if isinstance(values, (list, tuple)) and values else None
+    if isinstance(first, (list, tuple)) or is_proxy(first) or getattr(values, "ndim", 1) > 1:
         raise ValueError(f"{taker} takes one example but got a batch of {len(values)}; {way_out}.")
-    return scalars(values)
 
 
 def column_names(X: Any) -> list[str]:

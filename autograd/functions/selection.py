@@ -12,7 +12,8 @@ from autograd.core.value import Value, as_float
 from autograd.functions.elementwise import elementwise, unmasked
 from autograd.functions.reductions import MAXIMUM, MINIMUM, STOP_GRADIENT, add_up, log_total, reduced
 from autograd.functions.requiring import require
-from autograd.support.conditions import EQUAL
+from autograd.functions.rounding import FLOOR
+from autograd.support.conditions import AND, EQUAL
 from autograd.support.selected import WHERE, only_if
 
 
@@ -109,5 +110,5 @@ def index_check(node: Any) -> tuple[Any, str, Any]:
 def is_index(number: Any, length: int) -> Any:
     """The condition that `number` is one of 0, 1, ..., `length` - 1."""
     if isinstance(number, Value):
-        return EQUAL(TAKE(number, *map(float, range(length))), number)
+        return AND(AND(number >= 0, number < length), EQUAL(FLOOR(number), number))
     return 0 <= number < length and number == int(number)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
 from types import FrameType
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 from autograd.core import value
 from autograd.core.ops import OPS
@@ -35,6 +35,32 @@ class TooLarge(TraceError):
     """The recording passed `MAX_OPS`."""
 
 
+class Memory(Protocol):
+    """A program's memory, as layers and losses use it. A list or an array that lies there is called stored."""
+
+    def call_on_stored(self, f: Callable[..., T], /, *args: Any, **options: Any) -> T: ...
+
+    def is_stored(self, x: Any) -> bool: ...
+
+    def allocated(self, shape: tuple[int, ...]) -> Any:
+        """A stored array of zeros."""
+
+    def matrix(self, weights: Any) -> Any:
+        """The weights, as a read-only stored array."""
+
+    def viewed(self, x: Any, any_length: bool = False) -> Any:
+        """`x` with an array for each stored list. With `any_length` a flat one stays, as its length may be recorded."""
+
+    def listed(self, array: Any) -> list[Any]:
+        """A whole array from `allocated`, which nothing else refers to, as a stored list."""
+
+    def note_origin(self, results: Any, op: str, operands: Any = None) -> None:
+        """Each of the stored results is `op` of the operand at its place."""
+
+    def origin(self, x: Any) -> tuple[str, Any]:
+        """The op that was noted for those results, or for one of them with its operand. Else an empty name."""
+
+
 @dataclass(eq=False)
 class Recording:
     checks: list[tuple[Any, str, Any]] = field(default_factory=list)  # the arguments of each `require`
@@ -50,6 +76,10 @@ class Recording:
     def random_word(self) -> Any:
         """The next word of the program's stream, as a recorded whole number."""
         raise trace_error("A random number was drawn", "Draw outside, and pass the numbers in.")
+
+    @property
+    def memory(self) -> Memory | None:
+        return None
 
     def zeros(self, shape: tuple[int, ...], kind: type) -> Any:
         """The recording's own array of zeros, or None for an ordinary array of Values."""
@@ -109,6 +139,34 @@ def present(x: Any) -> Any:
 
 def new(x: T) -> T:
     return x if this_thread.recording is None else this_thread.recording.new(x)
+
+
+def memory() -> Memory | None:
+    """That of the program which this thread is recording, if it keeps loops."""
+    return None if this_thread.recording is None else this_thread.recording.memory
+
+
+LOOPS: set[Callable[..., Any]] = set()
+ON_STORED: dict[Callable[..., Any], Callable[..., Any]] = {}
+
+
+def scalar_loops(function: Callable[P, T]) -> Callable[P, T]:
+    """Mark a function of ours that is like those of `arrays/loops/`, and is called through `run` as they are."""
+    LOOPS.add(function)
+    return function
+
+
+def takes_stored(function: Callable[P, T]) -> Callable[P, T]:
+    """Mark a function of ours that takes and returns stored lists whole. Code that is not rewritten gets real ones."""
+
+    @wraps(function)
+    def on_real_lists(*args: P.args, **options: P.kwargs) -> T:
+        if active and (found := memory()):
+            return call(lambda: found.call_on_stored(function, *args, **options))
+        return function(*args, **options)
+
+    ON_STORED[on_real_lists] = function
+    return on_real_lists
 
 
 class _CountingClock:

@@ -10,19 +10,47 @@ from typing import Any
 import numpy as np
 
 from autograd import Value, dot
+from autograd.arrays.interface import run
 from autograd.arrays.vectors import Vector, dense, elements, stack
 from autograd.support import recording
 from autograd.support.arguments import count, float_type
+from autograd.support.recording import Memory, scalar_loops, takes_stored
 from autograd.weights import Array, Weights
 from nn.activations import BY_UNIT, Activation, name_of, resolve, softmax
+from nn.looping import zeros
 from nn.module import Module
 from nn.parameters import Span
-from nn.rows import one_example
+from nn.rows import one_example, one_vector
+
+_FOR_MANY = "use predict(X) for many"
 
 
 def generator(seed: Any) -> np.random.Generator:
     """NumPy's generator for a seed. With no seed it draws one from Python's, so `random.seed` governs it."""
     return np.random.default_rng(random.getrandbits(64) if seed is None else seed)
+
+
+@scalar_loops
+def affine(w: Any, x: Any) -> Any:
+    """W·x + b. The bias ends each row of `w`, as the weight of one more input that is always 1."""
+    nout, width = w.shape
+    inputs, out = zeros(width), zeros(nout)
+    for j in range(len(x)):
+        inputs[j] = x[j]
+    if width > len(x):
+        inputs[width - 1] = 1.0
+    for i in range(nout):
+        for j in range(width):
+            out[i] += w[i, j] * inputs[j]
+    return out
+
+
+@scalar_loops
+def activated(activation: Any, z: Any) -> Any:
+    out = zeros(len(z))
+    for i in range(len(z)):
+        out[i] = activation(z[i])
+    return out
 
 
 class _Units(Module):
@@ -66,10 +94,29 @@ class _Units(Module):
         if type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind in "biuf":
             x = x.astype(float)
         elif type(x) is not Vector:
-            x = stack(one_example(x, kind, "use predict(X) for many"))
+            x = stack(one_example(x, kind, _FOR_MANY))
+        return self._counted(x)  # type: ignore[no-any-return]
+
+    def _counted(self, x: Any) -> Any:
         if len(x) != self.nin:
+            kind = type(self).__name__
             raise ValueError(f"{kind} takes {self.nin} inputs but got {len(x)}; pass one value per feature.")
-        return x  # type: ignore[no-any-return]
+        return x
+
+    def _as_loops(self, x: Any, memory: Memory) -> Any:
+        """A call, as `compile` records it."""
+        x, activation, width = one_vector(x, type(self).__name__, _FOR_MANY), self._activation, self.nin + 1
+        w = self._span.weights.values(slice(self._span.start // width, self._span.stop // width))
+        z = run(affine, w, self._counted(x))
+        if len(z) == 1:
+            return self._activate([z[0]])[0]
+        if activation == "softmax":
+            return recording.callee(softmax)(z)
+        function = BY_UNIT[activation] if isinstance(activation, str) else activation
+        out = z if function is None else run(activated, function, z)
+        if activation == "sigmoid":
+            memory.note_origin(out, "sigmoid", z)
+        return memory.listed(out)
 
     def _activate(self, z: Any) -> Any:
         """Apply the activation to a `Vector`, or to a list of Values."""
@@ -136,12 +183,15 @@ class Neuron(_Units):
     def b(self, number: float) -> None:
         self.b.data = number
 
+    @takes_stored
     def __call__(self, x: Any) -> Any:
+        if self._activation == "softmax":
+            raise ValueError("Softmax acts on a whole layer; call the layer and take this neuron's output from it.")
+        if memory := recording.memory():
+            return self._as_loops(x, memory)
         weights, inputs = self._span.weights, self._inputs(x)
         if len(weights.array) == 1:
             return unpacked(self._activate(dense(weights, inputs)))
-        if self.activation == "softmax":
-            raise ValueError("Softmax acts on a whole layer; call the layer and take this neuron's output from it.")
         return self._activate([dot(self.w, elements(inputs)) + self.b])[0]
 
     def __repr__(self) -> str:
@@ -197,8 +247,10 @@ class Layer(_Units):
     def _outputs(self, x: Any) -> Any:
         return self._activate(dense(self._span.weights, self._inputs(x)))
 
+    @takes_stored
     def __call__(self, x: Any) -> Any:
-        return unpacked(self._outputs(x))
+        memory = recording.memory()
+        return self._as_loops(x, memory) if memory else unpacked(self._outputs(x))
 
     def __repr__(self) -> str:
         return f"Layer({self.nin}, {self.nout}, {name_of(self.activation)})"

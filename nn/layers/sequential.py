@@ -20,13 +20,14 @@ class Sequential(Module):
                 raise TypeError(f"Sequential takes modules as separate arguments but got a {type(module).__name__}.")
         self.layers: list[Any] = list(modules)
 
+    @recording.takes_stored
     def __call__(self, x: Any) -> Any:
-        packed = False  # between two plain layers the outputs stay in their vector
+        packed, has_vectors = False, not recording.memory()  # between two plain layers the outputs stay in their vector
         for module in self.layers:
-            if type(module) is Layer:
+            if has_vectors and type(module) is Layer:
                 x, packed = module._outputs(x), True
             else:
-                x, packed = recording.call(module, unpacked(x) if packed else x), False
+                x, packed = recording.callee(module)(unpacked(x) if packed else x), False
         return unpacked(x) if packed else x
 
     def _form(self) -> object:

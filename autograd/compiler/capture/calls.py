@@ -3,6 +3,7 @@
 the user's, with its source     the same, rewritten
 a built-in such as `sum`        its replacement
 ours, NumPy's and the like      itself, on real lists and arrays. It is trusted to change nothing
+a layer or a loss               itself, on lists as they are. `models` lets it view those as arrays
 anything else                   itself, but not in a loop or a branch, and with a watch on all that it can reach
 """
 
@@ -35,7 +36,7 @@ from autograd.core.ops import Op
 from autograd.core.value import Value
 from autograd.functions.primitives import Primitive
 from autograd.support import streams
-from autograd.support.recording import trace_error
+from autograd.support.recording import LOOPS, ON_STORED, trace_error
 
 Function = Callable[..., Any]
 _OUR_LOOPS = ("autograd.arrays.loops.", "autograd.compiler.capture.prelude")
@@ -107,7 +108,9 @@ def _find(f: Any) -> Any:
     state, kind = current(), type(f)
     if kind.__hash__ is not None and not is_users(kind) and kind is not MethodType and f in REPLACEMENTS:
         return partial(_replaced, REPLACEMENTS[f], f)
-    if kind is FunctionType and str(f.__globals__.get("__name__")).startswith(_OUR_LOOPS):
+    if kind is FunctionType and f in ON_STORED and state.memory:
+        return partial(state.memory.call_on_stored, ON_STORED[f])
+    if kind is FunctionType and (f in LOOPS or str(f.__globals__.get("__name__")).startswith(_OUR_LOOPS)):
         new = rewritten(f)
         return partial(_our_loop, new) if new else partial(_trusted, f)
     if kind is FunctionType and (ours := in_place_of_scipy(f)):
@@ -116,18 +119,23 @@ def _find(f: Any) -> Any:
         return partial(_installed, f) if is_installed(f) else _followed(f)
     if kind is MethodType and isinstance(f.__self__, GENERATORS):
         return _drawing(f)
-    if kind is MethodType and is_users(f.__func__):
+    if kind is MethodType and (is_users(f.__func__) or _takes_stored(f.__func__)):
         return partial(callee(f.__func__), f.__self__)
     if kind is partial:
         return partial(callee(f.func), *f.args, **f.keywords)
     if isinstance(f, type) and is_users(f):
         return _constructor(f)
-    if is_users(kind) and isinstance(call := getattr(kind, "__call__", None), FunctionType):  # noqa: B004
+    call = getattr(kind, "__call__", None)  # noqa: B004
+    if isinstance(call, FunctionType) and (is_users(kind) or _takes_stored(call)):
         if state.guards.name_of(f):
             state.guards.note(kind, kind.__name__)
             state.guards.attribute(kind if state.guards.name_of(kind) else f, "__call__")
         return partial(callee(call), f)
     return _plain(f)
+
+
+def _takes_stored(f: Any) -> bool:
+    return type(f) is FunctionType and f in ON_STORED and current().rewrites
 
 
 def _followed(f: FunctionType) -> Function:

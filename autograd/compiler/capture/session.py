@@ -16,10 +16,11 @@ from autograd.compiler.capture.branches import looked_at
 from autograd.compiler.capture.buffers import Numbers
 from autograd.compiler.capture.control import reason_in
 from autograd.compiler.capture.derivatives import Derivation, Entry, as_argument, as_array, entries, flat_buffer
+from autograd.compiler.capture.models import ModelState
 from autograd.compiler.capture.numbers import offset, operand_of, recorded
 from autograd.compiler.capture.objects import items_of, stored_list
 from autograd.compiler.capture.sequences import exported
-from autograd.compiler.capture.state import Place, Region, Site, State
+from autograd.compiler.capture.state import Place, Region, Site
 from autograd.compiler.capture.unifying import mirror
 from autograd.compiler.ir.draws import DRAWS, USED
 from autograd.compiler.ir.placing import Placed, Placer
@@ -53,7 +54,7 @@ class Output:
         return self.sequence(array.T.copy()) if self.sequence else array
 
 
-class Session(State):
+class Session(ModelState):
     """One run of the function. Afterwards, `outputs` holds a number, a list of numbers or a stored array for each."""
 
     def __init__(self, dtype: np.dtype[Any], unrolled: dict[Site, str], rewrites: bool) -> None:

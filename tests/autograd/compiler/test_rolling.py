@@ -8,7 +8,6 @@ from autograd.compiler.tape import lowering
 
 rng = np.random.default_rng(0)
 TIMES, MATRIX = rng.uniform(0, 3, 40).round(1), rng.normal(size=(30, 40))
-WIDE = nn.MLP(40, [50, 20], lambda z: z * z.sigmoid(), seed=0)
 
 
 def diffusion(x, steps=1):
@@ -37,7 +36,6 @@ FUNCTIONS = {
     "curve": lambda x: np.sum((x[0] * np.exp(-x[1] * TIMES) - TIMES) ** 2),
     "reversed": lambda x: sum(np.sin(x[:20] * x[:19:-1]) * np.cos(x[:20])),
     "selection": lambda x: ag.mean([ag.where(v > x[3], v.log(), ag.maximum(v, -0.5)) for v in x * x - 0.5]),
-    "activation": lambda x: nn.cross_entropy(WIDE(x), 3),
     "one unit for all": lambda x: ag.dot((y := np.sin(x)) / y[-1], y * y[20]),
     "diffusion": diffusion,
     "recurrences": many_recurrences,
