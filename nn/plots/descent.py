@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap
 from matplotlib.patheffects import withStroke
 
+from autograd.diagrams.notation import number
 from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.plots import style
@@ -127,7 +129,7 @@ def _draw_surface(ax: Any, mesh: Array, heights: Array) -> None:
     else:
         ax.contourf(*surface, levels, **shades)
         lines = ax.contour(*surface, levels, colors="#5F6B78", linewidths=0.4, linestyles="solid")
-        ax.clabel(lines, levels[2:-1:3], fmt="%.3g", fontsize="x-small", colors="#39434D", zorder=2)
+        ax.clabel(lines, levels[2:-1:3], fmt=partial(number, digits=3), fontsize="x-small", colors="#39434D", zorder=2)
 
 
 def _draw_path(ax: Axes, steps: Array, box: Array, name: Any, index: int) -> None:

@@ -39,7 +39,7 @@ def image_grid(
     height = tiles.shape[1] / tiles.shape[2]  # a tile is 1 wide
     across, down = 1.1, height + (0.1 if not any(captions) else 0.52 if any(wrong) else 0.34)
     ax = style.axes(ax, (0.2 + 0.8 * columns * across, 0.5 + 0.8 * rows * down))
-    shades = _shades(tiles)
+    shades = {} if tiles.ndim == 4 else style.shades(tiles, "gray")
     for index, tile in enumerate(tiles):
         left, top = across * (index % columns), down * (index // columns)
         ax.imshow(tile, extent=(left, left + 1, top + height, top), interpolation="nearest", **shades)
@@ -68,15 +68,6 @@ def _tiles(images: Any) -> Array:
         return tiles.reshape(tiles.shape[:3])
     low, high = tiles.min(initial=0), tiles.max(initial=1)
     return (tiles - low) / ((255 if low == 0 and 2 <= high <= 255 else high) - low)  # type: ignore[no-any-return]
-
-
-def _shades(tiles: Array) -> dict[str, Any]:
-    if tiles.ndim == 4:
-        return {}
-    largest = np.abs(tiles[np.isfinite(tiles)]).max(initial=0) or 1.0
-    if (tiles < 0).any():
-        return {"cmap": "RdBu_r", "vmin": -largest, "vmax": largest}
-    return {"cmap": "gray", "vmin": 0, "vmax": largest}
 
 
 def _captions(labels: Any, predicted: Any, names: Any, length: int) -> tuple[list[str], list[bool]]:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
+
+from autograd.weights import Array
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555", "#F0E442")
@@ -20,6 +23,14 @@ def color(index: int) -> str:
 
 def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
+
+
+def shades(numbers: Array, unsigned: str) -> dict[str, Any]:
+    """The scale for `imshow`: the colour map `unsigned` from 0 up, or blue through white to red if any is negative."""
+    largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0) or 1.0
+    if (numbers < 0).any():
+        return {"cmap": "RdBu_r", "vmin": -largest, "vmax": largest}
+    return {"cmap": unsigned, "vmin": 0, "vmax": largest}
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (5.6, 4.2), dimensions: int = 2) -> Axes:

@@ -251,6 +251,7 @@ def test_an_image_grid_marks_wrong_predictions():
         lambda ax: plots.fitted_curve(np.sin, [0], [0], ax),
         lambda ax: plots.descent_path(lambda w: 0, [[1, 1]], ax, resolution=5),
         lambda ax: plots.image_grid(np.zeros((1, 4)), ax=ax),
+        lambda ax: plots.heat_map([[1]], ax, key=False),
     ],
 )
 def test_a_plot_draws_on_the_axes_that_it_is_given_and_nowhere_else(draw):
@@ -276,6 +277,8 @@ def test_a_plot_draws_on_the_axes_that_it_is_given_and_nowhere_else(draw):
         (lambda: plots.learning_curves([1], {"a": [76]}), "percentages"),
         (lambda: plots.image_grid(np.zeros((401, 4))), "up to 400"),
         (lambda: plots.image_grid(np.zeros((2, 5))), "reshape"),
+        (lambda: plots.heat_map(np.zeros((2, 3, 3))), "one at a time"),
+        (lambda: plots.heat_map(np.zeros((2, 3)), columns="ab"), "2 names but the table has 3 columns"),
     ],
 )
 def test_bad_input_is_named(draw, message):
@@ -301,3 +304,15 @@ def test_accuracy_bars_carry_scipys_wilson_intervals():
         assert np.allclose(whisker[:, 0], binomtest(right, 50).proportion_ci(method="wilson"))
     with pytest.raises(ValueError, match="percentages"):
         plots.accuracy_bars({"some": 80})
+
+
+def test_a_heat_map_has_each_number_where_its_names_meet():
+    table = pd.DataFrame([[0, 4, np.nan], [np.inf, 0, 1]], index=["$a", "b"], columns=[*"xyz"])
+    ax = plots.heat_map(table)
+    assert [label.get_text() for label in ax.get_yticklabels() + ax.get_xticklabels()] == [r"\$a", *"bxyz"]
+    ax.figure.canvas.draw()
+    image = np.asarray(ax.figure.canvas.buffer_rgba())[::-1, :, 0]
+    columns, rows = ax.transData.transform([(0, 0), (2, 0), (2, 1), (1, 0), (0, 1)]).astype(int).T
+    zero, nan, one, four, infinity = image[rows, columns]
+    assert zero > nan > one > four == infinity
+    assert plots.heat_map([[Value(-1), Value(3)]]).images[0].get_clim() == (-3, 3)
