@@ -76,6 +76,17 @@ for first_k in (1, 11):
     fit_pendulum(first_k)
     assert plt.gcf().axes[0].get_title().startswith("k = 3.97, c = 0.32")
     plt.close()
+assert "reversed" in str(echo_gradient) and "history" in str(echo_gradient) and "sech2" in str(echo_gradient)
+assert not any("history" in str(each) for each in (loan, ag.compile(echo_along, signal, signal)))
+assert np.allclose(refits.std(axis=0), np.diag(covariance) ** 0.5, rtol=0.1) and 0.93 < inside < 0.97
+assert 0.8 * radius < np.linalg.norm(np.linalg.solve(root, [4, 0.3] - best)) < radius
+""",
+    "11": """
+assert np.allclose(train(Value, step)[0], runs["glassgrad"][0], rtol=1e-9)
+import contextlib, io
+with contextlib.redirect_stdout(io.StringIO()) as verdict:
+    check_engine.engine(Value)
+assert verdict.getvalue().startswith("Correct!")
 """,
 }
 
@@ -173,9 +184,9 @@ def test_it_is_saved_to_be_read_without_a_kernel(path):
     assert not re.findall(r"jupyter\.widget|site-packages|/(?:home|Users|root|tmp|var|work)/|\b[A-Z]:\\\\", text)
 
 
-def test_the_index_lists_the_nine_notebooks():
+def test_the_index_lists_the_notebooks():
     linked = re.findall(r"\]\((\w+\.ipynb)\)", (FOLDER / "README.md").read_text(encoding="utf-8"))
-    assert linked == [path.name for path in NOTEBOOKS] and len(linked) == 9
+    assert linked == [path.name for path in NOTEBOOKS] != []
 
 
 def test_links_stay_inside_the_folder_that_jupyterlab_serves():

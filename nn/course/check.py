@@ -348,5 +348,46 @@ def sensitivity(answer: Any, swing: Callable[[float, float], Array]) -> None:
     compare(answer, by_c[-1], "Give ag.grad a function of c alone, and call the result at 0.3.", slips)
 
 
+@exercise
+def tangent_loop(forward: Any) -> None:
+    """`forward(x)` gives y after three rounds of y ← sin(xy) from y = 1, and its derivative by x."""
+
+    def run(update: Callable[[float, float, float], float], d_y: float = 0.0) -> Callable[[float], tuple[float, float]]:
+        def both(x: float) -> tuple[float, float]:
+            y, slope = 1.0, d_y
+            for _ in range(3):
+                y, slope = math.sin(x * y), update(x, y, slope)
+            return y, slope
+
+        return both
+
+    def right(x: float, y: float, d_y: float) -> float:
+        return math.cos(x * y) * (y + x * d_y)
+
+    slips: dict[str, Callable[..., Any]] = {
+        "y depends on x too, so the product rule has two terms.": run(lambda x, y, d_y: math.cos(x * y) * y),
+        "x is a factor too, so the product rule has two terms.": run(lambda x, y, d_y: math.cos(x * y) * x * d_y),
+        "That is the derivative of xy. Multiply by the slope of the sine.": run(lambda x, y, d_y: y + x * d_y),
+        "Update d_y first, while y is still the old one.": run(lambda x, y, d_y: right(x, math.sin(x * y), d_y)),
+        "The first y is a constant, so d_y starts at 0.": run(right, 1.0),
+    }
+    compare_function(forward, run(right), _points(1), "Use the chain rule on sin(xy), where y depends on x.", slips)
+
+
+@exercise
+def period_error(answer: Any, best: Array, covariance: Array) -> None:
+    """`answer` is the standard error of 2π/√k, where `best` is the fitted (k, c)."""
+    k, variance = best[0], covariance[0, 0]
+    slope = math.pi / k**1.5
+    slips = {
+        "that is the variance. The standard error is its root.": slope**2 * variance,
+        "the covariance holds the square of the standard error of k.": slope * variance,
+        "that is the standard error of k. Scale it by how fast the period changes with k.": variance**0.5,
+        "a standard error is never negative.": -slope * variance**0.5,
+        "that is the period itself.": 2 * math.pi / k**0.5,
+    }
+    compare(answer, slope * variance**0.5, "Multiply the standard error of k by |dT/dk|.", slips)
+
+
 def _is(found: Any, right: Any) -> bool:
     return math.isclose(found, right, abs_tol=1e-6)

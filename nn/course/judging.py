@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ParamSpec
 
 import numpy as np
@@ -17,33 +18,37 @@ BLANK = "put your answer in place of the three dots."
 
 
 class NotYet(Exception):
-    """Raised by a check, with a hint for the student."""
+    """Raised by a check, with a hint for the student, and perhaps a picture of what went wrong."""
+
+    def __init__(self, hint: str, picture: object = None) -> None:
+        super().__init__(hint)
+        self.picture = picture
 
 
-def exercise(judge: Callable[Arguments, str | None]) -> Callable[Arguments, None]:
-    """Make a check that prints its verdict. `judge` raises `NotYet`, or returns, with a remark if it has one."""
+def exercise(judge: Callable[Arguments, str | None]) -> Callable[Arguments, object]:
+    """Make a check that prints its verdict. `judge` raises `NotYet`, or returns, with a remark if it has one.
+
+    The check returns the hint's picture, if there is one, so that a cell which ends in the check shows it.
+    """
 
     @functools.wraps(judge)
-    def check(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+    def check(*args: Arguments.args, **kwargs: Arguments.kwargs) -> object:
         try:
             with np.errstate(all="ignore"):
                 remark = judge(*args, **kwargs)
         except NotYet as hint:
             print(f"Not yet: {hint}")
-        else:
-            print(f"Correct! {remark}" if remark else "Correct!")
+            return hint.picture
+        print(f"Correct! {remark}" if remark else "Correct!")
+        return None
 
     return check
 
 
 def numbers_in(answer: Any, shape: tuple[int, ...] | None = None, what: str = "your answer") -> Array:
     """The finite numbers in `answer`, in `shape` if one is given. Axes of length 1 make no difference."""
-    parts = list(_parts(answer))
-    if any(part is ... for part in parts):
-        raise NotYet(BLANK)
-    if any(part is None for part in parts):
-        raise NotYet(f"{what} is None. Did you forget a `return`?")
-    if any(isinstance(part, complex) for part in parts):
+    require_written(answer, what)
+    if any(isinstance(part, complex) for part in _parts(answer)):
         raise NotYet(f"{what} is a complex number. Look for the root of a negative number.")
     if callable(answer):
         raise NotYet(f"{what} is a function. Call it, to get numbers.")
@@ -90,9 +95,9 @@ def compare_function(
         expected = right(*arguments)
         tried.append((arguments, result_of(answer, arguments, np.shape(expected), hint), expected))
     for arguments, found, expected in tried:
-        if not _close(found, expected):
+        if not close(found, expected):
             earned = (
-                advice for advice, wrong in slips.items() if all(_close(got, wrong(*each)) for each, got, _ in tried)
+                advice for advice, wrong in slips.items() if all(close(got, wrong(*each)) for each, got, _ in tried)
             )
             outcome = f"{_call(answer, arguments)} gives {spelled(found)}, and should give {spelled(expected)}."
             raise NotYet(f"{outcome if found.size <= 3 else 'the numbers are wrong.'} {next(earned, hint)}")
@@ -100,19 +105,43 @@ def compare_function(
 
 def result_of(function: Any, arguments: tuple[Any, ...], shape: tuple[int, ...] | None, hint: str) -> Array:
     """The numbers that a student's function returns."""
-    if not callable(function):
-        raise NotYet(BLANK if function is ... else f"the check needs a function, but got {function!r:.80}.")
+    require_function(function)
     call = _call(function, arguments)
-    try:
+    with attempt(call, hint):
         try:
             result = function(*(np.copy(each) if isinstance(each, np.ndarray) else each for each in arguments))
         except AttributeError:  # it may be written with the methods of a Value, such as z.sigmoid()
             result = function(*(autograd.Value(each) if isinstance(each, float) else each for each in arguments))
-    except Exception as error:
-        if "for ^" in str(error) or "bitwise_xor" in str(error):
-            hint = "In Python a power is written x**2, not x^2."
-        raise NotYet(f"{call} raises an error. {hint}\n{type(error).__name__}: {error}") from None
     return numbers_in(result, shape, f"the result of {call}")
+
+
+def require_function(function: Any) -> None:
+    if not callable(function):
+        raise NotYet(BLANK if function is ... else f"the check needs a function, but got {function!r:.80}.")
+
+
+def require_written(answer: Any, what: str) -> None:
+    """Refuse the three dots, and the None of a function that returns nothing, wherever they stand in `answer`."""
+    parts = list(_parts(answer))
+    if any(part is ... for part in parts):
+        raise NotYet(BLANK)
+    if any(part is None for part in parts):
+        raise NotYet(f"{what} is None. Did you forget a `return`?")
+
+
+@contextmanager
+def attempt(call: str, hint: str, known: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Turn an error in the student's code into a hint. `known` maps words of an error's message to a better one."""
+    try:
+        yield
+    except NotYet:
+        raise
+    except Exception as error:
+        known = dict.fromkeys(["for ^", "bitwise_xor"], "In Python a power is written x**2, not x^2.") | {
+            **(known or {})
+        }
+        hint = next((advice for words, advice in known.items() if words in str(error)), hint)
+        raise NotYet(f"{call} raises an error. {hint}\n{type(error).__name__}: {error}") from None
 
 
 def spelled(numbers: Any) -> str:
@@ -148,7 +177,7 @@ def _call(function: Any, arguments: tuple[Any, ...]) -> str:
     return f"{getattr(function, '__name__', 'f')}({', '.join(map(spell, arguments))})"
 
 
-def _close(found: Array, right: Any) -> bool:
+def close(found: Any, right: Any) -> bool:
     return bool(np.allclose(found, right, rtol=1e-4, atol=1e-7))
 
 

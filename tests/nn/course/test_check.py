@@ -42,6 +42,16 @@ def huber(x):
     return ag.where(abs(x) <= 1, x**2 / 2, abs(x) - 0.5)
 
 
+def sines(update=lambda x, y, d_y: math.cos(x * y) * (y + x * d_y), d_y=0, late=False):
+    def forward(x):
+        y, slope = 1, d_y
+        for _ in range(3):
+            y, slope = math.sin(x * y), update(x, math.sin(x * y) if late else y, slope)
+        return y, slope
+
+    return forward
+
+
 # For each check: how to call it, right answers, and wrong answers with a piece of the hint that each must get.
 EXERCISES = {
     "fan_out": (
@@ -187,6 +197,21 @@ EXERCISES = {
         partial(check.sensitivity, swing=swing),
         [ag.grad(lambda c: swing(4, c)[-1])(0.3), 4.32],
         [(0.216, "by k"), (0.432, "angle itself"), (7, "first angle"), (ag.grad(ag.sin), "Call it")],
+    ),
+    "tangent_loop": (
+        check.tangent_loop,
+        [ag.value_and_grad(lambda x: ag.sin(x * ag.sin(x * ag.sin(x)))), sines()],
+        [
+            (sines(lambda x, y, d_y: math.cos(x * y) * y), "y depends on x too"),
+            (sines(lambda x, y, d_y: y + x * d_y), "slope of the sine"),
+            (sines(d_y=1), "starts at 0"),
+            (sines(late=True), "Update d_y first"),
+        ],
+    ),
+    "period_error": (
+        partial(check.period_error, best=np.array([4.0, 0.3]), covariance=np.diag([0.04, 0.01])),
+        [0.2 * abs(ag.grad(lambda k: 2 * math.pi / ag.sqrt(k))(4.0)), 0.0785],
+        [(0.2, "error of k. Scale"), (-0.0785, "never negative"), (0.00617, "variance"), (0.0157, "square")],
     ),
 }
 
