@@ -23,6 +23,7 @@ from autograd.arrays.dispatch import implements, records
 from autograd.arrays.indexing import choose
 from autograd.arrays.interface import as_array, as_operand, broadcast, is_numbers, moved_last, run
 from autograd.arrays.loops import linalg as loops
+from autograd.functions.named import array_call, is_outermost
 from autograd.functions.requiring import require
 
 __all__ = [
@@ -67,6 +68,8 @@ def _also_numpys(ours: F) -> F:
     def function(*args: Any, **options: Any) -> Any:
         args = tuple(as_array(x) if k < arrays else x for k, x in enumerate(args))
         numbers = len(args) >= arrays and all(map(is_numbers, args[:arrays]))
+        if not numbers and is_outermost():
+            return array_call(ours.__name__, lambda: ours(*args, **options), args, options)
         return (theirs if numbers else ours)(*args, **options)
 
     arrays = 2 if ours.__name__ in ("solve", "lstsq") else 1

@@ -12,6 +12,7 @@ from autograd.arrays.indexing import assign
 from autograd.arrays.interface import holds_proxy
 from autograd.arrays.objects import ARRAYS, as_value_array, is_proxy, is_recording
 from autograd.core.value import Value
+from autograd.functions.named import array_call, is_outermost
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
@@ -49,6 +50,8 @@ def apply_function(_: Any, function: Function, types: Any, args: Any, kwargs: di
     """`__array_function__`."""
     if not all(issubclass(kind, (Value, *ARRAYS)) for kind in types):
         return NotImplemented
+    if is_outermost():
+        return array_call(function.__name__, lambda: apply_function(_, function, types, args, kwargs), args, kwargs)
     ours = _ALWAYS.get(function) or (_RECORDED.get(function) if is_recording() else None)
     if ours is None:
         return on_objects(function, *args, **kwargs)

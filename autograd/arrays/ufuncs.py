@@ -30,6 +30,7 @@ from autograd.arrays.scalars import PAIRS, scalar_function
 from autograd.arrays.selections import Selection
 from autograd.core.value import Value
 from autograd.functions.elementwise import is_masked_array
+from autograd.functions.named import array_call, is_outermost
 from autograd.functions.reductions import LOGSUMEXP, MAXIMUM, MINIMUM, NORM
 
 # NumPy's loops for objects call the same operator or method of a Value as ours, and sooner.
@@ -43,6 +44,8 @@ _AS_OBJECTS = frozenset(
 )
 _ORDINARY = {ValueArray, np.ndarray, Value, float, int}
 _PRODUCTS = {"matmul": products.matmul, "vecdot": products.vecdot, "matvec": products.matvec, "vecmat": products.vecmat}
+_FAMILIAR = {"add.reduce": "sum", "multiply.reduce": "prod", "maximum.reduce": "max", "minimum.reduce": "min"}
+_FAMILIAR |= {"add.accumulate": "cumsum", "multiply.accumulate": "cumprod"}
 # Reductions that are one node eagerly, with the loop that has the same value and gradient.
 _REDUCTIONS: dict[Any, Any] = {
     np.maximum: (MAXIMUM, reductions.extreme, 1.0),
@@ -54,6 +57,8 @@ _REDUCTIONS: dict[Any, Any] = {
 
 def apply_ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
     """`__array_ufunc__`. The result is whole before any of it is written to `out`, which may overlap an operand."""
+    if (method != "__call__" or ufunc.signature) and not out and is_outermost():
+        return _as_one_call(ufunc, method, inputs, options)
     if method == "__call__" and not options and not out and (result := _as_objects(ufunc, inputs)) is not None:
         return result
     if Selection in map(type, inputs):
@@ -83,6 +88,15 @@ def apply_ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = N
             raise TypeError(f"Cannot cast ufunc {ufunc.__name__!r} output from float to {kind_of(target).__name__}")
         assign(target, part, fresh=True)
     return out if ufunc.nout > 1 else out[0]
+
+
+def _as_one_call(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """A product, a reduction and the like, marked so that a picture shows it as one box."""
+    name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+    shown = {"axis": 0, **options} if name in _FAMILIAR else options
+    return array_call(
+        _FAMILIAR.get(name, name), lambda: apply_ufunc(None, ufunc, method, *inputs, **options), inputs, shown
+    )
 
 
 def _is_masked(x: Any) -> bool:

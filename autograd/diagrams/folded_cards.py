@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from itertools import count
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from autograd.core.value import Value
 from autograd.diagrams.cards import Card
 from autograd.diagrams.grouping import Grouping, Run, label_of, unit_labels
 from autograd.diagrams.notation import abridged, counted, indexed, span, summarise
+from autograd.functions.named import Shape
 from autograd.functions.reductions import DOT
 from autograd.weights import Weight, Weights
 
@@ -28,6 +30,7 @@ class FoldedCards:
     def __init__(self, groups: Grouping) -> None:
         self.survey, self.groups = groups.survey, groups
         self.hosts = self._find_hosts()
+        self.shapes = self._find_shapes()
         self._names = self._name_groups()
         self._units = {group: _labels_by_unit(members) for group, members in groups.members.items()}
         self._name_counts = Counter(name for name, _ in self._names.values())
@@ -101,6 +104,21 @@ class FoldedCards:
                     sizes[group] += sizes[inner]
         return hosts
 
+    def _find_shapes(self) -> dict[int, Shape]:
+        """The shape of each group that some box takes whole as an array, as it is or transposed."""
+        shapes: dict[int, Shape] = {}
+        for shape, operands in self.survey.arrays:
+            group = self.groups.of.get(operands[0]) if isinstance(operands[0], Value) else None
+            if group is None or group in shapes or len(members := self.groups.members[group]) != len(operands):
+                continue
+            if all(map(is_, members, operands)):
+                shapes[group] = shape
+            elif len(shape) == 2 and all(
+                map(is_, members, (x for j in range(shape[1]) for x in operands[j :: shape[1]]))
+            ):
+                shapes[group] = shape[::-1]
+        return shapes
+
     def _name_groups(self) -> dict[int, tuple[str, bool]]:
         """The name of each group, and whether it comes from the user's labels."""
         names, serials = {}, {letter: count(1) for letter in "xvy"}
@@ -124,7 +142,8 @@ class FoldedCards:
 
     def _fill_weights(self, card: Card, weights: Weights) -> None:
         # The graph may have been built across updates of the weights, and so hold several versions.
-        versions = dict.fromkeys(vector._left_data[0] for vector in self.survey.vectors if vector._left[0] is weights)
+        used_by = [node for node in self.survey.nodes if type(node) is Vector and node._left[0] is weights]
+        versions = dict.fromkeys(vector._left_data[0] for vector in used_by)
         held = [np.column_stack([used.matrix, used.bias]) for used in versions] or [weights.array.astype(float)]
         gradients, (rows, width), card.numbers = self.survey.gradients, weights.array.shape, held[0]
         gradient = gradients[weights].total() if weights in gradients else np.zeros((rows, width))
@@ -166,6 +185,10 @@ class FoldedCards:
         calls = len({self.survey.calls.get(member, member) for member in members})
         results = f"{len(members):,} results of {counted(calls, 'call')}"
         card.caption = results if calls < len(members) else _caption(size, len(members))
+        if (box := self.survey.calls.get(members[0])) and box.is_whole:
+            card.caption = box.signature() + f", {calls:,} calls" * (calls > 1)
+        elif shape := self.shapes.get(self.groups.of[members[0]]):
+            card.caption = str(shape)
 
 
 def _caption(size: str, copies: int) -> str:

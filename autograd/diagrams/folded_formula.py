@@ -11,12 +11,12 @@ import numpy as np
 
 from autograd.arrays.vectors import DENSE, TRANSPOSED, Element, Vector
 from autograd.core.backward import Node
+from autograd.diagrams.boxes import Box
 from autograd.diagrams.cards import Card, Link
 from autograd.diagrams.folded_cards import FoldedCards
 from autograd.diagrams.indexing import LISTED, Subscripts, legend
 from autograd.diagrams.notation import Spread, bracketed, factor, listed, spell_call, summarise
 from autograd.diagrams.operations import Operation
-from autograd.functions.named import Call
 from autograd.weights import Weight, Weights
 
 
@@ -51,9 +51,11 @@ class FoldedFormula:
         # The results of one call read the same arguments, so they count as one copy.
         copies = [list(each) for _, each in groupby(members, lambda node: id(self.survey.calls.get(node, node)))]
         self.members, self.subscripts = [copy[0] for copy in copies], Subscripts(len(copies))
-        call = self.survey.calls.get(members[0])
+        call = self._box = self.survey.calls.get(members[0])
         # Where the local gradient is a matrix, a link has a rule in its place.
-        self._has_slopes = call.results == 1 if call else not isinstance(members[0], (Vector, Element))
+        self._has_slopes = (
+            call.results == 1 and not call.weights if call else not isinstance(members[0], (Vector, Element))
+        )
         self._formula, self._which = self._piece(self.members, [Use(None, None, 1.0)] * len(copies)), ""
         if call and call.results > 1:
             self._which = self.subscripts.of_results(
@@ -66,7 +68,8 @@ class FoldedFormula:
         )
 
     def spell(self, parts: Sequence[str]) -> str:
-        return self._formula.write(parts) + self._which
+        formula = self._formula.write(parts)
+        return self._box.picked(formula, self._which) if self._box else formula
 
     def _piece(self, nodes: list[Any], outer_uses: Sequence[Use]) -> Piece:
         uses_by_run: dict[Any, Uses] = defaultdict(list)
@@ -127,6 +130,10 @@ class FoldedFormula:
         link, whole = len(self.links) - 1, self.groups.whole(uses[0][0].operand)
         rows, width = len(self.groups.members[self.groups.of[whole]]), np.size(whole._data)
         picks = [[index for use in each for index in self._indices(operation, use.operand, width)] for each in uses]
+        if len(shape := self.cards.shapes.get(self.groups.of[whole], ())) == 2 and min(shape) > 1:
+            turned = np.arange(rows).reshape(shape).T.ravel().tolist()
+            if isinstance(operation.op, Box) and all(each == turned for each in picks):
+                return [Piece(lambda parts: parts[link] + "ᵀ", is_list=True)]
 
         def piece(subscript: str, is_list: bool) -> Piece:
             unit = subscript.strip("[]")
@@ -169,7 +176,7 @@ class FoldedFormula:
         if not is_array and len(rows[0]) <= LISTED and all(row == rows[0] for row in rows):
             return [_fixed(factor(number)) for number in rows[0]]
         name = "x" if is_array and self.survey.weighted_sum(operation.node) else ""
-        name = list(operation.op.lengths)[argument] if isinstance(operation.op, Call) else name
+        name = operation.op.argument_name(argument) if isinstance(operation.op, Box) else name
         if len(set(map(len, rows))) == 1:
             numbers, found = np.array(rows, dtype=float), [("", len(rows[0]) > 1)]
         else:

@@ -17,10 +17,10 @@ from autograd.arrays.vectors import ANY, DENSE, STACK, Element, Vector
 from autograd.core.backward import Node
 from autograd.core.ops import ADD
 from autograd.core.value import Value
+from autograd.diagrams.boxes import Box
 from autograd.diagrams.notation import printable
 from autograd.diagrams.operations import Operation
 from autograd.diagrams.survey import Survey
-from autograd.functions.named import Call
 from autograd.functions.reductions import SUM
 from autograd.weights import Weight
 
@@ -156,8 +156,10 @@ class Grouping:
 
     def _crowd(self, inputs: list[Value], stems: dict[str, str]) -> set[Node]:
         """The inputs that may share a box. The few that many rows share, as weights written by hand are, may not."""
+        in_arrays = set[Node](x for _, array in self.survey.arrays for x in array if isinstance(x, Value)) & {*inputs}
+        inputs = [leaf for leaf in inputs if leaf not in in_arrays]
         if len(inputs) <= FEW:
-            return set()
+            return in_arrays
         uses, by_stem = self.survey.uses, defaultdict(list)
         for leaf in inputs:
             by_stem[stems[label_of(leaf)]].append(leaf)
@@ -166,7 +168,7 @@ class Grouping:
             usual = median_low(uses[leaf] for leaf in leaves) if len(leaves) > FEW else 1
             shared = [leaf for leaf in leaves if uses[leaf] > usual]
             crowd.difference_update(shared if len(shared) <= FEW else ())
-        return crowd
+        return crowd | in_arrays
 
     def _used_alike(self, places: list[list[Node]]) -> dict[Node, int]:
         """Groups of inputs, as small as they can be while each place in a formula reads from just one."""
@@ -191,7 +193,7 @@ def _likeness(operation: Operation, runs: dict[Run, list[int]]) -> Hashable:
     op, node = operation.op, operation.node
     if operation.is_unordered:
         return op.name, frozenset(runs)
-    what = (op.name, *op.lengths.items(), op.results) if isinstance(op, Call) else op
+    what = op.likeness() if isinstance(op, Box) else op
     shape = (len(node), op is DENSE and node._left[2]) if isinstance(node, Vector) else None
     return what, shape, *((run, len(positions)) for run, positions in runs.items())
 

@@ -52,6 +52,9 @@ class Subscripts:
         """What follows a call, if each copy is the `picks` of its results."""
         if all(each == list(range(results)) for each in picks):
             return ""
+        first = picks[0]
+        if len(first) > 1 and all(each == list(range(first[0], first[0] + len(first))) for each in picks):
+            return f"[{first[0]}:{first[-1] + 1}]"
         return f"[{self._index(np.ravel(picks)) if set(map(len, picks)) == {1} else self._letter(picks)}]"
 
     def _lines_up(self, table: Array, total: int) -> bool:

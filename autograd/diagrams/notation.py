@@ -147,8 +147,8 @@ def listed(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"[{', '.join(map(_bare, abridged(parts)))}]"
 
 
-def spell_call(op: str, parts: Sequence[str]) -> str:
-    return f"{printable(op)}({', '.join(map(_bare, abridged(parts)))})"
+def spell_call(op: str, parts: Sequence[str], most: int = 4) -> str:
+    return f"{printable(op)}({', '.join(map(_bare, abridged(parts, most)))})"
 
 
 def spell_products(parts: Sequence[str], most: int = 3) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 
 from autograd.arrays.vectors import Element, scalar_step
 from autograd.core.backward import Gradients, pass_back, sweep
-from autograd.core.ops import COPY, Op
+from autograd.core.ops import Op
 from autograd.core.value import Value
+from autograd.diagrams.boxes import Box
 from autograd.diagrams.notation import listed, spell, spell_call
-from autograd.functions.named import Call, Result
 from autograd.functions.reductions import DOT, LOGSUMEXP, MAXIMUM, MEAN, MINIMUM, NORM, SUM
 from autograd.functions.selection import TAKE
 from autograd.weights import Weight
@@ -24,7 +24,7 @@ class Operation:
     """`numbers` are what the `operands` held at the time."""
 
     node: Any
-    op: Op | Call
+    op: Op | Box
     operands: Sequence[Any]
     numbers: Sequence[Any]
     lengths: Sequence[int | None] | None = None  # of each argument that is a list, if the op does not imply them
@@ -46,8 +46,8 @@ class Operation:
         op, count = self.op, len(self.operands)
         if self.lengths is not None:
             return self.lengths
-        if isinstance(op, Call):
-            return list(op.lengths.values())
+        if isinstance(op, Box):
+            return op.lengths
         if op in UNORDERED:
             return [count]
         return [count // 2] * 2 if op is DOT else [None, count - 1] if op is TAKE else [None] * count
@@ -57,7 +57,9 @@ class Operation:
         name, parts = self.op.name, [text for argument in arguments for text in argument]
         if self.op is TAKE:
             return spell_call(name, list(map(listed, reversed(arguments))))
-        if isinstance(self.op, Call) or (self.op is DOT and has_lists):
+        if isinstance(self.op, Box):
+            return self.op.spell(list(map(listed, arguments)))
+        if self.op is DOT and has_lists:
             return spell_call(name, list(map(listed, arguments)))
         if self.is_unordered or self.op is DOT:
             return spell_call(name, parts) if has_lists else spell(name, parts, inner_ops)
@@ -68,13 +70,14 @@ class Operation:
         formula = self.spell(
             [[parts[at]] if isinstance(at, int) else parts[at.start : at.stop] for at in self.arguments()]
         )
-        return f"{formula}[{self.node._position}]" if isinstance(self.op, Call) and self.op.results > 1 else formula
+        is_one_of_many = isinstance(self.op, Box) and self.op.results > 1
+        return self.op.picked(formula, f"[{self.node._position}]") if is_one_of_many else formula  # type: ignore[union-attr]
 
     def local_gradients(self) -> Sequence[Any]:
         """One for each operand, or None where no gradient passes."""
         if isinstance(self.op, Op):
             return self.op.rule(self.node._data, *self.numbers)
-        inside = {each.node: each for each in inside_call(self.node) or ()}
+        inside = {each.node: each for each in _inside_box(self.node, self.op)}
 
         def visit(gradients: Gradients, node: Value, upstream: float) -> None:
             for operand, local in zip(inside[node].operands, inside[node].local_gradients(), strict=True):
@@ -95,24 +98,13 @@ def scalar_operation(value: Value) -> Operation:
     return Operation(value, op, operands, numbers)
 
 
-def inside_call(result: Result, seen: set[Value] | None = None) -> list[Operation] | None:
-    """The ops from a result back to its call's arguments, each after its operands.
-
-    None if the result does not follow from them: the call read another Value, or the result's `.data` was set.
-    Results of one call that share a set `seen` each list only the ops that no earlier one did.
-    """
-    if result._operation is COPY and abs(result._data - result._numbers()[0]) > 0:
-        return None
-    seen = set() if seen is None else seen
-    if not seen:
-        seen.update(x for x in result._call.operands if isinstance(x, Value))
+def _inside_box(result: Value, box: Box) -> list[Operation]:
+    """The ops from a result back to the box's operands, each after its own operands."""
+    seen = {x for x in box.operands if isinstance(x, Value)}
     inside = [scalar_operation(result)]
     for operation in inside:
         for operand in operation.operands:
-            if isinstance(operand, Value) and operand not in seen:
-                if operand._operation is None:
-                    seen.clear()
-                    return None
+            if isinstance(operand, Value) and operand not in seen and operand._operation:
                 seen.add(operand)
                 inside.append(scalar_operation(operand))
     return sorted(inside, key=lambda operation: time_of(operation.node))

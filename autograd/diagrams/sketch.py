@@ -17,7 +17,6 @@ from autograd.diagrams.notation import counted, factor, has_nan, partial
 from autograd.diagrams.operations import scalar_operation
 from autograd.diagrams.scalars import ScalarView
 from autograd.diagrams.survey import Survey
-from autograd.functions.named import Result
 from autograd.transforms.nans import nan_origin
 
 DETAILS = ("auto", "layers", "neurons", "products")
@@ -84,7 +83,7 @@ def sketch(root: Any, detail: str, max_nodes: int | None, opened: Opened = False
     if max_nodes is not None and not (isinstance(max_nodes, Integral) and 1 <= max_nodes <= MOST_NODES):
         raise ValueError(f"max_nodes must be a whole number from 1 to {MOST_NODES} but is {max_nodes!r}.")
     names = _names_to_open(opened)
-    survey = Survey(root, detail == "products" or names)
+    survey = Survey(root, detail == "products" or names, opens_layers=detail == "neurons")
     _check_called(names, survey)
     limit = max_nodes or (60 if detail == "auto" else 200)
     for view, fits in _views(survey, detail, limit):
@@ -109,7 +108,7 @@ def _names_to_open(opened: Any) -> bool | Collection[str]:
 
 def _check_called(names: bool | Collection[str], survey: Survey) -> None:
     for name in () if isinstance(names, bool) else names:
-        called = sorted({node._call.name for node in survey.nodes if isinstance(node, Result)})
+        called = sorted({call.name for call in survey.results})
         if name not in called:
             choice = f"name one of {', '.join(map(repr, called))}, or pass True" if called else "it has none to open"
             raise ValueError(f"opened names {name!r}, but this graph has no such box; {choice}.")
@@ -131,7 +130,7 @@ def _views(survey: Survey, detail: str, limit: int) -> Any:
     if detail in ("neurons", "products"):
         yield ScalarView(survey, detail), limit
         return
-    if detail == "auto" and len(survey.shown) <= 4 * limit:
+    if detail == "auto" and len(survey.shown) <= 4 * limit and not any(box.is_whole for box in survey.boxes):
         if survey.vectors:
             yield ScalarView(survey, "products"), limit // 3
         yield ScalarView(survey, "neurons"), limit // 2 if survey.vectors else limit

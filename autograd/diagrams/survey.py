@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,11 @@ import numpy as np
 from autograd.arrays.vectors import DENSE, STACK, VECTOR_OPS, Element, Vector, gradient_of, operands_of
 from autograd.core.backward import Node, topological_order
 from autograd.core.value import Value
+from autograd.diagrams.boxes import Box, arrays_of, closed, is_as_returned, results_by_call
 from autograd.diagrams.notation import indexed, printable
-from autograd.diagrams.operations import Operation, inside_call, scalar_operation
+from autograd.diagrams.operations import Operation, scalar_operation
 from autograd.functions.elementwise import scalars
-from autograd.functions.named import Call, Result
+from autograd.functions.named import Result, Shape
 from autograd.support import recording
 from autograd.support.selected import settle
 from autograd.transforms.sweeps import numeric_sweep
@@ -50,10 +53,11 @@ class Survey:
     """The graph behind `root`. The gradients come from a sweep of our own, so no `.grad` is read or written.
 
     Given several `outputs`, it has no `root` and no gradients. A call of a named function counts as one step, and is
-    listed in `calls`, unless `opened` is True or holds its name. `shown` is the nodes that this leaves in sight.
+    listed in `calls`, unless `opened` is True or holds its name, or it reads weights and the survey `opens_layers`.
+    `shown` is the nodes that this leaves in sight.
     """
 
-    def __init__(self, root: Any, opened: bool | Collection[str] = True) -> None:
+    def __init__(self, root: Any, opened: bool | Collection[str] = True, opens_layers: bool = False) -> None:
         outputs = _outputs(root)
         if recording.active:
             recording.refuse("A diagram was made", "Call the function on Values outside compile, and draw its result.")
@@ -61,39 +65,52 @@ class Survey:
         self.root = outputs[0] if len(self.outputs) == 1 else None
         self.nodes = topological_order(self.outputs)
         self.gradients = {} if self.root is None else numeric_sweep(self.nodes)
-        self.calls: dict[Any, Call] = {}
-        self.shown = self.nodes if opened is True else self._close_calls(opened or ())
-        self.vectors = [node for node in self.shown if isinstance(node, Vector)]
-        matrices = [vector._left[0] for vector in self.vectors if isinstance(vector._left[0], Weights)]
-        matrices += [node._weights for node in self.shown if isinstance(node, Weight)]
-        self.layers = {weights: number for number, weights in enumerate(dict.fromkeys(matrices), 1)}
+        self.results = results_by_call(self.nodes)
+        self.calls: dict[Any, Box] = {}
+        self.shown = self.nodes if opened is True else self._close_calls(opened or (), opens_layers)
+        self.boxes = list(dict.fromkeys(self.calls.values()))
+        self.vectors = [node for node in self.shown if type(node) is Vector]
+        self.layers = {weights: number for number, weights in enumerate(dict.fromkeys(self._matrices()), 1)}
 
-    def _close_calls(self, opened: Collection[str]) -> list[Node]:
-        if not any(type(node) is Result for node in self.nodes):
+    def _close_calls(self, opened: Collection[str], opens_layers: bool) -> list[Node]:
+        results = {
+            call: list(filter(is_as_returned, each)) for call, each in self.results.items() if call.name not in opened
+        }
+        if not results:
             return self.nodes
         shown: list[Node] = list(self.outputs)
         found = set(shown)
-        insides: dict[Call, set[Value]] = defaultdict(set)
         for node in shown:
-            operands = node._operands()
-            if isinstance(node, Result) and (call := node._call).name not in opened:
-                is_first = not insides[call]
-                if inside_call(node, insides[call]):
-                    self.calls[node], operands = call, call.operands if is_first else ()
+            operands = () if node in self.calls else node._operands()
+            if type(node) is Result and (together := results.pop(node._call, None)):
+                box = closed(node._call, together)
+                if box and not (opens_layers and box.weights):
+                    self.calls |= dict.fromkeys(together, box)
+                    operands = box.operands if node in self.calls else (*box.operands, *operands)
             for operand in operands:
                 if isinstance(operand, Node) and operand not in found:
                     found.add(operand)
                     shown.append(operand)
-        return sorted(shown, key=lambda node: node._order)
+        return sorted(shown, key=attrgetter("_order"))
+
+    def _matrices(self) -> Iterator[Weights]:
+        """The weights of each layer, in the order of use."""
+        for node in self.shown if self.vectors or self.boxes else ():
+            if type(node) is Vector and type(node._left[0]) is Weights:
+                yield node._left[0]
+            elif node in self.calls:
+                yield from self.calls[node].weights
+        yield from (node._weights for node in self.shown if type(node) is Weight)
 
     def operation(self, value: Value) -> Operation:
-        call = self.calls.get(value)
-        return Operation(value, call, call.operands, call.numbers) if call else scalar_operation(value)
+        box = self.calls.get(value)
+        return Operation(value, box, box.operands, box.numbers) if box else scalar_operation(value)
 
     def shown_as(self, value: Value) -> Value:
-        """The result of the call that hides `value`, or else `value` itself."""
-        hiding = (call for call in self.calls if any(inner.node is value for inner in inside_call(call) or ()))
-        return value if value in self.uses else next(hiding, value)
+        """A result of the call that hides `value`, one that is NaN if there is any, or else `value` itself."""
+        node = value._left[0] if isinstance(value, Element) else value
+        hiding = [result for result, box in self.calls.items() if node in box.hidden]
+        return value if value in self.uses else max(hiding, key=lambda x: math.isnan(x._data), default=value)
 
     @np.errstate(all="ignore")
     def gradient(self, value: Value) -> float | None:
@@ -104,7 +121,7 @@ class Survey:
     def uses(self) -> Counter[Node]:
         """How often each node is an operand. Being an output counts too."""
         lists = [node._operands() for node in self.shown if node not in self.calls]
-        lists += [call.operands for call in set(self.calls.values())]
+        lists += [box.operands for box in self.boxes]
         return Counter(operand for operand in chain(self.outputs, *lists) if isinstance(operand, Node))
 
     @cached_property
@@ -117,10 +134,15 @@ class Survey:
                     seen[operand][number] = None
         return {leaf: list(numbers) for leaf, numbers in seen.items()}
 
+    @cached_property
+    def arrays(self) -> list[tuple[Shape, list[Any]]]:
+        """The arrays that were passed to named functions, whether their boxes are closed or not."""
+        return [array for call in self.results for array in arrays_of(call)]
+
     def size(self) -> int:
         """How many values the graph holds, the units and weights of its layers among them."""
         loose = sum(isinstance(node, Value) and not isinstance(node, (Element, Weight)) for node in self.nodes)
-        units = sum(len(vector) for vector in self.vectors if vector._operation is not STACK)
+        units = sum(len(vector) for vector in self.nodes if type(vector) is Vector and vector._operation is not STACK)
         return loose + units + sum(weights.array.size for weights in self.layers)
 
     def weighted_sum(self, vector: Vector) -> Vector | None:

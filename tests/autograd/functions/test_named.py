@@ -2,11 +2,13 @@ import copy
 import gc
 import pickle
 
+import numpy as np
 import pytest
 
 import autograd
 import nn
-from autograd import Value
+from autograd import Value, linalg
+from autograd.arrays import dispatch, ufuncs
 from autograd.diagrams.sketch import sketch
 from autograd.functions.named import Result, named
 
@@ -95,3 +97,83 @@ def test_a_call_is_freed_with_its_result_and_needs_no_collector():
     finally:
         gc.enable()
     assert freed == ["input"]
+
+
+def leaves(*shape, seed=0):
+    numbers = np.random.default_rng(seed).normal(size=shape)
+    return autograd.array(np.vectorize(Value, otypes=[object])(numbers))
+
+
+@pytest.mark.parametrize("pack", [lambda a: a, lambda a: a.T, np.asarray, np.ndarray.tolist, list, tuple])
+def test_a_result_keeps_its_form(pack):
+    x = leaves(2, 3)
+    given = pack(2 * x)
+    before = np.ravel(given).tolist()
+    out = named("double", given, x=x)
+    assert (type(out), type(out[0]), np.shape(out)) == (type(given), type(given[0]), np.shape(given))
+    assert getattr(out, "strides", None) == getattr(given, "strides", None)
+    assert np.array_equal(autograd.numbers(out), autograd.numbers(given))
+    assert all(a is b for a, b in zip(np.ravel(given), before, strict=True))
+    assert formula(out) == "double(x₁)"
+
+
+def test_a_box_finds_the_weights_that_it_read_and_shows_its_settings():
+    layer, rows = nn.Layer(3, 2, "tanh", seed=0), leaves(4, 3)
+    box = sketch(named("Each", [layer(row) for row in rows], {"stride": 2}, rows=rows), "auto", None).root
+    assert (box.formula(), box.caption) == ("Each(x₁, W, stride=2)", "(4, 3) → (4, 2)")
+
+
+ARRAY_CALLS = {
+    "x₁ @ x₂": lambda a, v: a @ v,
+    "x₁ᵀ @ x₁": lambda a, v: a.T @ a,
+    "solve(x₁, x₂)": np.linalg.solve,
+    "det(x₁)": lambda a, v: linalg.det(a),
+    "cumsum(x₁, axis=0)": lambda a, v: v.cumsum(),
+    "cumsum(x₁, 1)": lambda a, v: np.cumsum(a, 1),
+    "sum(x₁, axis=0)": lambda a, v: a.sum(axis=0),
+    "sum(x₁)": lambda a, v: a.sum(),
+    "max(x₁, axis=1, keepdims=True)": lambda a, v: a.max(1, keepdims=True),
+    "convolve(x₁, [1, 2], 'same')": lambda a, v: np.convolve(v, [1, 2], "same"),
+    "einsum('ij,j', x₁, x₂)": lambda a, v: np.einsum("ij,j", a, v),
+    "average(x₁, 0, weights=x₂)": lambda a, v: np.average(a, 0, weights=v),
+    "qr(x₁)[9]": lambda a, v: np.linalg.qr(a).R[0, 0],
+}
+
+
+@pytest.mark.parametrize(("expected", "function"), ARRAY_CALLS.items())
+def test_an_array_function_is_one_box_and_computes_what_it_did_unmarked(expected, function, monkeypatch):
+    def run():
+        a, v = leaves(3, 3), leaves(3, seed=1)
+        out = function(a, v)
+        sum(np.ravel(np.sin(out))).backward()
+        return out, [x.grad for x in (*a.flat, *v)]
+
+    out, gradients = run()
+    assert formula(out) == expected
+    for module in (dispatch, ufuncs, linalg):
+        monkeypatch.setattr(module, "is_outermost", lambda: False)
+    unmarked, plain_gradients = run()
+    assert type(np.ravel(unmarked)[0]) is Value
+    assert np.array_equal(autograd.numbers(out), autograd.numbers(unmarked))
+    assert gradients == pytest.approx(plain_gradients, rel=1e-13)
+
+
+def test_what_moves_values_or_works_in_place_is_not_marked():
+    a, out = leaves(2, 3), autograd.zeros(3)
+    assert np.shares_memory(np.transpose(a), a)
+    assert np.concatenate([a, a])[2, 0] is a[0, 0]
+    assert np.sum(a, 0, out=out) is out
+    assert np.nan_to_num(a, copy=False) is a
+
+
+def test_an_array_function_that_raises_leaves_the_next_one_marked():
+    with pytest.raises(ValueError, match=r"not aligned|mismatch"):
+        leaves(2) @ leaves(3)
+    assert formula(leaves(2) @ leaves(2)) == "x₁ @ x₂"
+
+
+def test_a_box_shows_its_arguments_as_they_were():
+    a = leaves(2, 2)
+    held, total = autograd.numbers(a), np.sum(a @ a)
+    a[0, 0].data, a[1, 1] = 100, Value(200)
+    assert np.array_equal(next(iter(sketch(total, "auto", None).links)).numbers.ravel(), held.ravel())
