@@ -12,9 +12,10 @@ import numpy as np
 
 from autograd.compiler.backend import NoMachineCode, has_llvm
 from autograd.compiler.capture.session import Session
+from autograd.compiler.interpreter.flow import Interpreted
 from autograd.compiler.ir.draws import DRAWS, USED, has_draws, on_the_global_stream
 from autograd.compiler.ir.listing import listing
-from autograd.compiler.ir.running import Failed, Interpreted, Stopped
+from autograd.compiler.ir.running import Failed, Stopped
 from autograd.compiler.ir.statements import Block, Doubt, flattened, unflattened
 from autograd.compiler.llvm.loops.frames import Kernel
 from autograd.compiler.passes import pipeline
@@ -183,10 +184,10 @@ class LoopEngine:
         given |= {("output", i): x for i, x in enumerate(outputs)}
         length = min(max(_BLOCK_COST // (cost(self._forms[False]) + 1), 1), _MOST_ROWS)
         length += -length % 32 if length > 4 else 0
+        if rows and type(self._kernel((False, whole, mapped))) is Interpreted:
+            length = _MOST_ROWS  # it takes as many at once as fit
         starts, failures, stopped = iter(range(0, rows, length)), list[tuple[int, Failed]](), list[bool]()
         stream = fresh_key() if self.draws else 0
-        if rows:
-            self._kernel((False, whole, mapped))
 
         def run(careful: bool, start: int, stop: int) -> Failed | None:
             key = careful, whole, mapped

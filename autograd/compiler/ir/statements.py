@@ -95,6 +95,8 @@ class Buffer:
 class Loop:
     backwards: bool = False
     spread: bool = False  # whether its rounds go to several threads
+    whole: bool = False  # whether Ctrl-C must wait until it has ended
+    lanes: int = 0  # how many rounds run side by side, if that is not left to the backend
     repeated: bool = False  # it ran once before, so it is known to end
 
 

@@ -21,6 +21,7 @@ import numpy as np
 import autograd as ag
 from autograd.compiler import engines
 from autograd.compiler.capture import loops
+from autograd.compiler.interpreter import flow as numpy_flow
 from autograd.compiler.llvm import target
 from autograd.compiler.llvm.loops import flow, memory, parts, stencils
 from autograd.compiler.passes import derivatives, fusing, history, spreading
@@ -33,6 +34,7 @@ FEATURES = {
     "lanes": (flow.Flow, "_lanes_loop", lambda *_: True),
     "masked branches": (flow.Flow, "_may_run_idle", lambda *_: True),
     "masked loops": (flow.Flow, "_scalar_loop", lambda code, s, *_: code.width(s) > 1),
+    "rounds in NumPy": (numpy_flow.Frame, "_at_once", lambda *_: True),
     "gaps": (flow.Flow, "_lanes_loop", lambda _, s, lanes, __: any(terms for terms, _ in lanes.shared.gaps)),
     "scattered adds": (memory._Scattered, "add", lambda *_: True),
     "stencils": (stencils, "begin", lambda *_: True),
@@ -156,7 +158,8 @@ def _settings(r):
         (0.15, (parts, {"_INLINE": 0})),
         (0.1, (flow, {"FULL_TANK": 200})),
         (0.3, (target, {"host": partial(others.__getitem__, r.randrange(3))})),
-        (0.08, (engines, {"has_llvm": bool})),
+        (0.2, (engines, {"has_llvm": bool})),
+        (0.7, (numpy_flow, {"_FEWEST": 2, "_ROOM": r.choice((300, 3000, 2**20))})),
     ]
 
 
