@@ -23,7 +23,14 @@ class Version:
     """A float64 copy of the weights at one moment. A graph keeps the one that it was computed from."""
 
     matrix: Array
-    bias: Array
+    bias: Array | None
+
+    @property
+    def biased(self) -> bool:
+        return self.bias is not None
+
+    def whole(self) -> Array:
+        return self.matrix.copy() if self.bias is None else np.column_stack([self.matrix, self.bias])
 
 
 class Products:
@@ -34,8 +41,8 @@ class Products:
 
     __array_priority__ = 1.0  # so `array += products` comes here
 
-    def __init__(self, terms: list[tuple[Any, Any, float]]) -> None:
-        self.terms = terms
+    def __init__(self, terms: list[tuple[Any, Any, float]], biased: bool) -> None:
+        self.terms, self.biased = terms, biased
 
     def __iadd__(self, other: Products) -> Products:
         self.terms += other.terms
@@ -44,7 +51,7 @@ class Products:
     @np.errstate(all="ignore")
     def total(self) -> Array:
         upstream, inputs, bias = map(np.array, zip(*self.terms, strict=True))
-        return np.asarray(upstream.T @ np.column_stack([inputs, bias]))
+        return np.asarray(upstream.T @ (np.column_stack([inputs, bias]) if self.biased else inputs))
 
     def __radd__(self, grad: Array) -> Array:
         total = self.total()
@@ -58,15 +65,23 @@ class Products:
 
 
 class Weights(Node):
-    """A leaf that holds a matrix with one row per unit: its weights, then its bias.
+    """A leaf that holds a matrix with one row per unit: its weights, then its bias if it is `biased`.
 
     Whoever writes to `array` calls `changed()`.
     """
 
-    __slots__ = ("_grad", "_order", "_version", "_views", "array")
+    __slots__ = ("_grad", "_order", "_version", "_views", "array", "biased", "decays")
     _operation = _left = _right = _left_data = _right_data = _data = None
 
-    def __init__(self, array: Array, grad: Array | None = None, version: Version | None = None) -> None:
+    def __init__(
+        self,
+        array: Array,
+        grad: Array | None = None,
+        version: Version | None = None,
+        biased: bool = True,
+        decays: bool = True,
+    ) -> None:
+        self.biased, self.decays = biased, decays
         self.array = np.require(array, requirements=["C", "W"])
         self._grad = np.zeros(self.array.shape) if grad is None else np.require(grad, requirements=["C", "W"])
         self._order = recording.now()
@@ -77,6 +92,17 @@ class Weights(Node):
     def grad(self) -> Array:
         """The gradients, in float64 and shaped like `array`."""
         return self._grad  # type: ignore[no-any-return]
+
+    @property
+    def nin(self) -> int:
+        """The number of weights in a row, without its bias."""
+        return int(self.array.shape[1]) - self.biased
+
+    def penalised(self) -> Array:
+        """For each entry, whether an l2 penalty covers it. None covers a bias, or a matrix that never `decays`."""
+        covered = np.zeros(self.array.shape, bool)
+        covered[:, : self.nin] = self.decays
+        return covered
 
     def numbers(self) -> Array:
         """The array, to read or write on a user's behalf."""
@@ -89,7 +115,8 @@ class Weights(Node):
 
     def version(self) -> Version:
         if self._version is None:
-            self._version = Version(self.array[:, :-1].astype(float), self.array[:, -1].astype(float))
+            bias = self.array[:, -1].astype(float) if self.biased else None
+            self._version = Version(self.array[:, : self.nin].astype(float), bias)
         return self._version
 
     def view(self, index: int) -> Weight:
@@ -108,7 +135,7 @@ class Weights(Node):
         return np.fromiter(map(self.view, indices.ravel().tolist()), object, indices.size).reshape(indices.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Weights, (self.array, self._grad if self._grad.any() else None, self._version)
+        return Weights, (self.array, self._grad if self._grad.any() else None, self._version, self.biased, self.decays)
 
 
 @dataclass(slots=True)

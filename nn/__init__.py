@@ -4,7 +4,20 @@ from typing import TYPE_CHECKING
 
 from autograd.support.lazy import lazy_names
 from nn.activations import log_softmax, softmax
-from nn.layers import MLP, Layer, Neuron, Sequential
+from nn.layers import (
+    GRU,
+    MLP,
+    Attention,
+    Conv2d,
+    Dropout,
+    Embedding,
+    Layer,
+    LayerNorm,
+    MaxPool2d,
+    Neuron,
+    Sequential,
+    flatten,
+)
 from nn.losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, hinge, squared_error
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer
@@ -37,12 +50,19 @@ else:
     )
 
 __all__ = [
+    "GRU",
     "MLP",
     "SGD",
     "Adam",
+    "Attention",
+    "Conv2d",
     "DivergenceError",
+    "Dropout",
+    "Embedding",
     "History",
     "Layer",
+    "LayerNorm",
+    "MaxPool2d",
     "Module",
     "Neuron",
     "Optimizer",
@@ -55,6 +75,7 @@ __all__ = [
     "draw",
     "estimators",
     "fit",
+    "flatten",
     "hinge",
     "load",
     "log_softmax",

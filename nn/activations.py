@@ -62,7 +62,7 @@ def largest(logits: Any) -> Any:
 
 
 @scalar_loops
-def _softmax_in_loops(logits: Any) -> list[Any]:
+def softmax_in_loops(logits: Any) -> list[Any]:
     shift = largest(logits)
     terms = [EXP(z - shift) for z in logits]
     total = sum(terms)
@@ -87,7 +87,7 @@ def softmax(logits: Any) -> list[Any]:
     """The probabilities exp(zᵢ) / Σ exp(zⱼ) for one example."""
     logits = one_vector(logits, "softmax", any_length=True)
     if (memory := recording.memory()) and is_for_loops(logits):
-        memory.note_origin(shares := run(_softmax_in_loops, logits), "softmax")
+        memory.note_origin(shares := run(softmax_in_loops, logits), "softmax")
         return shares  # type: ignore[no-any-return]
     shift = autograd.stop_gradient(autograd.maximum(logits))  # it changes no probability, and exp cannot overflow
     terms = [autograd.exp(z - shift) for z in logits]

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from autograd import Value
+from autograd.arrays.interface import Shape
 from autograd.diagrams import Diagram, palette
 from autograd.diagrams.markup import cell, colour_key, footer, table, text
 from autograd.diagrams.notation import counted, indexed, number, printable
 from autograd.diagrams.palette import INK, LINE, MUTED, PAPER, Scale
 from autograd.diagrams.sketch import check_choice
+from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.activations import name_of
-from nn.layers import Layer, Neuron, Sequential
+from nn.layers import Embedding, Layer, Neuron, Sequential, flatten
+from nn.layers.base import BuiltIn, Sizes, is_built_in
+from nn.layers.sequential import name_of_ours
 from nn.module import Module
 from nn.parameters import Parameters
 
@@ -26,15 +31,19 @@ ENDS = 4
 DEEPEST = 200
 MOST_NUMBERS = 40  # weights that can be written on their edges
 TAG_SIZE = np.array([0.5, 0.25])  # inches that one of them takes
+_IN_THE_SHAPES = {"nin", "nout", "count", "width", "eps"}  # settings that a box need not spell out
 
 
-def draw(model: Module, *, detail: str = "auto", bias: bool = False, weights: bool = False) -> Diagram:
+def draw(
+    model: Module, *, detail: str = "auto", bias: bool = False, weights: bool = False, shape: Shape | None = None
+) -> Diagram:
     """Draw a network. The picture shows itself in a notebook, and `export(path)` saves it.
 
     detail: "neurons" gives a circle for each neuron, and edges whose colour and width show the weights. "layers" gives
         a box for each layer, with its shape, activation and number of weights. "auto" takes neurons if they are few.
     bias: draw each bias as the weight on an input that is always +1.
     weights: write each weight on its edge.
+    shape: that of an example, such as `(1, 28, 28)`, for the sizes that the layers alone leave open.
     """
     check_choice("detail", detail, ("auto", "layers", "neurons"))
     if not isinstance(model, Module):
@@ -45,13 +54,13 @@ def draw(model: Module, *, detail: str = "auto", bias: bool = False, weights: bo
         raise ValueError(f"nn.draw takes a model of 1 to {DEEPEST} layers but this one has {len(stages)}.")
     dense = all(type(stage) in (Layer, Neuron) for stage in stages)
     for before, after in pairwise(stages if dense else ()):
-        if _width(before) != after.nin:
+        if before.nout != after.nin:
             raise ValueError(f"{after!r} takes {after.nin} inputs but follows {before!r}; make the two sizes agree.")
     if detail == "auto":
-        narrow = dense and max(stages[0].nin, *map(_width, stages)) <= WIDEST_AUTO and len(stages) <= 8
+        narrow = dense and max(stages[0].nin, *(stage.nout for stage in stages)) <= WIDEST_AUTO and len(stages) <= 8
         detail = "neurons" if narrow or (dense and (bias or weights)) else "layers"
     if detail == "layers":
-        return _layers(stages)
+        return _layers(stages, _shapes(stages, shape))
     if not dense:
         raise ValueError(
             'Only a stack of plain Layers can be drawn as neurons. Use detail="layers", '
@@ -70,12 +79,8 @@ def _stages(model: Any) -> Iterator[Any]:
 
 
 def _matrix(layer: Layer | Neuron) -> Array:
-    """One row for each neuron: its weights, then its bias."""
-    return layer._span.of(layer._span.weights.array).reshape(-1, layer.nin + 1)
-
-
-def _width(layer: Layer | Neuron) -> int:
-    return len(_matrix(layer))
+    """One row for each neuron: its weights, then its bias if it has one."""
+    return layer._span.of(layer._span.weights.array).reshape(layer.nout, -1)
 
 
 def _shown(width: int) -> list[int | None]:
@@ -84,8 +89,9 @@ def _shown(width: int) -> list[int | None]:
 
 
 def _neurons(layers: list[Layer | Neuron], bias: bool, weights: bool) -> Diagram:
-    widths = [layers[0].nin, *map(_width, layers)]
-    columns = [[*_shown(width), *([width] if bias and i < len(layers) else [])] for i, width in enumerate(widths)]
+    widths = [layers[0].nin, *(layer.nout for layer in layers)]
+    biased = [*(bias and layer._span.weights.biased for layer in layers), False]
+    columns = [[*_shown(width), *[width] * has_bias] for width, has_bias in zip(widths, biased, strict=True)]
     edges = [
         (depth, source, target, float(_matrix(layer)[target, source]))
         for depth, layer in enumerate(layers)
@@ -162,32 +168,63 @@ def _activation(layer: Layer | Neuron) -> str:
     return printable(name_of(layer.activation))
 
 
-def _layers(stages: list[Any]) -> Diagram:
+def _shapes(stages: list[Any], given: Shape | None) -> list[Sizes | None]:
+    """That of the input and of each stage's output, as far as they can be told without running the user's code."""
+    if given is not None:
+        given = tuple(count(n, "Each length in shape") for n in (given if isinstance(given, Iterable) else [given]))
+    shapes: list[Sizes | None] = [given]
+    for stage in stages:
+        shape = shapes[-1]
+        if not isinstance(stage, BuiltIn) or not is_built_in(stage):
+            if stage is flatten:
+                shape = None if shape is None or str in map(type, shape) else (math.prod(shape),)
+            shapes.append(shape if name_of_ours(stage) else None)
+            continue
+        if shape is None:
+            shape = shapes[-1] = stage._input_shape()
+        if shape and type(stage) in (Layer, Neuron) and shape[:-1] in (("tokens",), (1,)):  # it may be a single one
+            shape = shape[-1:]
+        shapes.append(None if shape is None else stage._output_shape(shape))
+    return shapes
+
+
+def _described(stage: Any) -> tuple[str, list[str]]:
+    """The title of a stage's box, and the lines under it."""
+    if not isinstance(stage, BuiltIn) or not is_built_in(stage):
+        return printable(name_of(stage)), _held_layers(stage)
+    shapes = [" × ".join(map(str, tensor.shape)) for tensor in stage._tensors().values()]
+    if isinstance(stage, (Layer, Neuron)):
+        parts = (f"{letter}: {shape}" for letter, shape in zip("Wb", shapes, strict=False))
+        return f"dense {stage.nout:,}", [_activation(stage), ",  ".join(parts)]
+    settings = [(key, x) for key, x in stage._arguments().items() if x and key not in _IN_THE_SHAPES]
+    line = ", ".join(key if x is True else f"{key} {x}" for key, x in settings)
+    tensors = [f"{name}: {shape}" for name, shape in zip(stage._tensors(), shapes, strict=True)]
+    return type(stage).__name__, [line] * bool(line) + tensors
+
+
+def _layers(stages: list[Any], shapes: list[Sizes | None]) -> Diagram:
     total = len(Parameters(stage.parameters() for stage in stages if isinstance(stage, Module)))
     summary = f"{counted(total, 'weight')} in all, biases included."
     graph = Diagram._on_paper(rankdir="LR" if len(stages) <= 6 else "TB", ranksep="0.3", label=footer("", [summary]))
     graph.node_attr |= {"shape": "box", "style": "rounded,filled", "margin": "0.18,0.1", "penwidth": "1.6"}
     graph.edge_attr |= {"color": LINE, "penwidth": "2", "arrowsize": "0.8"}
-    sizes = [_width(stage) if type(stage) in (Layer, Neuron) else None for stage in stages]
-    sizes.insert(0, stages[0].nin if sizes[0] else None)
+    sizes = [shape[0] if shape and len(shape) == 1 and type(shape[0]) is int else None for shape in shapes]
 
     def box(position: int, title: str, lines: list[str], **look: str) -> None:
         rows = [cell(text(title, 15, bold=True)), *(cell(text(line, 14, MUTED)) for line in lines)]
         height = 0.7 + 0.5 * np.log10(sizes[position] or 1) if len(stages) <= 6 else 0.5  # a wider layer is taller
         graph.node(f"n{position}", f"<{table(rows)}>", height=f"{height:.2f}", tooltip=" ", **look)
 
-    box(0, "input", [counted(sizes[0], "feature")] if sizes[0] else [], fillcolor=palette.INPUT, color=INK)
+    unit = "token" if type(stages[0]) is Embedding else "feature"
+    box(0, "input", [counted(sizes[0], unit)] if sizes[0] else [], fillcolor=palette.INPUT, color=INK)
     for position, stage in enumerate(stages, 1):
-        count = len(stage.parameters()) if isinstance(stage, Module) else 0
-        if width := sizes[position]:
-            title, lines = f"dense {width:,}", [_activation(stage), f"W: {width} × {stage.nin},  b: {width}"]
-        else:
-            title, lines = printable(name_of(stage)), _held_layers(stage)
-        fill, line = (palette.WEIGHT, palette.WEIGHT_LINE) if count else (PAPER, LINE)
-        box(position, title, lines + [counted(count, "weight")] * bool(count), fillcolor=fill, color=line)
+        (title, lines), held = _described(stage), len(stage.parameters()) if isinstance(stage, Module) else 0
+        fill, line = (palette.WEIGHT, palette.WEIGHT_LINE) if held else (PAPER, LINE)
+        box(position, title, lines + [counted(held, "weight")] * bool(held), fillcolor=fill, color=line)
     graph.node(f"n{len(sizes)}", f"<{text('output', 15, bold=True)}>", shape="plaintext", style="", margin="0.05")
-    for position, size in enumerate(sizes):
-        label = f"<{table([cell(text(f'{size:,}', 12, MUTED))], cellpadding=5)}>" if size else None
+    for position, shape in enumerate(shapes):
+        lengths = " × ".join(n if isinstance(n, str) else f"{n:,}" for n in shape or ())
+        label = f"<{table([cell(text(lengths, 12, MUTED))], cellpadding=5)}>" if lengths else None
         graph.edge(f"n{position}", f"n{position + 1}", label)
     return graph
 
@@ -198,7 +235,9 @@ def _held_layers(stage: Any) -> list[str]:
     for name, held in vars(stage).items() if isinstance(stage, Module) else ():
         for module in held if isinstance(held, (list, tuple)) else [held]:
             for each in _stages(module) if isinstance(module, Module) else ():
-                known = type(each) in (Layer, Neuron)
-                what = f"dense {each.nin} → {_width(each)}, {_activation(each)}" if known else type(each).__name__
+                if type(each) in (Layer, Neuron):
+                    what = f"dense {each.nin} → {each.nout}, {_activation(each)}"
+                else:
+                    what = repr(each) if is_built_in(each) else name_of_ours(each) or type(each).__name__
                 lines.append(printable(f"{name}: {what}"))
     return lines if len(lines) <= 12 else [*lines[:11], f"and {len(lines) - 11:,} more"]

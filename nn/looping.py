@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from autograd.arrays.interface import array, as_array
+from autograd.arrays.objects import as_value_array, is_proxy
+from autograd.functions.elementwise import scalars, unmasked
+from autograd.functions.named import named
 from autograd.support import recording
 
 _FEW = 16  # no more separate Values than this are not worth moving into memory
@@ -28,3 +33,31 @@ def is_for_loops(x: Any) -> bool:
     if memory is None:
         return False
     return memory.is_stored(x) or (isinstance(x, np.ndarray) and not hasattr(x, "mask") and x.size > _FEW)
+
+
+def example(x: Any, taker: str, as_floats: bool = True) -> Any:
+    """The input of a layer as an array, which may be the user's own and so is only to be read."""
+    x = unmasked(list(x) if isinstance(x := viewed(x), Iterator) else x)
+    try:
+        found = as_array(x)
+    except ValueError:
+        raise ValueError(f"{taker} takes rows of one length, but those that it got differ; pad them.") from None
+    if not recording.memory():
+        return array(found)
+    if not is_proxy(found) and not isinstance(x, np.ndarray):
+        recording.new(found)
+    return recording.new(found.astype(float)) if as_floats and found.dtype not in (float, object) else found
+
+
+def boxed(name: str, result: Any, **arguments: Any) -> Any:
+    """`named`, for a result and arguments of any shape."""
+    if recording.this_thread.recording is not None:
+        return result
+    marked = iter(named(name, scalars(result), **{key: scalars(x) for key, x in arguments.items()}))
+
+    def like(x: Any) -> Any:
+        if isinstance(x, np.ndarray):
+            return as_value_array(np.fromiter(marked, object, x.size).reshape(x.shape))
+        return list(map(like, x)) if isinstance(x, list) else next(marked)
+
+    return like(result)

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from autograd.core.value import Value
-from autograd.weights import Array
+from autograd.support import recording
+from autograd.weights import Array, Weights
 from nn.parameters import Parameters, Span
 from nn.reach import refuse_lost_leaves
+from nn.tensors import Tensor
 from nn.walk import Part, inside, is_open, walk
+
+Model = TypeVar("Model", bound="Module")
 
 
 class Module:
@@ -29,6 +34,7 @@ class Module:
     """
 
     _caches: tuple[str, ...] = ()  # attributes that only repeat what others hold
+    training = True  # `eval()` turns it off, and with it dropout
 
     def __call__(self, x: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define __call__(self, x), for one example x.")
@@ -41,6 +47,23 @@ class Module:
             refuse_lost_leaves(self)
         return Parameters(leaves)
 
+    def named_parameters(self) -> list[tuple[str, Tensor]]:
+        """Pairs of a name, as a model file and PyTorch have it, and parameters whose `data` and `grad` have a shape."""
+        from nn.storage.contents import Contents  # which is built on the layers
+
+        return list(Contents(self).tensors.items())
+
+    def train(self: Model, mode: bool = True) -> Model:
+        """Set `training` on this module and on all that it holds."""
+        if not isinstance(mode, (bool, np.bool_)):
+            raise TypeError(f"train only switches dropout on or off, but got {mode!r:.40}; to learn, use nn.fit.")
+        recording.refuse("train() or eval() was called", "Set the mode before compiling.")
+        _set_mode(_modules_in(self), bool(mode))
+        return self
+
+    def eval(self: Model) -> Model:
+        return Module.train(self, False)
+
     def zero_grad(self) -> None:
         Parameters(self.parameters()).zero_grad()
 
@@ -50,8 +73,11 @@ class Module:
 
         return predict(self, X)
 
-    def _form(self) -> object:
-        """Something that changes whenever a new recording would differ, or None if nothing is sure to."""
+    def _form(self, matrices: dict[Weights, int] | None = None) -> object:
+        """A hashable description of all but the weights' numbers, or None if any part is the user's.
+
+        Models of equal forms record alike. The form refers to each matrix by the number that it gets in `matrices`.
+        """
         return None
 
     def get_weights(self) -> Array:
@@ -61,6 +87,39 @@ class Module:
     def set_weights(self, weights: Any) -> None:
         """Write a flat array, in the order of `parameters()`, into the model."""
         Parameters(self.parameters()).data = weights
+
+
+@contextmanager
+def in_mode(model: Any, training: bool) -> Iterator[None]:
+    """Put all of a model in one mode, and afterwards give each module its own back."""
+    modules = _modules_in(model)
+    before = [vars(module).get("training") for module in modules]
+    try:
+        _set_mode(modules, training)
+        yield
+    finally:
+        for module, mode in zip(modules, before, strict=True):
+            vars(module).pop("training", None) if mode is None else vars(module).update(training=mode)
+
+
+def _modules_in(model: Any) -> list[Module]:
+    """Those that have a mode. A user's `training` may be something else, such as the rows to train on."""
+
+    def parts(part: Part) -> list[Part]:
+        is_row = type(part.thing) in (list, tuple) and set(map(type, part.thing)) == {Value}
+        return [] if is_row else inside(part)
+
+    found = (part.thing for part in walk(model, parts) if not part.first)
+    return [module for module in found if isinstance(module, Module) and type(module.training) is bool]
+
+
+def _set_mode(modules: list[Module], training: bool) -> None:
+    """A module that is back in its class's mode is as it was made, so a program compiled then still holds."""
+    for module in modules:
+        if module.training is not training:
+            vars(module).pop("training", None)
+        if module.training is not training:
+            vars(module)["training"] = training
 
 
 def _trained(part: Part) -> list[Part]:

@@ -24,7 +24,13 @@ from nn.walk import Part, attributes, inside, is_library, is_open, left_unchange
 
 _CALLED_BY_SYNTAX = {"__call__", "__getitem__", "__iter__", "__matmul__", "__rmatmul__"}
 _WRAPPED = {"__wrapped__", "pyfunc"}
-_BUILT_IN = {"_span", "_activation", "layers"}  # read by our own code, also in a subclass of the user's
+_BUILT_IN = {
+    "_span",
+    "_recurrent",
+    "_output",
+    "_activation",
+    "layers",
+}  # read by our own code, also in a subclass of the user's
 
 
 class Reach:
@@ -113,7 +119,7 @@ class Reach:
         if node._operation is not None:
             return next((described(part, self.model) for part in self.computed()), "A Value that the model reads")
         if isinstance(node, Weights):
-            return f"a layer with {node.array.shape[1] - 1} inputs and {len(node.array)} neurons"
+            return f"a layer with {node.nin} inputs and {len(node.array)} neurons"
         return f"the Value {getattr(node, 'label', '') or node._data!r}"
 
 

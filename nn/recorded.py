@@ -43,7 +43,8 @@ def predict(model: Any, X: Any) -> Array:
     """A model is recorded at each call, unless its `_form` vouches that nothing but its weights has changed."""
     recording.refuse("predict was called", "Its result would be frozen. Call the model itself instead.")
     require_same_order(X, getattr(model, "_columns", []))
-    form = model._form()
+    matrices: dict[Any, int] = {}
+    form = (shape := model._form(matrices)) and (shape, matrices)
     known = _predictors.get(model) if form is not None else None
     if known and known[0] == form:
         _, recipe, dtype = known
@@ -124,9 +125,7 @@ class RecordedLoss:
         """For each parameter, whether the l2 penalty covers it: it does the weights of layers, but not their biases."""
         covered = np.concatenate(
             [
-                np.arange(part.start + 1, part.stop + 1) % part.weights.array.shape[1] > 0  # a bias ends each row
-                if isinstance(part, Span)
-                else [False]
+                part.of(part.weights.penalised()) if isinstance(part, Span) else [False]
                 for part in self.parameters._parts
             ]
         )

@@ -168,6 +168,10 @@ def is_library(module: str) -> bool:
 _as_in_version_1 = ContextVar("as_in_version_1", default=False)
 
 
+def is_as_in_version_1() -> bool:
+    return _as_in_version_1.get()
+
+
 @contextmanager
 def as_in_version_1() -> Iterator[None]:
     """Enter only modules and plain containers, as the writer of a version 1 file did.

@@ -190,7 +190,8 @@ def scalar_step(node: Any) -> tuple[Op | None, tuple[Any, ...], tuple[float, ...
     (weights, x, *bias), (version, inputs, *_) = operands, numbers
     width = weights.array.shape[1]
     if op is DENSE:  # the bias is a weight on a constant input
-        indices, used = range(i * width, (i + 1) * width), [*version.matrix[i].tolist(), version.bias.item(i)]
+        indices, used, bias = range(i * width, (i + 1) * width), version.matrix[i].tolist(), bias * version.biased
+        used += [version.bias.item(i) for _ in bias]
     else:
         indices, used = range(i, weights.array.size, width), version.matrix[:, i].tolist()
     return DOT, (*map(weights.view, indices), *elements(x), *bias), (*used, *inputs.tolist(), *bias)
@@ -238,7 +239,7 @@ def _times(matrix: Array, x: Array) -> Any:
 def dense(weights: Weights | Version, x: Any, bias: float = 1.0) -> Any:
     """W·x + bias·b. `bias` is 1, or 0 inside a gradient."""
     if isinstance(weights, Version):
-        return _times(weights.matrix, x) + weights.bias if bias else _times(weights.matrix, x)
+        return _times(weights.matrix, x) + weights.bias if bias and weights.biased else _times(weights.matrix, x)
     numbers = weights.version(), x._data if type(x) is Vector else x, bias
     return Vector(DENSE, (weights, x, bias), numbers, _quietly(dense, *numbers))
 
@@ -273,14 +274,16 @@ def _across(multiply: Callable[[Any], Any], upstream: Any) -> Arrivals:
 
 def _dense_rule(out: Any, weights: Any, x: Any, bias: float) -> tuple[Any, ...]:
     return (
-        lambda upstream: Products([(settle(upstream), x, bias)]),
+        lambda upstream: Products([(settle(upstream), x, bias)], weights.biased),
         partial(_across, partial(transposed, weights)),
         None,
     )
 
 
 def _transposed_rule(out: Any, weights: Any, x: Any) -> tuple[Any, ...]:
-    return lambda upstream: Products([(x, settle(upstream), 0.0)]), partial(_across, partial(dense, weights, bias=0.0))
+    return lambda upstream: Products([(x, settle(upstream), 0.0)], weights.biased), partial(
+        _across, partial(dense, weights, bias=0.0)
+    )
 
 
 # The local gradients of these ops are matrices. Each is given as a function from upstream to downstream.

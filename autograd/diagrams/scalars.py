@@ -65,17 +65,19 @@ class ScalarView:
         ]
 
     def _terms(self, total: Value, z: Vector | None) -> list[tuple[Link, Link]]:
-        """The pairs of factors in a dot product. In a layer, the last pair is the bias and its constant 1."""
+        """The pairs of factors in a dot product. A layer's bias and its constant 1 are the last pair."""
         links = self._links(self.cards.get(total) or Card("op", "", 0.0, self.survey.gradient(total)), total)
         pairs = list(zip(links, links[len(links) // 2 :], strict=False))
         if z:  # plain numbers fed to a layer are the same for all its neurons
-            for column, (_, x) in enumerate(pairs[:-1]):
+            for column, (_, x) in enumerate(pairs[: z._left[0].nin]):
                 if x.source.kind == "constant":
                     named = Card("constant", indexed("x", column + 1), x.seen, time=(z._order, -1, column))
                     x.source = self.cards.setdefault((id(z._left[1]), column), named)
         return pairs
 
     def _as_weighted_sum(self, card: Card, total: Value, z: Vector | None) -> None:
+        biased = z is not None and z._left[0].biased
+
         def product(column: int, pair: tuple[Link, Link]) -> Link:
             name = self.survey.in_layer("p", z._left[0], total._left[1], column) if z else indexed("p", column + 1)
             value = DOT(*(link.seen for link in pair))
@@ -85,16 +87,17 @@ class ScalarView:
 
         def links() -> list[Link]:
             pairs = self._terms(total, z)
-            bias = [pairs.pop()[0]] if z else []
+            bias = [pairs.pop()[0]] if biased else []
             if self.detail == "products":
                 return [product(column, pair) for column, pair in enumerate(pairs)] + bias
             return [w for w, _ in pairs] + [x for _, x in pairs] + bias
 
         card.find_links = links
-        card.spell = partial(spell, "sum") if self.detail == "products" else _spell_weighted_sum
+        weighted_sum = _spell_weighted_sum if biased else spell_products
+        card.spell = partial(spell, "sum") if self.detail == "products" else weighted_sum
 
     def _as_neuron(self, card: Card, output: Value, z: Vector) -> None:
-        total = element(z, output._left[1])
+        total, nin = element(z, output._left[1]), z._left[0].nin
         slope: float | None = 1.0
         if total is not output:
             (slope,) = output._left[0]._operation.rule(output._data, total._data)
@@ -105,7 +108,7 @@ class ScalarView:
             local = None if slope is None else slope * link.local  # type: ignore[operator]
             return link_to(link.source, link.seen, local, card.gradient, output.op)  # type: ignore[arg-type]
 
-        card.find_links = lambda: [through_activation(x) for _, x in self._terms(total, z)[:-1]]
+        card.find_links = lambda: [through_activation(x) for _, x in self._terms(total, z)[:nin]]
         card.find_weights = lambda: [through_activation(w) for w, _ in self._terms(total, z)]
 
         def activated(argument: str) -> str:
@@ -113,11 +116,12 @@ class ScalarView:
 
         def work() -> list[str]:
             pairs = self._terms(total, z)
-            factors = [factor(pair[side].seen) for side in (0, 1) for pair in pairs[:-1]]
-            stages = [f"{spell_products(factors, TERMS_WORKED_OUT)} + {factor(pairs[-1][0].seen)}", number(total._data)]
-            return list(map(activated, stages))
+            factors = [factor(pair[side].seen) for side in (0, 1) for pair in pairs[:nin]]
+            terms = [spell_products(factors, TERMS_WORKED_OUT), *(factor(bias.seen) for bias, _ in pairs[nin:])]
+            return [activated(" + ".join(terms)), activated(number(total._data))]
 
-        card.spell, card.work = lambda parts: activated(f"w·{self._name_inputs(z, parts)} + b"), work
+        plus_bias = " + b" * z._left[0].biased
+        card.spell, card.work = lambda parts: activated(f"w·{self._name_inputs(z, parts)}{plus_bias}"), work
 
     def _name_inputs(self, z: Vector, parts: Sequence[str]) -> str:
         """One name for a layer's inputs if theirs are its own with a subscript, or else the list of them."""

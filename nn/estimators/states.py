@@ -44,7 +44,7 @@ def attributes_from(state: dict[str, Any], kind: type) -> dict[str, Any]:
 
 
 def _described(part: Any) -> tuple[Any, ...]:
-    if type(part) is Layer:
+    if type(part) is Layer and part.bias is not None:
         gradients = part.parameters().grad.copy()
         labels = {index: weight.label for index, weight in part._span.views.items() if weight.label}
         activation = _described(part.activation)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -13,26 +12,21 @@ from autograd import Value, dot
 from autograd.arrays.interface import run
 from autograd.arrays.vectors import Vector, dense, elements, stack
 from autograd.support import recording
-from autograd.support.arguments import count, float_type
+from autograd.support.arguments import count
 from autograd.support.recording import Memory, scalar_loops, takes_stored
-from autograd.weights import Array, Weights
+from autograd.weights import Array
 from nn.activations import BY_UNIT, Activation, name_of, resolve, softmax
+from nn.layers.base import Numbers, Sizes, Weighted, generator, matrix
 from nn.looping import zeros
-from nn.module import Module
-from nn.parameters import Span
 from nn.rows import one_example, one_vector
+from nn.tensors import Columns
 
-_FOR_MANY = "use predict(X) for many"
-
-
-def generator(seed: Any) -> np.random.Generator:
-    """NumPy's generator for a seed. With no seed it draws one from Python's, so `random.seed` governs it."""
-    return np.random.default_rng(random.getrandbits(64) if seed is None else seed)
+_FOR_MANY = "use predict(X) for many, call it for each step of a sequence, or flatten an image"
 
 
 @scalar_loops
 def affine(w: Any, x: Any) -> Any:
-    """W·x + b. The bias ends each row of `w`, as the weight of one more input that is always 1."""
+    """W·x + b. A bias ends each row of `w`, as the weight of one more input that is always 1."""
     nout, width = w.shape
     inputs, out = zeros(width), zeros(nout)
     for j in range(len(x)):
@@ -46,6 +40,22 @@ def affine(w: Any, x: Any) -> Any:
 
 
 @scalar_loops
+def affine_of_each(w: Any, xs: Any) -> Any:
+    """The same for each vector of a sequence, as one product of matrices."""
+    (nout, width), steps = w.shape, len(xs)
+    inputs, out = zeros(steps, width), zeros(steps, nout)
+    for t in range(steps):
+        for j in range(width - 1):
+            inputs[t, j] = xs[t, j]
+        inputs[t, width - 1] = 1.0
+    for t in range(steps):
+        for i in range(nout):
+            for j in range(width):
+                out[t, i] += w[i, j] * inputs[t, j]
+    return out
+
+
+@scalar_loops
 def activated(activation: Any, z: Any) -> Any:
     out = zeros(len(z))
     for i in range(len(z)):
@@ -53,19 +63,21 @@ def activated(activation: Any, z: Any) -> Any:
     return out
 
 
-class _Units(Module):
+class _Units(Weighted):
     """What a neuron and a layer have in common: rows of a weight matrix, and an activation."""
 
     _activation: Activation
     _caches = ("_neurons", "_w")
+    _settings = ("nin", "nout", "activation")
+    nout = 1
 
-    def __init__(self, nin: int, nout: int, activation: Activation, seed: Any, dtype: Any) -> None:
+    def __init__(self, nin: int, nout: int, activation: Activation, seed: Any, dtype: Any, bias: bool = True) -> None:
         self.nin = count(nin, "The number of inputs")
         array = generator(seed).uniform(-1.0, 1.0, (count(nout, "The number of neurons"), self.nin + 1))
         # The variance 1/nin keeps the size of the signal from layer to layer. ReLU drops half of it, so gets 2/nin.
         array[:, :-1] *= ((6.0 if resolve(activation) == "relu" else 3.0) / self.nin) ** 0.5
         array[:, -1] *= self.nin**-0.5
-        self._span = Span(Weights(array.astype(float_type(dtype), copy=False)), {}, 0, array.size)
+        self._span = matrix(array if bias else array[:, :-1], dtype, biased=bias)
         self.activation = activation
 
     @property
@@ -81,13 +93,15 @@ class _Units(Module):
         for unit in (self, *getattr(self, "_neurons", ())):
             unit._activation = activation
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._span.weights.array.dtype
+    def _arguments(self) -> dict[str, Any]:
+        return super()._arguments() | ({} if self._span.weights.biased else {"bias": False})
 
-    def _form(self) -> object:
-        known = type(self) in (Layer, Neuron) and not callable(self._activation)
-        return (self._span.weights, self._span.start, self._activation) if known else None
+    def _input_shape(self) -> Sizes:
+        return (self.nin,)
+
+    def _output_shape(self, shape: Sizes) -> Sizes:
+        self._require_shape(shape, "a vector", "make the two sizes agree, or put nn.flatten before it")
+        return (self.nout,)
 
     def _inputs(self, x: Any) -> Vector | Array:
         kind = type(self).__name__
@@ -105,7 +119,8 @@ class _Units(Module):
 
     def _as_loops(self, x: Any, memory: Memory) -> Any:
         """A call, as `compile` records it."""
-        x, activation, width = one_vector(x, type(self).__name__, _FOR_MANY), self._activation, self.nin + 1
+        x, activation = one_vector(x, type(self).__name__, _FOR_MANY), self._activation
+        width = self._span.weights.array.shape[1]
         w = self._span.weights.values(slice(self._span.start // width, self._span.stop // width))
         z = run(affine, w, self._counted(x))
         if len(z) == 1:
@@ -153,6 +168,8 @@ class Neuron(_Units):
     """activation(w·x + b), as one `Value`."""
 
     _w: tuple[Value, ...] = ()  # kept, or `w[i]` in a loop would take quadratic time
+    _weight = Numbers(lambda self: (1, self.nin), name="weight")
+    _bias = Numbers(lambda self: (1,), is_bias=True, name="bias")
 
     def __init__(
         self,
@@ -173,10 +190,12 @@ class Neuron(_Units):
 
     @w.setter
     def w(self, numbers: Iterable[float]) -> None:
-        _assign(self._span.of(self._span.weights.numbers())[:-1], numbers, self._span.weights, "w")
+        Columns(self._span, False, (self.nin,)).assign("data", numbers, "w")
 
     @property
     def b(self) -> Value:
+        if not self._span.weights.biased:
+            raise AttributeError("This neuron has no b, since its layer was made with bias=False.")
         return self._span[self.nin]
 
     @b.setter
@@ -192,14 +211,21 @@ class Neuron(_Units):
         weights, inputs = self._span.weights, self._inputs(x)
         if len(weights.array) == 1:
             return unpacked(self._activate(dense(weights, inputs)))
-        return self._activate([dot(self.w, elements(inputs)) + self.b])[0]
+        total = dot(self.w, elements(inputs))
+        return self._activate([total + self.b if weights.biased else total])[0]
 
     def __repr__(self) -> str:
         return f"Neuron({self.nin}, {name_of(self.activation)})"
 
 
 class Layer(_Units):
-    """`nout` neurons that read the same `nin` inputs. It returns a list of Values, or a bare one if `nout` is 1."""
+    """`nout` neurons that read the same `nin` inputs. It returns a list of Values, or a bare one if `nout` is 1.
+
+    Entry `[i, j]` of `weight` leads from input j to neuron i. With `bias=False`, `bias` is None.
+    """
+
+    weight = Numbers(lambda self: (self.nout, self.nin))
+    bias = Numbers(lambda self: (self.nout,), is_bias=True)
 
     def __init__(
         self,
@@ -209,40 +235,25 @@ class Layer(_Units):
         seed: Any = None,
         dtype: Any = "float64",
         *,
+        bias: bool = True,
         nonlin: bool | None = None,
     ) -> None:
-        super().__init__(nin, nout, _chosen(activation, nonlin), seed, dtype)
+        if not isinstance(bias, (bool, np.bool_)):
+            raise TypeError(f"bias is True or False but got {bias!r:.40}; to choose the numbers, set layer.bias.")
+        super().__init__(nin, nout, _chosen(activation, nonlin), seed, dtype, bool(bias))
         self.nout = int(nout)
         self._neurons: list[Neuron] = []
 
     @property
     def neurons(self) -> list[Neuron]:
         """The rows of this layer. They share its weights."""
-        width = self.nin + 1
+        width = self._span.weights.array.shape[1]
         for row in range(len(self._neurons), self.nout):
             neuron = Neuron.__new__(Neuron)
             neuron.nin, neuron._activation = self.nin, self._activation
             neuron._span = replace(self._span, start=row * width, stop=(row + 1) * width)
             self._neurons.append(neuron)
         return list(self._neurons)
-
-    @property
-    def weight(self) -> Array:
-        """A read-only copy, shaped `(nout, nin)`, whose entry `[i, j]` leads from input j to neuron i."""
-        return _read_only(self._span.weights.numbers()[:, :-1])
-
-    @weight.setter
-    def weight(self, numbers: Any) -> None:
-        _assign(self._span.weights.numbers()[:, :-1], numbers, self._span.weights, "weight")
-
-    @property
-    def bias(self) -> Array:
-        """A read-only copy, shaped `(nout,)`."""
-        return _read_only(self._span.weights.numbers()[:, -1])
-
-    @bias.setter
-    def bias(self, numbers: Any) -> None:
-        _assign(self._span.weights.numbers()[:, -1], numbers, self._span.weights, "bias")
 
     def _outputs(self, x: Any) -> Any:
         return self._activate(dense(self._span.weights, self._inputs(x)))
@@ -253,20 +264,5 @@ class Layer(_Units):
         return self._as_loops(x, memory) if memory else unpacked(self._outputs(x))
 
     def __repr__(self) -> str:
-        return f"Layer({self.nin}, {self.nout}, {name_of(self.activation)})"
-
-
-def _read_only(array: Array) -> Array:
-    array = array.copy()
-    array.flags.writeable = False
-    return array
-
-
-def _assign(target: Array, numbers: Any, weights: Weights, name: str) -> None:
-    array = np.asarray(numbers)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} takes plain real numbers but got {array.dtype} entries; for Values, pass their .data.")
-    if array.shape != target.shape:
-        raise ValueError(f"{name} has shape {target.shape} but got {array.shape}.")
-    target[...] = array
-    weights.changed()
+        bias = "" if self._span.weights.biased else ", bias=False"
+        return f"Layer({self.nin}, {self.nout}, {name_of(self.activation)}{bias})"

@@ -5,10 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import autograd
 from autograd.support import recording
-from nn.activations import Activation, resolve
-from nn.layers.dense import Layer, generator, unpacked
+from autograd.weights import Weights
+from nn.activations import BY_UNIT, Activation, log_softmax, resolve, softmax
+from nn.layers.base import generator, is_built_in
+from nn.layers.dense import Layer, unpacked
+from nn.layers.flattening import flatten
 from nn.module import Module
+
+FUNCTIONS = {name: getattr(autograd, name) for name in BY_UNIT} | {
+    f.__name__: f for f in (softmax, log_softmax, flatten)
+}
+
+
+def name_of_ours(function: Any) -> str | None:
+    """Its name among `FUNCTIONS`, which are the stages that need no code of the user's."""
+    return next((name for name, each in FUNCTIONS.items() if each is function), None)
 
 
 class Sequential(Module):
@@ -30,15 +43,16 @@ class Sequential(Module):
                 x, packed = recording.callee(module)(unpacked(x) if packed else x), False
         return unpacked(x) if packed else x
 
-    def _form(self) -> object:
-        forms = [module._form() if isinstance(module, Module) else None for module in self.layers]
-        return forms if type(self) in (Sequential, MLP) and None not in forms else None
+    def _form(self, matrices: dict[Weights, int] | None = None) -> object:
+        matrices = {} if matrices is None else matrices
+        forms = tuple(x._form(matrices) if isinstance(x, Module) else name_of_ours(x) for x in self.layers)
+        return forms if is_built_in(self) and None not in forms else None
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.layers)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(repr, self.layers))})"
+        return f"{type(self).__name__}({', '.join(name_of_ours(x) or repr(x) for x in self.layers)})"
 
 
 class MLP(Sequential):

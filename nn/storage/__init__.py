@@ -10,36 +10,48 @@ from contextlib import nullcontext, suppress
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 
 from autograd.weights import Array
-from nn.module import Module
+from nn.module import Model, Module
+from nn.optimizers import Optimizer
 from nn.reach import Reach, described, refuse_unsaved
 from nn.rows import remember_columns
-from nn.storage import files
+from nn.storage import files, resuming
 from nn.storage.building import rebuild
 from nn.storage.constants import can_put, cannot_hold, encode, has_arrays, name_taken, put
 from nn.storage.contents import Contents, joined
 from nn.walk import Part, as_in_version_1, is_open, is_table, notes
 
-Model = TypeVar("Model", bound=Module)
-_VARIABLE = "variable:"
+_VARIABLE, _OPTIMIZER = "variable:", "optimizer:"
+
+# What changes a result but no shape of a weight.
+_COMPARED = ("activation", "function", "size", "stride", "padding", "heads", "causal", "eps")
 
 
-def save(model: Module, path: str | os.PathLike[str]) -> None:
-    """Write the model's weights, constants and architecture. If that fails, a file at `path` is left as it was."""
+def save(model: Module, path: str | os.PathLike[str], optimizer: Optimizer | None = None) -> None:
+    """Write the model's weights, constants and architecture. If that fails, a file at `path` is left as it was.
+
+    With `optimizer`, the file also holds what that remembers, so that `load` can resume the training.
+    """
     if not isinstance(model, Module):
         hint = "; save an estimator with joblib.dump, or pass its fitted nn model" if hasattr(model, "fit") else ""
         raise TypeError(f"save(model, path) takes an nn.Module first but got a {type(model).__name__}{hint}.")
     reach, contents = Reach(model), Contents(model)
     refuse_unsaved(reach)
-    tensors = {name: tensor.read() for name, tensor in contents.tensors.items()}
+    tensors = {name: tensor.data.astype(tensor.dtype) for name, tensor in contents.tensors.items()}
     constants = _constants(contents, reach, tensors)
     for name, record in contents.architecture.items():
-        if columns := getattr(contents.parts[name].thing, "_columns", None):
+        module = contents.parts[name].thing
+        if columns := getattr(module, "_columns", None):
             record["columns"] = columns
+        if isinstance(module, Module) and module.training is False:
+            record["training"] = False
+    if optimizer is not None:
+        contents.architecture[""]["optimizer"] = resuming.record_of(optimizer, contents)
+        constants[_OPTIMIZER] = encode(resuming.numbers_of(optimizer), _OPTIMIZER, tensors)
     files.write(Path(path), contents.architecture, constants, tensors)
 
 
@@ -87,18 +99,23 @@ def _are_odd_numbers(thing: Any) -> bool:
 
 
 @overload
-def load(path: str | os.PathLike[str], into: None = None) -> Module: ...
+def load(path: str | os.PathLike[str], into: None = None, optimizer: None = None) -> Module: ...
 @overload
-def load(path: str | os.PathLike[str], into: Model) -> Model: ...
-def load(path: str | os.PathLike[str], into: Module | None = None) -> Module:
+def load(path: str | os.PathLike[str], into: Model, optimizer: Optimizer | None = None) -> Model: ...
+def load(path: str | os.PathLike[str], into: Module | None = None, optimizer: Optimizer | None = None) -> Module:
     """Read a model that `save` wrote. The file holds no code, and loading runs none.
 
     A model that has code of your own in it, such as a `Module` subclass or a custom activation, needs `into`: an
     instance built like the saved one. It receives the numbers and is returned; if it does not match, it is left alone.
+
+    `optimizer`, which must train `into`, receives the state, the steps and the settings of the one that was saved.
     """
     if into is not None and not isinstance(into, Module):
         raise TypeError(f"into must be an instance of nn.Module, as in into=MyModel(), but is {into!r}.")
+    if optimizer is not None and into is None:
+        raise TypeError("An optimizer belongs to a model; pass that too, as in load(path, into=model, optimizer=...).")
     saved = files.read(Path(path))
+    progress = saved.constants.pop(_OPTIMIZER, None)
     model = rebuild(saved.architecture, saved.weights, path) if into is None else into
     contents = Contents(model) if saved.version > 1 else _contents_in_version_1(model, saved)
     reach = Reach(model)
@@ -117,8 +134,10 @@ def load(path: str | os.PathLike[str], into: Module | None = None) -> Module:
             f"{path} does not fit this {type(model).__name__}: {'; '.join(problems[:4])}{more}. "
             "Pass into= a model that is built like the saved one."
         )
+    if optimizer is not None:
+        resuming.restore(optimizer, contents, saved.architecture[""].get("optimizer"), progress, path)
     for name, tensor in contents.tensors.items():
-        tensor.write(saved.weights[name])
+        tensor.data = saved.weights[name]
     for name, place in places.items():
         if place:
             put(place, saved.constants[name])
@@ -159,7 +178,7 @@ def _place(name: str, contents: Contents) -> Part | None:
 def _differences(contents: Contents, saved: files.Saved) -> Iterator[str]:
     architecture, arrays = saved.architecture, saved.weights
     for name in contents.architecture | architecture:
-        for key in ("activation", "function"):
+        for key in _COMPARED:
             stored, given = (records.get(name, {}).get(key) for records in (architecture, contents.architecture))
             # The name of a user's function says little about it: it may be <lambda>, or have been changed.
             if stored != given and not (isinstance(stored, dict) and isinstance(given, dict)):

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
-import autograd
 from autograd.weights import Array
-from nn.activations import BY_UNIT, log_softmax, softmax
-from nn.layers import MLP, Layer, Neuron, Sequential
+from nn import layers
+from nn.layers import MLP, Neuron, Sequential
+from nn.layers.base import BuiltIn
+from nn.layers.sequential import FUNCTIONS
 from nn.module import Module
 from nn.storage.contents import Record, joined
 from nn.storage.files import damaged
 
-FUNCTIONS = {name: getattr(autograd, name) for name in BY_UNIT} | {"softmax": softmax, "log_softmax": log_softmax}
 STACKS: dict[str, type[Sequential]] = {"MLP": MLP, "Sequential": Sequential}
+LAYERS: dict[str, type[BuiltIn]] = {
+    name: x for name, x in vars(layers).items() if isinstance(x, type) and issubclass(x, BuiltIn)
+}
 
 
 def rebuild(architecture: dict[str, Record], arrays: dict[str, Array], path: Any) -> Module:
@@ -31,6 +34,8 @@ def rebuild(architecture: dict[str, Record], arrays: dict[str, Array], path: Any
     try:
         for name, record in architecture.items():
             built[name] = _build(name, record, arrays, built)
+            if record.get("training") is False:
+                built[name].training = False
             parent, _, place = name.rpartition(".")
             if place.isdigit():
                 built[parent].layers.append(built[name])
@@ -51,9 +56,14 @@ def _build(name: str, record: Record, arrays: dict[str, Array], built: dict[str,
         stack = Sequential.__new__(STACKS[kind])  # an MLP's layers may have been edited since its sizes were given
         Sequential.__init__(stack)
         return stack
-    weight = arrays[joined(name, "weight")]
-    nout, nin = weight.shape  # not the record's, or a wrong one could ask for more memory than the file has
-    if (nin, nout) != (record["nin"], record["nout"]):
-        raise ValueError(f"{name!r} is {record['nout']} by {record['nin']} but its weights are {nout} by {nin}")
-    make: Any = {"Layer": partial(Layer, nin, nout), "Neuron": partial(Neuron, nin)}[kind]
-    return make(record["activation"], seed=0, dtype=weight.dtype)  # with no seed it would advance `random`
+    layer = LAYERS[kind]
+    options = {key: record[key] for key in layer._settings}
+    for numbers in layer._numbers():  # first, or a wrong record could ask for more memory than the file has
+        if not numbers.is_bias:
+            weight, shape = arrays[joined(name, numbers.name)], numbers.shape(SimpleNamespace(**record))
+            if weight.shape != shape:
+                raise ValueError(f"{name!r} should have weights of shape {shape} but has {weight.shape}")
+            options |= {"seed": 0, "dtype": weight.dtype}  # with no seed it would advance `random`
+    if layer is Neuron:
+        del options["nout"]
+    return layer(**options, **({} if record.get("bias", True) else {"bias": False}))

@@ -7,39 +7,30 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from autograd import Value
-from autograd.weights import Array
-from nn.activations import log_softmax, name_of, resolve
-from nn.layers import MLP, Layer, Neuron, Sequential
+from autograd.arrays.interface import Shape
+from nn.activations import name_of, resolve
+from nn.layers import Layer, Neuron, Sequential
+from nn.layers.base import BuiltIn, is_built_in
+from nn.layers.sequential import name_of_ours
 from nn.module import Module
 from nn.parameters import Parameters
 from nn.storage.constants import is_constant, name_taken
-from nn.walk import Part, inside, items, walk
+from nn.tensors import Tensor
+from nn.walk import Part, inside, is_as_in_version_1, items, walk
 
 Record = dict[str, Any]
-
-
-@dataclass
-class _Tensor:
-    """Some of a model's numbers, seen as one array."""
-
-    shape: tuple[int, ...]
-    read: Callable[[], Any]
-    write: Callable[[Array], None]
 
 
 class Contents:
     """A model's weights, constants and the records of its modules, by name. What it holds twice has its first name."""
 
     def __init__(self, model: Module) -> None:
-        self.tensors: dict[str, _Tensor] = {}
+        self.tensors: dict[str, Tensor] = {}
         self.architecture: dict[str, Record] = {}
         self.parts: dict[str, Part] = {}
         self.constants: list[Part] = []
@@ -69,38 +60,26 @@ class Contents:
             if isinstance(thing, Module):
                 self.architecture[name] = {"type": "same", "as": part.first.name}
         elif isinstance(thing, Module):
-            kind = type(thing)
-            ours = kind in (MLP, Sequential, Layer, Neuron)
-            self.architecture[name] = {"type": kind.__name__} if ours else {"type": "custom", "name": kind.__name__}
-            if isinstance(thing, (Layer, Neuron)):
-                self._add_units(thing, name)
-        elif leaves := _only_leaves(thing):
-            self._add_values(name, leaves, getattr(thing, "shape", (len(leaves),)))
+            self._add_module(thing, name)
+        elif table := _only_leaves(thing):
+            self._add_values(name, *table)
         elif isinstance(thing, (set, frozenset)) and any(isinstance(x, (Value, Module)) for x in thing):
             raise TypeError(f"{name} is a set, whose order changes from run to run; keep weights in a list or a dict.")
 
-    def _add_units(self, units: Layer | Neuron, name: str) -> None:
-        weights = units._span.weights
-        rows = units._span.of(weights.array).reshape(-1, units.nin + 1)
+    def _add_module(self, module: Module, name: str) -> None:
+        kind = type(module).__name__
+        record = self.architecture[name] = {"type": kind} if is_built_in(module) else {"type": "custom", "name": kind}
+        if isinstance(module, BuiltIn):
+            record |= {key: {"custom": name_of(x)} if callable(x) else x for key, x in module._arguments().items()}
+            for key, tensor in module._tensors().items():
+                self._found.append(tensor.span)
+                self._add(joined(name, key), tensor)
 
-        def write(columns: Array, numbers: Array) -> None:
-            columns[...] = numbers
-            weights.changed()
-
-        self.architecture[name] |= {"nin": units.nin, "nout": len(rows), "activation": _spelled(units.activation)}
-        self._found.append(units._span)
-        for key, columns in (("weight", rows[:, :-1]), ("bias", rows[:, -1])):
-            self._add(joined(name, key), _Tensor(columns.shape, columns.view, partial(write, columns)))
-
-    def _add_values(self, name: str, values: list[Value], shape: tuple[int, ...]) -> None:
-        def write(numbers: Array) -> None:
-            for value, number in zip(values, numbers.ravel().tolist(), strict=True):
-                value.data = number
-
+    def _add_values(self, name: str, values: list[Value], shape: Shape) -> None:
         self._found.append(values)
-        self._add(name, _Tensor(shape, lambda: np.reshape([value.data for value in values], shape), write))
+        self._add(name, Tensor(values, shape))
 
-    def _add(self, name: str, tensor: _Tensor) -> None:
+    def _add(self, name: str, tensor: Tensor) -> None:
         if name in self.tensors or name == "__metadata__":
             raise name_taken(name)
         self.tensors[name] = tensor
@@ -112,8 +91,9 @@ def _inside(part: Part) -> list[Part]:
     if is_constant(thing) or _only_leaves(thing) or isinstance(thing, (set, frozenset)):
         return []
     parts = inside(part, plain=True)
-    if isinstance(thing, (Layer, Neuron)):
-        return [each for each in parts if each.key not in ("nin", "nout")]  # they are in its record
+    if isinstance(thing, Module):  # the mode and a layer's settings are in its record
+        left_out = getattr(thing, "_settings", ()) if isinstance(thing, BuiltIn) else ()
+        parts = [x for x in parts if x.key not in left_out and not (x.key == "training" and type(x.thing) is bool)]
     if not isinstance(thing, Sequential):
         return parts
     stages, place = [], 0
@@ -123,10 +103,20 @@ def _inside(part: Part) -> list[Part]:
     return stages + [each for each in parts if each.key != "layers"]
 
 
-def _only_leaves(thing: Any) -> list[Value]:
-    """The items of a sequence that holds nothing but leaves, which make one tensor."""
-    values = list(items(thing).values()) if isinstance(thing, (list, tuple, deque, np.ndarray)) else []
-    return values if all(isinstance(x, Value) and not x.op for x in values) else []
+def _only_leaves(thing: Any, depth: int = 0) -> tuple[list[Value], Shape] | None:
+    """The items and the shape of a sequence or a table that holds nothing but leaves, which make one tensor."""
+    rows = list(items(thing).values()) if isinstance(thing, (list, tuple, deque, np.ndarray)) else []
+    if rows and all(isinstance(x, Value) and not x.op for x in rows):
+        return rows, getattr(thing, "shape", (len(rows),))
+    if not rows or is_as_in_version_1() or isinstance(thing, np.ndarray) or depth > 8:  # a list may hold itself
+        return None
+    values, shapes = list[Value](), set[Shape]()
+    for row in rows:
+        if (found := _only_leaves(row, depth + 1)) is None:
+            return None
+        values += found[0]
+        shapes.add(found[1])
+    return (values, (len(rows), *shapes.pop())) if len(shapes) == 1 else None
 
 
 def joined(name: str, key: Any) -> str:
@@ -135,5 +125,5 @@ def joined(name: str, key: Any) -> str:
 
 def _spelled(function: Any) -> str | Record | None:
     """A function as the file holds it: its name if `load` will know it, and otherwise a note that it is the user's."""
-    function = "log_softmax" if function is log_softmax else resolve(function)
+    function = name_of_ours(function) or resolve(function)
     return {"custom": name_of(function)} if callable(function) else function

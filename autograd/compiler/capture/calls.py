@@ -113,6 +113,10 @@ def _find(f: Any) -> Any:
     if kind is FunctionType and (f in LOOPS or str(f.__globals__.get("__name__")).startswith(_OUR_LOOPS)):
         new = rewritten(f)
         return partial(_our_loop, new) if new else partial(_trusted, f)
+    if kind is FunctionType and f.__module__ == "autograd.functions":  # such as `relu`, which gives an array for a list
+        return lambda *args, **options: _trusted(
+            f, *[as_one_array(x) if stored_list(x) else x for x in args], **options
+        )
     if kind is FunctionType and (ours := in_place_of_scipy(f)):
         return lambda *args, **options: _trusted(ours, *map(as_one_array, args), **options)
     if kind is FunctionType and is_users(f) and state.rewrites:

@@ -17,6 +17,7 @@ from autograd.compiler.capture.buffers import Column
 from autograd.compiler.capture.calls import callee, holds_recorded, shown, unseen
 from autograd.compiler.capture.control import and_, choose, not_
 from autograd.compiler.capture.guards import ATOMS, is_users
+from autograd.compiler.capture.libraries import as_one_array
 from autograd.compiler.capture.lists import collect
 from autograd.compiler.capture.numbers import Truth, Whole, as_whole, in_numpys_type, kind_of, operand_of
 from autograd.compiler.capture.objects import (
@@ -68,6 +69,8 @@ def binary(name: str, left: Any, right: Any) -> Any:
         )
     if isinstance(left, str):
         return _OPERATORS[name](left, shown(right))
+    if isinstance(left, ARRAYS) or isinstance(right, ARRAYS):
+        left, right = (as_one_array(x) if stored_list(x) else x for x in (left, right))
     return callee(_OPERATORS[name])(left, right)
 
 
@@ -111,7 +114,7 @@ def in_place(name: str, target: Any, other: Any) -> Any:
     elif type(target) is list:
         lists.real(target, f"__i{name}__")(other)
     elif isinstance(target, ARRAYS):
-        other = exported(other)
+        other = exported(as_one_array(other) if stored_list(other) else other)
         _OPERATORS["i" + name](writable(target, other), other)
     elif not hasattr(type(target), f"__i{name}__"):
         return binary(name, target, other)

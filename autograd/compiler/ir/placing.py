@@ -123,7 +123,7 @@ class Placer(Builder):
             return out
         args = [self.alloc(x.size, constants=x.astype(float)) if isinstance(x, np.ndarray) else x for x in args]
         if op in (vectors.DENSE, vectors.TRANSPOSED):
-            self._product(out, node._left[0].array.shape, op is vectors.TRANSPOSED, *args)
+            self._product(out, node._left[0], op is vectors.TRANSPOSED, *args)
         elif op is vectors.ANY:
             count = self.alloc(zeroed=True)
             for i in self.rounds(args[0].args[0]):
@@ -138,21 +138,21 @@ class Placer(Builder):
     def _product(
         self,
         out: Statement,
-        shape: tuple[int, int],
+        matrix: Weights,
         transposed: bool,
         weights: Statement,
         x: Statement,
         bias: float = 0.0,
     ) -> None:
-        """A layer's weights times a vector. Each row of the weights ends in its bias."""
-        rows, width = shape
+        """A layer's weights times a vector."""
+        rows, width = matrix.array.shape
         with self.loop(rows) as row:
             start, total = self.apply("*", row, width), self.alloc(zeroed=True)
-            for column in self.rounds(width - 1):
+            for column in self.rounds(matrix.nin):
                 weight = self.load(weights, self.apply("+", start, column))
                 term = self.apply(ops.MUL, weight, self.load(x, row if transposed else column))
                 self.add(out if transposed else total, column if transposed else 0, term)
-            if bias:
+            if bias and matrix.biased:
                 self.add(total, 0, self.load(weights, self.apply("+", start, width - 1)))
             if not transposed:
                 self.store(out, row, self.load(total))
