@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.backend import NoMachineCode, has_llvm
+from autograd.compiler.capture.captures import Captures
 from autograd.compiler.capture.session import Session
 from autograd.compiler.interpreter.flow import Interpreted
 from autograd.compiler.ir.draws import DRAWS, USED, has_draws, on_the_global_stream
@@ -22,7 +23,6 @@ from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.arguments import ROWS, used_as_indices
 from autograd.compiler.passes.sharing import cost
 from autograd.compiler.signature import Signature
-from autograd.compiler.tape.instructions import Captures
 from autograd.compiler.threads import get_threads, in_parallel
 from autograd.support import recording
 from autograd.support.forks import fork_safe_lock
@@ -77,7 +77,7 @@ class LoopEngine:
             for i, (name, shape) in enumerate(zip(self.signature.names, self.signature.shapes, strict=True))
         }
         given |= {("output", i): (f"out{i + 1}", not size) for i, size in enumerate(self.sizes)}
-        given |= {("capture", i): (f"W{i}" if i else "captured", False) for i in range(len(self.captures.matrices) + 1)}
+        given |= {("capture", i): (f"W{i}" if i else "captured", False) for i in range(len(self.captures.sources))}
         return listing(program, given | {DRAWS: ("stream", False), USED: ("words_used", True)})
 
     def _form(self, careful: bool) -> Block:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import _thread
+import ctypes
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -36,8 +38,8 @@ def get_threads() -> int:
     return max(1, min(cores, int(variable) if variable.isdecimal() else cores, *blas.allowed_threads()))
 
 
-class _Job:
-    """Work that other threads may join until it is closed."""
+class Job:
+    """Work that other threads may join until it is finished."""
 
     def __init__(self, work: Callable[[int], object]) -> None:
         self.work: Callable[[int], object] | None = work
@@ -53,7 +55,23 @@ class _Job:
             except BaseException as error:
                 self.error = error
 
-    def close(self) -> None:
+    def offer(self, helpers: int) -> None:
+        if helpers > 0:
+            _pool().offer(self, helpers)
+
+    def finish(self, stop: Callable[[], object] = bool) -> None:
+        """Wait for those that have joined, and raise what one of them raised. `stop` is called at a Ctrl-C."""
+        while True:  # not even Ctrl-C may end the wait: the caller would free memory that machine code is writing to
+            try:
+                self._close()
+                break
+            except BaseException as error:
+                self.error = error
+                stop()
+        if self.error is not None:
+            raise self.error
+
+    def _close(self) -> None:
         self.work = None
         for lock in self.helpers:
             while not lock.acquire(timeout=0.05):  # an interrupt that is no signal, as on Windows, wakes no wait
@@ -65,10 +83,10 @@ class _Pool:
     """Daemon threads. The standard library's pool takes no work once the main script has ended."""
 
     def __init__(self) -> None:
-        self._offers: SimpleQueue[tuple[_Job, int]] = SimpleQueue()
+        self._offers: SimpleQueue[tuple[Job, int]] = SimpleQueue()
         self._size = 0
 
-    def offer(self, job: _Job, helpers: int) -> None:
+    def offer(self, job: Job, helpers: int) -> None:
         with suppress(RuntimeError):  # the system may allow no more threads, or Python may be shutting down
             while self._size < helpers:
                 _thread.start_new_thread(self._serve, ())  # `Thread.start` waits, in vain if Python is shutting down
@@ -78,7 +96,7 @@ class _Pool:
 
     def _serve(self) -> None:
         while True:
-            _Job.help(*self._offers.get())
+            Job.help(*self._offers.get())
 
 
 _pool = cache(_Pool)
@@ -94,20 +112,22 @@ def in_parallel(work: Callable[[int], object], threads: int, stop: Callable[[], 
     if threads == 1:
         work(0)
         return
-    job = _Job(work)
+    job = Job(work)
     try:
-        _pool().offer(job, min(threads, get_threads()) - 1)
+        job.offer(min(threads, get_threads()) - 1)
         work(0)
     finally:
-        while True:  # not even Ctrl-C may end the wait: the caller would free memory that machine code is writing to
-            try:
-                job.close()
-                break
-            except BaseException as error:
-                job.error = error
-                stop()
-    if job.error is not None:
-        raise job.error
+        job.finish(stop)
+
+
+@cache
+def yield_function() -> int:
+    """The address of the system's function for giving up the core."""
+    if sys.platform == "win32":
+        function = ctypes.WinDLL("kernel32").SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 class Trial:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, NoReturn
 
 import numpy as np
@@ -15,7 +16,7 @@ from autograd.compiler.ir.statements import Statement
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
 
-_RESERVED_AT_ONCE = 2**26
+_RESERVED_AT_ONCE, _FEW_RUNS = 2**26, 4
 
 
 class Gone:
@@ -130,6 +131,8 @@ class Numbers(Column):
             if not self.buffer.detail.zeroed:
                 self.buffer.detail, self.is_shared = replace(self.buffer.detail, constants=table), True
             return
+        if (runs := state.runs_of_leaves(values)) and self._fill_from(runs, birth):
+            return
         self.allocate(len(values), birth)
         if (source := _common_buffer(values)) is not None:
             with state.placer.inside(birth.block):
@@ -140,6 +143,27 @@ class Numbers(Column):
         with state.placer.inside(birth.block):
             for i in rounds(len(values)) if is_one else range(len(values)):
                 state.placer.store(self.buffer, operand_of(i), operand_of(values[0 if is_one else i]))
+
+    def _fill_from(self, runs: list[tuple[Statement, int, int]], birth: Region) -> bool:
+        """A table of leaves is read where it lies. Return False if its parts lie all over."""
+        placer, (buffer, _, length), size = current().placer, runs[0], sum(run[2] for run in runs)
+        is_gathered = len(runs) > _FEW_RUNS and all(run[0] is buffer for run in runs)
+        if len(runs) == 1 and length == buffer.args[0]:
+            self.birth, self.size, self.made, self.is_shared = birth, size, buffer, True
+            return True
+        if 2 * len(runs) > size and not is_gathered:
+            return False
+        self.allocate(size, birth)
+        with placer.inside(birth.block):
+            if is_gathered:
+                places = np.concatenate([np.arange(start, start + length) for _, start, length in runs])
+                table = placer.alloc(size, int, constants=places)
+                with placer.loop(size) as i:
+                    placer.store(self.buffer, i, placer.load(buffer, placer.load(table, i)))
+            else:
+                for run, place in zip(runs, accumulate((run[2] for run in runs), initial=0), strict=False):
+                    placer.copy(run[0], run[1], self.buffer, place, run[2])
+        return True
 
     def reserve(self, size: Any) -> None:
         self.prepare(self.kind)

@@ -134,7 +134,8 @@ def _run_indexed(
         return try_keeping(loop, must=type(count) is not int)
 
     unrolled, site, may_settle = current().unrolled, None, False
-    if type(count) is not int or count > (_FEW_OBJECTS if items.holds_objects else _FEW):
+    few = 1 if current().is_a_model else _FEW_OBJECTS if items.holds_objects else _FEW
+    if type(count) is not int or count > few:
         was_tried = (site := site_of(named)) in unrolled
         if keep(0):
             return True

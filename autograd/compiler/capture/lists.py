@@ -190,7 +190,7 @@ def _is_ragged(column: Column) -> bool:
 
 def _collect_in_a_loop(items: Indexed, named: Any) -> list[Any] | None:
     state, count, columns = current(), items.length(), list[Column]()
-    if type(count) is int and count <= 8:
+    if type(count) is int and count <= (1 if state.is_a_model else 8):
         return None
     outer = state.region
 

@@ -241,6 +241,7 @@ class KeptLoop:
     def _refuse_if_short(self, region: Region, ops: int, copied: int) -> None:
         """So is a loop over Values that had to be stored one by one for it, if it does little with them."""
         limit = _SHORT if self.could_be_a_tape or range_of(self.count)[1] < 16 else 0
+        limit *= not current().is_a_model
         is_short = type(self.count) is int and ops * self.count <= max(limit, 8 * copied)
         if is_short and not any(s.op in LOOPS for s in walk(region.block)):
             raise TooShort

@@ -64,6 +64,15 @@ def best(is_max: bool, items: Iterable[Any], key: Callable[[Any], Any] | None = 
     return default
 
 
+def best_in_list(is_max: bool, items: Sequence[Any]) -> Any:
+    """The same for numbers, of which there is surely one. No round need ask whether it is the first."""
+    chosen = items[0]
+    for x in items:
+        if x > chosen if is_max else x < chosen:
+            chosen = x
+    return chosen
+
+
 def index(items: Sequence[Any], wanted: Any) -> int:
     for i, x in enumerate(items):
         if x == wanted:

@@ -24,7 +24,7 @@ from autograd.compiler.capture.buffers import Numbers, rounds
 from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.guards import GENERATORS, is_users
 from autograd.compiler.capture.loops import ENDLESS
-from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of, recorded, rounded
+from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of, range_of, recorded, rounded
 from autograd.compiler.capture.objects import ARRAYS, items_of, length_of, stored_list
 from autograd.compiler.capture.sequences import (
     Lazy,
@@ -71,6 +71,10 @@ def _looping(loop: Function, *first: Any) -> Function:
 def _extreme(is_max: bool) -> Function:
     def extreme(*items: Any, **options: Any) -> Any:
         source = items[0] if len(items) == 1 else items
+        if current().is_a_model and not options and (found := indexed(source)):
+            least, most = range_of(found.length())
+            if least > 0 and most <= 2**16 and (view := stored_list(source := lists.collect(source))):
+                return callee(prelude.best_in_list if type(view.column) is Numbers else prelude.best)(is_max, source)
         return callee(prelude.best)(is_max, source, **options) if options or _is_worth_a_loop(source) else DECLINED
 
     return extreme

@@ -19,6 +19,7 @@ from autograd.compiler.capture.numbers import Whole, as_whole, larger, offset, o
 from autograd.compiler.capture.objects import items_of, length_of, resolved, stored_list
 from autograd.compiler.capture.state import current, variables_of
 from autograd.compiler.capture.unifying import mirror
+from autograd.compiler.ir.wholes import affine
 from autograd.core.value import Value
 from autograd.support import recording
 from autograd.support.conditions import Condition
@@ -40,6 +41,8 @@ class Range:
         current().check(operand_of(step != 0), ValueError, "The step of a range must not be zero.")
         if type(step) is int:
             distance = stop - start if step > 0 else start - stop
+            terms, constant = affine(operand_of(distance))
+            distance = distance if terms else constant  # as in `range(start, start + 4)`
             self.length = larger((distance + abs(step) - 1) // abs(step), 0)
         else:
             self.length = larger(-((start - stop) // step), 0)

@@ -14,6 +14,7 @@ from autograd.compiler.capture import arrays, calls
 from autograd.compiler.capture.arrays import SMALL, StoredArray, owner_of
 from autograd.compiler.capture.branches import looked_at
 from autograd.compiler.capture.buffers import Numbers
+from autograd.compiler.capture.captures import Captures
 from autograd.compiler.capture.control import reason_in
 from autograd.compiler.capture.derivatives import Derivation, Entry, as_argument, as_array, entries, flat_buffer
 from autograd.compiler.capture.models import ModelState
@@ -27,13 +28,12 @@ from autograd.compiler.ir.placing import Placed, Placer
 from autograd.compiler.ir.statements import MOST, Block, Buffer, Failure, Statement, effects
 from autograd.compiler.passes.activity import depending_on
 from autograd.compiler.passes.sharing import cost
-from autograd.compiler.tape.instructions import Captures
 from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.functions.selection import TAKE, index_check
 from autograd.support import recording
 from autograd.support.recording import TraceError, trace_error
-from autograd.weights import Array, Weights
+from autograd.weights import Array, Weight, Weights
 
 T = TypeVar("T")
 Shape = tuple[int, ...]
@@ -72,7 +72,8 @@ class Session(ModelState):
     def new_placer(self, program: Block, kind: type[Placer] = Placer) -> Placer:
         """From now on, what the user's code records goes into this program. A pass runs a primitive's code that way."""
         self.is_in_a_pass = program is not self.top.block
-        self.placer = kind(program, partial(self._source, cache(partial(_given, program))))
+        self._given = cache(partial(_given, program))
+        self.placer = kind(program, partial(self._source, self._given))
         return self.placer
 
     def _source(self, given: Callable[..., Statement], node: Node) -> tuple[Statement, int] | None:
@@ -85,7 +86,20 @@ class Session(ModelState):
         if node._operation is not None:
             return None
         source, index = (self.captures.source(node), 0) if type(node) is Weights else self.captures.place(node)
-        return given(("capture", source), MOST), index
+        return given(("capture", source), self.captures.size(source) if source else MOST), index
+
+    def captured(self, source: int) -> Statement:
+        """The buffer of one of the `captures`."""
+        if source and not self.is_in_a_pass:
+            self.expect_a_model()
+        return self._given(("capture", source), self.captures.size(source) if source else MOST)
+
+    def expect_a_model(self) -> None:
+        self.is_a_model, self.placer.few = True, 1
+
+    def runs_of_leaves(self, values: Sequence[Any]) -> list[tuple[Statement, int, int]]:
+        are_leaves = all(type(x) in (Value, Weight) and x._operation is None and x._order < self.since for x in values)
+        return [(self.captured(k), *run) for k, *run in self.captures.runs(values)] if are_leaves else []  # type: ignore[misc]
 
     # What the rest of the engine asks of a recording
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from types import CellType
@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 from autograd.compiler.capture.guards import Guards
 from autograd.compiler.ir.placing import Placer
-from autograd.compiler.ir.statements import Block, Failure, Operand
+from autograd.compiler.ir.statements import Block, Failure, Operand, Statement
 from autograd.support import recording
 from autograd.support.recording import Recording, trace_error
 
@@ -100,6 +100,7 @@ class State(Recording):
     """`is_active` is False only for `IDLE`, under which rewritten code that outlives its recording is plain Python."""
 
     is_active = rewrites = keeps_loops = True
+    is_a_model = False  # then even short loops are kept, so that the passes can find the products in them
     placer: Placer
     whole_limit = 2.0**53  # up to here a float holds every whole number
 
@@ -161,6 +162,10 @@ class State(Recording):
     def mirror(self, items: Any) -> Any:
         """The program's copy of a real list or tuple."""
         raise NotImplementedError
+
+    def runs_of_leaves(self, values: Sequence[Any]) -> list[tuple[Statement, int, int]]:
+        """If all are leaves from outside, the (buffer, start, length) of each stretch of them that lies together."""
+        return []
 
     def write(self, place: Place, value: Any) -> None:
         self.announce(place)

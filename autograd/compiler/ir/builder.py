@@ -43,6 +43,8 @@ class Builder:
     meanwhile comes before it.
     """
 
+    few = 16  # rounds of our own loops that are written out
+
     def __init__(self, block: Block | None = None) -> None:
         self.block = Block() if block is None else block
         self.opened: dict[Block, int] = {}  # when each was entered, by the clock of the nodes
@@ -124,7 +126,7 @@ class Builder:
 
     def rounds(self, count: Operand) -> Iterator[Operand]:
         """The index of a loop, or each number in turn if they are few."""
-        if type(count) is int and count <= 16:
+        if type(count) is int and count <= self.few:
             yield from range(count)
         else:
             with self.loop(count) as index:

@@ -150,6 +150,24 @@ class Function:
         module = self.module
         self.do(f"store {module.type(lanes)} {value}, ptr {self.at(pointer, offset)}, align {module.dtype.itemsize}")
 
+    def masked(
+        self, name: str, lanes: int, where: tuple[str, str], mask: str, value: str = "", element: str = ""
+    ) -> str:
+        """A load, store, gather or scatter of the lanes in a mask. `where` has a type and a register."""
+        element = element or self.module.scalar
+        kind, align = self.module.type(lanes, element), {"i8": "1", "float": "4"}.get(element, "8")
+        suffix = {"double": "f64", "float": "f32"}.get(element, element)
+        name = f"llvm.masked.{name}.v{lanes}{suffix}.{'p0' if where[0] == 'ptr' else f'v{lanes}p0'}"
+        arguments = [where, ("i32", align), (self.module.type(lanes, "i1"), mask)]
+        arguments = [(kind, value), *arguments] if value else [*arguments, (kind, "zeroinitializer")]
+        self.module.declare(name, "void" if value else kind, [each for each, _ in arguments])
+        call = f"@{name}({', '.join(map(' '.join, arguments))})"
+        if value:
+            self.do(f"call void {call}")
+            return ""
+        # Without `freeze`, LLVM 22 merges the load into a later `select` by the same mask, even past a store.
+        return self.value(f"freeze {kind} {self.value(f'call {kind} {call}')}")
+
     def copy(self, source: str, destination: str, size: int) -> None:
         self.module.declare("llvm.memcpy.p0.p0.i64", "void", ["ptr", "ptr", "i64", "i1"])
         length = size * self.module.dtype.itemsize

@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 
+from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.placing import Placer
 from autograd.compiler.ir.statements import LOOPS, Block, Doubt, Failure, Statement, derived, effects, operands, walk
 from autograd.compiler.passes.activity import depending_on
@@ -133,7 +134,7 @@ class _Derivative:
         placer, block = self.placer, self.placer.block
         first = placer.emit("mark")
         block += self.region
-        transposer = Transposer(placer, self.active, self.careful)
+        transposer = Transposer(placer, self.active, self.careful, Survey(self.region))
         with placer.loop(self.outputs) as i:
             transposer.mirrors[block] = body = placer.block
             transposer.allocate([*self.outer, *(s for s in self.region if s.op == "alloc" and s in self.active)])

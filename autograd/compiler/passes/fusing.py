@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from autograd.compiler.ir.builder import Builder
 from autograd.compiler.ir.statements import Block, Doubt, Loop, Statement, effects, operands, substitute, walk
 from autograd.compiler.ir.wholes import affine
+from autograd.compiler.passes.products import product_in
 from autograd.compiler.passes.sharing import accesses, joined, sharing, window
 
 _FARTHEST, _LONGEST = 400, 1500  # statements: between two loops, and in the joined one
@@ -26,10 +27,11 @@ def fuse(block: Block) -> bool:
     done: list[Statement] = []
     free: list[Statement] = []  # the loops so far whose rounds may run in any order
     changed = False
+    products = {s for s in block if s.bodies and product_in(s)}
     for s in block:
         if s.op in ("mark", "derive"):
             free = []
-        elif (found := sharing(s)) and found.in_any_order:
+        elif s not in products and (found := sharing(s)) and found.in_any_order:
             s.detail = Loop()
             if any(_join(done, earlier, s) for earlier in reversed(free[-8:])):
                 changed = True
@@ -38,7 +40,7 @@ def fuse(block: Block) -> bool:
         done.append(s)
     block[:] = done
     changed = _contract(block) or changed
-    return any([fuse(body) for s in block for body in s.bodies]) or changed  # noqa: C419  # each must run
+    return any([fuse(body) for s in block if s not in products for body in s.bodies]) or changed  # noqa: C419  # each must run
 
 
 def following(first: Statement, later: Sequence[Statement]) -> list[Statement]:

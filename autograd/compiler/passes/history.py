@@ -99,7 +99,8 @@ class History:
             history = self._new_history(position, buffer.detail.holds, size)
             with builder.at(loop.block, loop.block.index(loop)):
                 start = builder.apply("*", position.index, size)
-                builder.copy(buffer, 0, history, start, size)
+                with builder.loop(size) as i:
+                    builder.store(history, builder.apply("+", start, i), builder.load(buffer, i))
             for s in loads:
                 with builder.at(s.block, s.block.index(s)):
                     s.args = history, builder.apply("+", start, s.args[1])

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
+from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.placing import Placer
 from autograd.compiler.ir.statements import Block
 from autograd.compiler.passes.aliasing import skip_copies
 from autograd.compiler.passes.arguments import fitted
+from autograd.compiler.passes.clearing import skip_clearing
 from autograd.compiler.passes.derivatives import expand_innermost
 from autograd.compiler.passes.fusing import fuse
+from autograd.compiler.passes.products import separate
 from autograd.compiler.passes.pruning import prune
-from autograd.compiler.passes.simplifying import simplified
+from autograd.compiler.passes.simplifying import short_loops, simplified
 from autograd.compiler.passes.spelling import Speller
 from autograd.compiler.passes.spreading import spread
 from autograd.compiler.passes.totals import find_totals
@@ -23,12 +26,22 @@ def tidied(program: Block) -> Block:
     """A copy that does no more than it must."""
     program = simplified(program)
     prune(program)
-    if changed := find_totals(program):
+    if not any(s.bodies for s in program):
+        return program
+    if find_totals(program):
         prune(program)
-    for _ in range(4):  # a buffer that has moved into a loop may now move into an inner one
-        if not (fuse(program) or changed):
+        program = simplified(program)
+        prune(program)
+    for _ in range(5):  # a buffer that has moved into a loop may now move into an inner one
+        if changed := separate(program):
+            prune(program)
+        survey = Survey(program)
+        if skip_clearing(survey) | skip_copies(program, survey):
+            prune(program)
+            changed = True
+        if not (fuse(program) or changed or short_loops(program)):
             break
-        program, changed = simplified(program), False
+        program = simplified(program, unrolled=short_loops(program))
         prune(program)
     return program
 
@@ -37,8 +50,6 @@ def differentiated(recorded: Block, new_placer: NewPlacer, careful: bool) -> Blo
     """The program with its derivatives written out. `reverse` says what `careful` means."""
     program = simplified(recorded)
     while expand_innermost(program, new_placer, careful):
-        program = simplified(program)
-        skip_copies(program)
         program = tidied(program)
     return program
 

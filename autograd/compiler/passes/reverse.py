@@ -18,6 +18,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from autograd.compiler.ir.builder import Builder
+from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.placing import Placer, as_value
 from autograd.compiler.ir.statements import Block, Loop, Operand, Statement
 from autograd.core.backward import pass_back
@@ -25,8 +26,9 @@ from autograd.support.selected import Gradient, Selected, settle
 
 
 class Transposer:
-    def __init__(self, placer: Placer, active: set[Statement], careful: bool) -> None:
+    def __init__(self, placer: Placer, active: set[Statement], careful: bool, survey: Survey) -> None:
         self._placer, self._active, self._careful = placer, active, careful
+        self._first_writes = _first_writes(survey)
         placer.looks_back = True
         self.mirrors: dict[Block, Block] = {}  # for each forward block, the block that undoes it
         self.origins: dict[Statement, Statement] = {}  # for each new loop or branch, the forward one
@@ -81,7 +83,7 @@ class Transposer:
             elif s.op in ("store", "add"):
                 buffer, index, value = s.args
                 self._send(value, self._fetch(buffer, index))
-                for shadow in self.shadows[buffer] if s.op == "store" else ():
+                for shadow in self.shadows[buffer] if s.op == "store" and s not in self._first_writes else ():
                     placer.store(shadow, index, 0.0)
             elif s.kind is float:
                 if s in self.shadows:
@@ -111,6 +113,16 @@ class Transposer:
         else:
             count = s.args[0] if s.op == "for" else _rounds_taken(s)
             self.origins[placer.close("for", (count,), *bodies, detail=Loop(not s.detail.backwards))] = s
+
+
+def _first_writes(survey: Survey) -> set[Statement]:
+    """The stores that overwrite nothing, and so need not clear the gradient that they take."""
+    writes = [[s for s in uses if s.op != "load"] for uses in survey.uses.values()]
+    return {
+        s
+        for s, *others in filter(None, writes)
+        if s.op == "store" and not others and s.args[0] in survey.numbers and survey.writes_once(s)
+    }
 
 
 def _rounds_taken(loop: Statement) -> Statement:

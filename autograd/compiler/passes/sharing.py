@@ -8,6 +8,7 @@ for i in range(n):
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from itertools import combinations
 
 from autograd.compiler.ir.statements import ACCESSES, LOOPS, Block, Statement, bounds, effects, walk
 from autograd.compiler.ir.wholes import Affine, affine
+from autograd.compiler.passes.products import product_in
 from autograd.core.ops import Op
 
 
@@ -126,7 +128,11 @@ def cost(statements: Sequence[Statement], unknown: int = 16) -> int:
     """Roughly how many instructions run. A loop whose count is not known is taken to have `unknown` rounds."""
     total = 0
     for s in statements:
-        if s.op in LOOPS:
+        if s.op == "for" and (product := product_in(s)):
+            total += math.prod(axis.length for axis in product.axes)
+        elif s.op == "for" and s.detail.lanes > 1:
+            total += s.detail.lanes * cost(s.bodies[0], unknown) // 8
+        elif s.op in LOOPS:
             most = bounds(s.args[0])[1]
             total += (most if type(s.args[0]) is int and s.op == "for" else min(most, unknown)) * (
                 1 + cost(s.bodies[0], unknown)

@@ -10,17 +10,22 @@ A buffer whose indices are all constants also falls apart into cells, which LLVM
 
 from __future__ import annotations
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from autograd.compiler.ir.builder import Builder
+from autograd.compiler.ir.nests import is_counted
 from autograd.compiler.ir.statements import ACCESSES, Block, Operand, Statement, bounds, effects, walk
 from autograd.compiler.passes.copying import Copier
+from autograd.compiler.passes.products import product_in
 from autograd.core import ops
 from autograd.support.conditions import GREATER, LESS, OR
 from autograd.support.selected import WHERE
 
 Contents = dict[Statement, dict[Operand, Operand]]  # for each buffer, the entries that are known
+_FEW_ROUNDS, _MOST_UNROLLED = 4, 64  # of a loop that is written out, and the statements that this gives
 _BLANK = float("0")  # the zero that a buffer began with, known by its identity. Adding to it is storing
 
 
@@ -33,10 +38,28 @@ class _Open:
     outside: Contents
 
 
-def simplified(program: Block, builder: Builder | None = None) -> Block:
-    simplifier = Simplifier(program, builder or Builder())
+def simplified(program: Block, builder: Builder | None = None, unrolled: Collection[Statement] = ()) -> Block:
+    simplifier = Simplifier(program, builder or Builder(), unrolled)
     simplifier.copy_all(program)
     return simplifier.builder.block
+
+
+def short_loops(block: Block) -> set[Statement]:
+    """Those that are better written out. Their buffers can then fall apart."""
+    found: set[Statement] = set()
+    for s in block:
+        if s.bodies and _unrolled_length(s) <= _MOST_UNROLLED and not any(map(product_in, walk([s]))):
+            found.update(t for t in walk([s]) if t.op == "for")
+        elif s.bodies and not product_in(s):
+            found.update(*map(short_loops, s.bodies))
+    return found
+
+
+def _unrolled_length(s: Statement) -> float:
+    if s.op in ("mark", "while") or (s.op == "for" and not (is_counted(s) and s.args[0] <= _FEW_ROUNDS)):
+        return math.inf
+    inside = sum(_unrolled_length(t) for body in s.bodies for t in body)
+    return s.args[0] * inside if s.op == "for" else (s.kind is not int) + inside
 
 
 def _splittable(program: Block) -> set[Statement]:
@@ -52,8 +75,9 @@ def _splittable(program: Block) -> set[Statement]:
 
 
 class Simplifier(Copier):
-    def __init__(self, program: Block, builder: Builder) -> None:
+    def __init__(self, program: Block, builder: Builder, unrolled: Collection[Statement]) -> None:
         super().__init__(builder)
+        self._unrolled = unrolled
         self._split = _splittable(program)
         self._cells: dict[Statement, dict[int, Statement]] = {}  # of each buffer that is split
         self._contents: Contents = {}
@@ -174,9 +198,10 @@ class Simplifier(Copier):
             return self.copy_all(s.bodies[not first])
         if s.op != "if" and bounds(first)[1] <= 0:
             return None
-        if s.op == "for" and first == 1:
-            self.new[s.bodies[0].counter] = 0
-            return self.copy_all(s.bodies[0])
+        if s.op == "for" and (first == 1 or s in self._unrolled):
+            for self.new[s.bodies[0].counter] in range(first)[:: -1 if s.detail.backwards else 1]:  # noqa: B020
+                self.copy_all(s.bodies[0])
+            return None
         before, changed = self._contents if len(self._contents) < 256 else {}, set()
         for old in effects([s])[1]:
             changed.add(new := self.operand(old))

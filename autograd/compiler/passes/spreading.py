@@ -11,26 +11,59 @@ same bits.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from autograd.compiler.ir.builder import Builder
+from autograd.compiler.ir.nests import written_out
 from autograd.compiler.ir.statements import Block, Loop, Operand, Statement, bounds
+from autograd.compiler.ir.wholes import affine
 from autograd.compiler.passes.copying import Copier
+from autograd.compiler.passes.products import Product, product_in
 from autograd.compiler.passes.sharing import cost, sharing
 from autograd.support.conditions import LESS
 from autograd.support.selected import WHERE
 
 _WORTH_THREADS = 3_000_000  # instructions, before they go into lanes. A thread takes about 50 µs to wake
 _MOST_PARTS = 32
+_LONGEST_PRODUCT = 2**27  # multiply-adds, during which Ctrl-C is not heard
 
 
 def spread(block: Block) -> None:
     for s in list(block):
-        if shortest := _shortest_part(s):
+        if s.bodies and (product := product_in(s)):
+            _cut_product(s, product)
+        elif shortest := _shortest_part(s):
             start = block.index(s)
             del block[start]
             _cut(s, start, shortest)
         else:
             for body in s.bodies:
                 spread(body)
+
+
+def _cut_product(loop: Statement, product: Product) -> None:
+    """Each part is a product of one fixed size, with its own entries of the result. The rest goes to one thread."""
+    axes, volume, builder = product.axes, cost([loop]), Builder()
+    own = [x for x in axes if x.c > sum((y.length - 1) * abs(y.c) for y in axes if y is not x and abs(y.c) <= x.c)]
+    own = [x for x in own if all(y.c % (x.c * x.length) == 0 for y in axes if abs(y.c) > x.c)]
+    if volume < _WORTH_THREADS or not own:
+        return
+    axis = max(own, key=lambda x: (x.length >= 32, x.c))
+    parts = min(2 * max(volume // _LONGEST_PRODUCT, 1), axis.length)
+    length, block = axis.length // parts, loop.block
+
+    def write(first: Operand, count: int) -> None:
+        starts = [affine(written_out(builder, start, (first, axis[k]))) for k, start in enumerate(product.starts, 1)]
+        replace(product, axes=[x._replace(length=count) if x is axis else x for x in axes], starts=starts).write(
+            builder
+        )
+
+    with builder.at(block, block.index(loop)):
+        with builder.loop(parts, Loop(spread=True)) as part:
+            write(builder.apply("*", part, length), length)
+        if axis.length % parts:
+            write(parts * length, axis.length % parts)
+    block.remove(loop)
 
 
 def _shortest_part(loop: Statement) -> int:

@@ -21,22 +21,21 @@ from autograd.compiler.ir.statements import (
     walk,
 )
 from autograd.compiler.llvm.ir import Function, Module
-from autograd.compiler.llvm.loops import parts, stencils
+from autograd.compiler.llvm.loops import parts, stencils, team
 from autograd.compiler.llvm.loops.lanes import Lanes
-from autograd.compiler.llvm.loops.memory import Memory
-from autograd.compiler.llvm.loops.parts import Layout, Part
+from autograd.compiler.llvm.loops.nests import Nests
+from autograd.compiler.llvm.loops.parts import PARAMETERS, Layout, Part
 from autograd.compiler.llvm.loops.stencils import Stencil
 from autograd.compiler.passes.sharing import cost
 
 FULL_TANK = 2**25  # instructions: about a hundredth of a second
-_PARAMETERS = "ptr %frame, ptr %shared"
 
 
 def write(module: Module, layout: Layout) -> list[tuple[Failure, type]]:
-    """Write the program as `main(frame, shared, part)`. Return its checks, with the kind of number that each shows."""
+    """Write the program as `main(frame, shared)`. Return its checks, with the kind of number that each shows."""
     failures: list[tuple[Failure, type]] = []
     for part in layout.parts:
-        with module.function(f"part{part.number}", _PARAMETERS, "i32", not layout.is_hurried(part), inline=False) as f:
+        with module.function(f"part{part.number}", PARAMETERS, "i32", not layout.is_hurried(part), inline=False) as f:
             Flow(f, layout, part, failures).write()
     with module.function("ask", "ptr %frame", "i32", inline=False) as f:
         f.do(f"call void {f.entry('%frame', parts.RESTORE)}(ptr {f.entry('%frame', parts.THREAD)})")
@@ -44,28 +43,23 @@ def write(module: Module, layout: Layout) -> list[tuple[Failure, type]]:
         f.do(f"call void {f.entry('%frame', parts.RELEASE)}(ptr {result})")
         f.value(f"call ptr {f.entry('%frame', parts.SAVE)}()")
         f.do(f"ret i32 {f.value('sext i1 ' + f.value(f'icmp eq ptr {result}, null') + ' to i32')}")
-    with module.function("main", f"{_PARAMETERS}, i32 %part", "i32") as f:
+    if has_team := any(part.spread for part in layout.parts):
+        team.write(module, layout)
+    with module.function("main", PARAMETERS, "i32") as f:
         thread = f.value(f"call ptr {f.entry('%frame', parts.SAVE)}()")  # which lets go of the GIL
         f.do(f"store ptr {thread}, ptr {f.at('%frame', parts.THREAD, 'i64')}")
-        for part in layout.parts:
-            if part.spread is not None or part.number == 0:
-                block = f.label()
-                f.do(f"br i1 {f.value(f'icmp eq i32 %part, {part.number}')}, label %{block}, label %{block}.end")
-                f.start(block)
-                with f.scope():
-                    status = f.value(f"call i32 @part{part.number}({_PARAMETERS})")
-                    f.do(f"call void {f.entry('%frame', parts.RESTORE)}(ptr {thread})")
-                f.do(f"ret i32 {status}")
-                f.start(f"{block}.end")
-        f.do("unreachable")
+        ways = [lambda name=name: [f.value(f"call i32 @{name}({PARAMETERS})")] for name in ("part0", "help")]
+        (status,) = f.either(f.value("icmp eq ptr %frame, %shared"), "i32", *ways) if has_team else ways[0]()
+        f.do(f"call void {f.entry('%frame', parts.RESTORE)}(ptr {thread})")
+        f.do(f"ret i32 {status}")
     return failures
 
 
-class Flow(Memory):
+class Flow(Nests):
     def __init__(self, f: Function, layout: Layout, part: Part, failures: list[tuple[Failure, type]]) -> None:
         super().__init__(f, layout, part)
         self.failures = failures
-        self.fuel, self.is_paid = self.variable("i64"), False
+        self.fuel, self.is_paid = self.variable("i64"), layout.is_whole(part)
 
     def write(self) -> None:
         f, part, home = self.f, self.part, self.layout.home
@@ -73,30 +67,27 @@ class Flow(Memory):
         used = dict.fromkeys(x for s in walk(part.statements) for x in self.layout.needs(s) if home[x] is not part)
         for x in used if not part.calls_others else ():
             if x.is_cell:
-                self._move(self.element(x.detail.holds), self.in_frame(x), self.cell(x))
+                self._move(self.type_of(x.detail.holds, self.width(x)), self.in_frame(x, self.width(x)), self.cell(x))
             elif x.op != "alloc" or not x.detail.grows:
                 self.registers[x] = self.pointer(x) if x.op == "alloc" else self.fetch(x)
-        if part.spread is None:
-            self.block(part.statements)
-        else:
-            self._take_parts(part.spread)
+        if part.spread is not None:
+            self.define(part.spread.bodies[0].counter, f.value(f"load i64, ptr {self.header(parts.PART)}"))
+        self.block(part.statements)
         for x in effects(part.statements)[1] if not part.calls_others else ():
             if x.is_cell and x in self.layout.crossing:
-                self._move(self.element(x.detail.holds), self.cell(x), self.in_frame(x))
+                self._move(self.type_of(x.detail.holds, self.width(x)), self.cell(x), self.in_frame(x, self.width(x)))
         self._move("i64", self.fuel, self.header(parts.FUEL))
         f.do("ret i32 0")
         self.finish()
 
     def _move(self, kind: str, source: str, target: str) -> None:
-        self.f.do(f"store {kind} {self.f.value(f'load {kind}, ptr {source}')}, ptr {target}")
+        self.f.do(f"store {kind} {self.f.value(f'load {kind}, ptr {source}, align 1')}, ptr {target}, align 1")
 
     def block(self, statements: Sequence[Statement]) -> None:
         for s in statements:
             if self.layout.home[s] is not self.part:
                 if s in self.layout.starts:
-                    self._move("i64", self.fuel, self.header(parts.FUEL))
-                    self.leave_unless_zero(self.f.value(f"call i32 @part{self.layout.starts[s].number}({_PARAMETERS})"))
-                    self._move("i64", self.header(parts.FUEL), self.fuel)
+                    self._call_out(f"@part{self.layout.starts[s].number}({PARAMETERS})")
             elif s.is_pure:
                 self.define(s, self.compute(s))
             elif s.op in ACCESSES:
@@ -115,6 +106,11 @@ class Flow(Memory):
                 self._branch(s)
             else:
                 self._loop(s)
+
+    def _call_out(self, call: str) -> None:
+        self._move("i64", self.fuel, self.header(parts.FUEL))
+        self.leave_unless_zero(self.f.value(f"call i32 {call}"))
+        self._move("i64", self.header(parts.FUEL), self.fuel)
 
     def _check(self, s: Statement) -> None:
         f, (condition, shown) = self.f, s.args
@@ -181,16 +177,18 @@ class Flow(Memory):
 
     def _loop(self, s: Statement) -> None:
         if s.detail.spread:
-            self._hand_out(s)
+            number, listens = self.layout.starts[s.bodies[0].counter].number, self.literal(not s.detail.whole, 1)
+            self._call_out(f"@share({PARAMETERS}, i64 {number}, i64 {self.get(s.args[0])}, i1 {listens})")
             return
-        was_paid, most = self.is_paid, cost([s], unknown=2**40)
+        was_paid, most = self.is_paid or s.detail.whole, cost([s], unknown=2**40)
+        product, before = self.layout.products.get(s), (self.is_paid, self.f.is_in_loop)
         self.is_paid = was_paid or most <= FULL_TANK  # a short loop pays for all its rounds at once
-        if self.is_paid and not was_paid:
+        if (self.is_paid or product) and not was_paid:
             self._burn(most)
-        lanes = self.layout.lanes.get(s)
-        was_in_loop, self.f.is_in_loop = self.f.is_in_loop, True
-        self._scalar_loop(s) if lanes is None else self._lanes_loop(s, lanes)
-        self.is_paid, self.f.is_in_loop = was_paid, was_in_loop
+        lanes, self.f.is_in_loop = self.layout.lanes.get(s), True
+        if not (self.product(s, product) if product else self.transposing(s)):
+            self._scalar_loop(s) if lanes is None else self._lanes_loop(s, lanes)
+        self.is_paid, self.f.is_in_loop = before
 
     def _round(self, body: Sequence[Statement]) -> None:
         if not self.is_paid:
@@ -312,32 +310,10 @@ class Flow(Memory):
                 taken = self.select(are_apart, "i64", 1, f.least(left, width), "1")
                 mask = self._first_lanes(taken)
             self.first = f.value(f"sub i64 {left}, {taken}") if s.detail.backwards else done
-            self.registers[self.lanes.body.counter] = f.value(
-                f"add {whole} {self.splat(self.first, 'i64', width)}, {self.counting()}"
-            )
+            rounds = f.value(f"add {whole} {self.splat(self.first, 'i64', width)}, {self.counting()}")
+            self.define(self.lanes.body.counter, rounds)
             with self.masked(mask):
                 self._round([t for t in self.lanes.body if all(t not in stencil.shifts for stencil in shifted)])
                 for stencil in shifted:
                     stencils.add_shifted(self, stencil)
             self._advance(counter, taken)
-
-    def _hand_out(self, loop: Statement) -> None:
-        """Other threads join in only if there are several parts."""
-        f, count, number = self.f, self.get(loop.args[0]), self.layout.starts[loop.bodies[0].counter].number
-        f.do(f"store i64 0, ptr {self.header(parts.NEXT_PART)}")
-        f.do(f"store i64 {count}, ptr {self.header(parts.PARTS)}")
-        with f.when(f.value(f"icmp sgt i64 {count}, 1")):
-            self.ask(parts.SPREAD, number)
-        with f.when(f.value(f"icmp eq i64 {count}, 1")):
-            self.leave_unless_zero(f.value(f"call i32 @part{number}({_PARAMETERS})"))
-
-    def _take_parts(self, loop: Statement) -> None:
-        """Each thread takes the next round that none has taken."""
-        f, (body,) = self.f, loop.bodies
-        with self._repeat() as end:
-            index = f.value(f"atomicrmw add ptr {self.header(parts.NEXT_PART, '%shared')}, i64 1 monotonic")
-            count = f.value(f"load i64, ptr {self.header(parts.PARTS, '%shared')}")
-            self._go_on_if(f.value(f"icmp slt i64 {index}, {count}"), end)
-            f.do(f"store i64 {index}, ptr {self.header(parts.PART)}")
-            self.define(body.counter, index)
-            self._round(body)

@@ -13,9 +13,9 @@ from autograd.compiler.ir.running import KEPT_BYTES, Failed, Stopped, require_ro
 from autograd.compiler.ir.statements import Block, Statement, walk
 from autograd.compiler.llvm import target
 from autograd.compiler.llvm.ir import Module
-from autograd.compiler.llvm.loops import flow, parts
+from autograd.compiler.llvm.loops import flow, parts, team
 from autograd.compiler.llvm.target import address, aligned
-from autograd.compiler.threads import get_threads, in_parallel
+from autograd.compiler.threads import Job, get_threads, yield_function
 from autograd.weights import Array
 
 _PYTHON = {
@@ -36,7 +36,7 @@ class _Main(ctypes._CFuncPtr):  # type: ignore[name-defined, misc]
 class Kernel:
     def __init__(self, program: Block, dtype: np.dtype[Any], rows: Statement | None) -> None:
         module = Module(target.host(), dtype)
-        layout = parts.Layout(program, module.lanes, rows)
+        layout = parts.Layout(program, module, rows)
         self.failures, self.dtype = flow.write(module, layout), dtype
         self.main = module.load(calling=_Main, optimise=True)
         self.size = layout.size
@@ -61,13 +61,16 @@ class Frame:
         self.entries, self.pointer = self.array.data, ctypes.c_void_p(address(self.array))
         self.buffers: dict[int, Array] = {}
         self.is_stopped: Callable[[], object] = bool
-        self._helpers: list[Frame] = []
+        self.threads: int | None = None  # the most that a run may use, if not the default
+        self._helpers: list[Frame] = []  # those that no thread has at present
+        self._job: Job | None = None
         self._bound: dict[int, Array] = {}
         answer = weakref.WeakMethod(self._answer)  # a cycle would keep a large history until the collector runs
         self._callback = lambda: answer()()  # type: ignore[misc]
         self.entries[parts.CALLBACK], self.entries[parts.FUEL] = id(self._callback), flow.FULL_TANK
         for entry, name in _PYTHON.items():
             self.entries[entry] = ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
+        self.entries[parts.YIELD] = yield_function()
         for entry, table in kernel.tables.items():
             self.entries[entry] = address(table)
 
@@ -77,11 +80,16 @@ class Frame:
             self.entries[self.kernel.given[key]] = address(array)
 
     def run(self) -> None:
+        status = -1
         try:
-            status = self.kernel.main(self.pointer, self.pointer, 0)
+            status = self.kernel.main(self.pointer, self.pointer)
         finally:
+            if self._job is not None:
+                self._dismiss()
             if self.buffers or self._helpers:
                 self._release()
+        if status == team.HELPER_FAILED:
+            raise min(self._failed, key=lambda pair: pair[0])[1]
         if status:
             raise self._failure(status)
 
@@ -106,7 +114,7 @@ class Frame:
         if request == parts.RESERVE:
             self._reserve(subject, self.entries[parts.AMOUNT])
         elif request == parts.SPREAD:
-            self._spread(subject)
+            self._call_helpers()
 
     def _reserve(self, entry: int, size: int) -> None:
         old = self.buffers.get(entry, np.empty(0, np.uint8))
@@ -117,26 +125,38 @@ class Frame:
         self.entries[entry + parts.POINTER] = address(new)
         self.entries[entry + parts.CAPACITY] = new.size
 
-    def _spread(self, part: int) -> None:
-        threads, failed, interrupted = get_threads(), list[tuple[int, Failed]](), list[bool]()
-        self._helpers += [Frame(self.kernel) for _ in range(threads - len(self._helpers))]
+    def _call_helpers(self) -> None:
+        self.entries[parts.HELPED] = 1
+        if self._job is None:
+            self._failed, self._working = list[tuple[int, Failed]](), list[Frame]()
+            self._job = Job(self._help)
+        self._job.offer((self.threads or get_threads()) - 1 - len(self._working))
 
-        def work(thread: int) -> None:
-            frame = self._helpers[thread]
-            entries = frame.entries
-            frame.is_stopped = lambda: interrupted or any(first < entries[parts.PART] for first, _ in failed)
-            try:
-                if status := self.kernel.main(frame.pointer, self.pointer, part):
-                    failed.append((entries[parts.PART], frame._failure(status)))
-            except Stopped:
-                pass
-            except BaseException:
-                interrupted.append(True)
-                raise
-
+    def _help(self, _: int) -> None:
+        """What another thread does. It gives up a round that comes after one that has failed."""
         try:
-            in_parallel(work, threads, stop=lambda: interrupted.append(True))
+            frame = self._helpers.pop()
+        except IndexError:
+            frame = Frame(self.kernel)
+        own, shared, failed = frame.entries, self.entries, self._failed
+        frame.is_stopped = lambda: shared[parts.OVER] or any(first < own[parts.PART] for first, _ in failed)
+        self._working.append(frame)
+        try:
+            if status := self.kernel.main(frame.pointer, self.pointer):
+                failed.append((own[parts.PART], frame._failure(status)))
+        except Stopped:
+            pass
         finally:
-            interrupted.append(True)
-        if failed:
-            raise min(failed, key=lambda pair: pair[0])[1]
+            self._working.remove(frame)
+            self._helpers.append(frame)
+            shared[parts.HELPED] = 0
+
+    def _dismiss(self) -> None:
+        job, entries = self._job, self.entries
+        assert job is not None
+        try:
+            entries[parts.TICKET], entries[parts.OVER] = 0, 1
+            job.finish()
+        finally:
+            self._job = None
+            entries[parts.OVER] = entries[parts.HELPED] = entries[parts.FAILED] = 0

@@ -38,15 +38,19 @@ class Lanes:
 
 def plan(loop: Statement, register: int) -> Lanes | None:
     """`register` is how many floats fill one."""
-    if loop.op != "for" or loop.detail.spread or bounds(loop.args[0])[1] < 4:
+    if loop.op != "for" or loop.detail.spread or loop.detail.lanes == 1:
         return None
     body = loop.bodies[0]
     inside = list(walk(body))
+    if loop.detail.lanes:
+        return Lanes(loop.detail.lanes, body, Sharing(), _varying(body, inside), is_written_twice=False)
+    if bounds(loop.args[0])[1] < 4:
+        return None
     own = sum(bounds(s.args[0])[1] for s in inside if s.op == "alloc" and not s.detail.grows)
     if len(inside) > _LONGEST or own > _MOST_LOCAL or (shared := sharing(loop)) is None:
         return None
     inner = [s for s in inside if s.op in LOOPS]
-    if any(s.detail.spread for s in inner):
+    if any(s.detail.spread or s.detail.lanes for s in inner):
         return None
     heavy = sum(map(is_elementary, inside))
     width = register * (2 if len(inside) + 30 * heavy <= 250 and bounds(loop.args[0])[1] >= 4 * register else 1)

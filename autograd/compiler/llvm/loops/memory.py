@@ -31,8 +31,8 @@ class Memory(Values):
         super().__init__(f, layout, part)
         self.cells: dict[Statement, str] = {}
         self.totals: dict[Statement, str] = {}  # for a cell from outside the lanes, the sum that each lane has added
-        self.first = ""  # the round of lane 0
-        self._masks: dict[Statement, str | None] = {}  # under which each of the lanes' own cells was made
+        self.first = "0"  # the round of lane 0
+        self._masks: dict[Statement, str | None] = {}  # under which each of the lanes' own buffers was made
 
     def header(self, entry: int, frame: str = "%frame") -> str:
         return self.f.value(f"getelementptr i64, ptr {frame}, i64 {entry}")
@@ -70,15 +70,15 @@ class Memory(Values):
     def pointer(self, buffer: Statement) -> str:
         if buffer in self.registers:
             return self.registers[buffer]
-        if self.layout.is_inline(buffer, self.width(buffer)):
-            return self.in_frame(buffer, max(buffer.args[0] * self.width(buffer), 4))
+        if self.layout.is_inline(buffer, self._bytes(buffer)):
+            return self.in_frame(buffer, max(-(-buffer.args[0] * self._bytes(buffer) // 8), 4))
         place = self.in_frame(buffer.detail.given or buffer, 3)
         return self.f.value(f"load ptr, ptr {place}, {self.module.apart('frame')}")
 
     def cell(self, buffer: Statement) -> str:
         if buffer not in self.cells:
             if buffer in self.layout.crossing and self.part.calls_others:
-                return self.in_frame(buffer)
+                return self.in_frame(buffer, self.width(buffer))
             self.cells[buffer] = self.variable(self.type_of(buffer.detail.holds, self.width(buffer)))
         return self.cells[buffer]
 
@@ -89,9 +89,9 @@ class Memory(Values):
         return self._field(buffer, LENGTH) if buffer.detail.grows else self.largest(buffer.args[0])
 
     def alloc(self, buffer: Statement) -> None:
+        self._masks[buffer] = self.mask
         if buffer.is_cell:
             self.cells.pop(buffer, None)
-            self._masks[buffer] = self.mask
             if buffer.detail.zeroed:
                 kind = self.type_of(buffer.detail.holds, self.width(buffer))
                 self.f.do(f"store {kind} zeroinitializer, ptr {self.cell(buffer)}")
@@ -109,7 +109,7 @@ class Memory(Values):
 
     def _resize(self, buffer: Statement, old: str, new: str) -> None:
         f, each = self.f, self._bytes(buffer)
-        if not self.layout.is_inline(buffer, self.width(buffer)):
+        if not self.layout.is_inline(buffer, self._bytes(buffer)):
             new = self.call(
                 "smax.i64",
                 "i64",
@@ -120,10 +120,14 @@ class Memory(Values):
             with self.rarely(f.value(f"icmp sge i64 {needed}, {self._field(buffer, CAPACITY)}")):
                 self.ask(RESERVE, self.layout.entry(buffer, 3) + POINTER, needed)
             f.do(f"store i64 {new}, ptr {self.in_frame(buffer, 3, LENGTH)}, {self.module.apart('frame')}")
-        if buffer.detail.zeroed:
-            start = f.value(f"getelementptr [{each} x i8], ptr {self.pointer(buffer)}, i64 {old}")
-            count = f.value(f"mul i64 {f.value(f'sub i64 {new}, {old}')}, {each}")
-            self.call("memset.p0.i64", "void", ("ptr", start), ("i8", "0"), ("i64", count), ("i1", "false"))
+        if buffer.detail.zeroed and buffer not in self.layout.filled:
+            self.clear(buffer, old, new)
+
+    def clear(self, buffer: Statement, old: str, new: str) -> None:
+        f, each = self.f, self._bytes(buffer)
+        start = f.value(f"getelementptr [{each} x i8], ptr {self.pointer(buffer)}, i64 {old}")
+        count = f.value(f"mul i64 {f.value(f'sub i64 {new}, {old}')}, {each}")
+        self.call("memset.p0.i64", "void", ("ptr", start), ("i8", "0"), ("i64", count), ("i1", "false"))
 
     # Loads, stores and adds
 
@@ -146,6 +150,10 @@ class Memory(Values):
 
     def _is_outer(self, buffer: Statement) -> bool:
         return self.lanes is not None and not buffer.block.is_within(self.lanes.body)
+
+    def is_unmasked(self, buffer: Statement) -> bool:
+        """Whether it was made under the present mask, so that nobody will read what its idle lanes hold."""
+        return not self._is_outer(buffer) and self._masks.get(buffer) == self.mask
 
     def _nothing(self, buffer: Statement, width: int) -> str:
         return self.literal(-0.0 if buffer.detail.holds is float else 0, width)
@@ -198,7 +206,7 @@ class Memory(Values):
         else:
             new = self.get(s.args[2], width)
             new = self.plus(buffer, width, old, new) if s.op == "add" else new
-            if width > 1 and (is_total or self._masks.get(buffer) != self.mask):
+            if width > 1 and (is_total or not self.is_unmasked(buffer)):
                 new = self.where_running(holds, new, old)
         f.do(f"store {kind} {new}, ptr {place}")
         return ""
@@ -264,29 +272,22 @@ class _Entries:
     def add(self, value: str) -> None:
         self.store(self.code.plus(self.buffer, self.width, self.load(), value))
 
-    def _masked(self, name: str, where: tuple[str, str], value: str | None) -> str:
-        code = self.code
-        mask = code.type_of(bool, self.width), code.mask or code.literal(True, self.width)
-        name = (
-            f"masked.{name}.{code.suffix(self.element, self.width)}.{'p0' if where[0] == 'ptr' else f'v{self.width}p0'}"
-        )
-        if value is None:
-            loaded = code.call(name, self.kind, where, ("i32", str(self.align)), mask, (self.kind, "zeroinitializer"))
-            # Otherwise LLVM 22 merges the load into a later `select` by the same mask, even past a store.
-            return self.f.value(f"freeze {self.kind} {loaded}")
-        return code.call(name, "void", (self.kind, value), where, ("i32", str(self.align)), mask)
+    def _masked(self, name: str, where: tuple[str, str], value: str = "") -> str:
+        mask = self.code.mask or self.code.literal(True, self.width)
+        return self.f.masked(name, self.width, where, mask, value, self.element)
 
 
 class _Neighbours(_Entries):
     def __init__(self, code: Memory, buffer: Statement, width: int, place: str, is_own: bool = False) -> None:
         super().__init__(code, buffer, width, place)
         self.is_whole = code.mask is None or width == 1
+        self.is_whole |= is_own and code.is_unmasked(buffer)
         self.is_own = is_own  # then the entries of idle lanes exist too, and no other thread has them
 
     def load(self) -> str:
         if self.is_whole or self.is_own:
             return self.f.value(f"load {self.kind}, ptr {self.place}, align {self.align}, {self.tag}")
-        return self._masked("load", ("ptr", self.place), None)
+        return self._masked("load", ("ptr", self.place))
 
     def store(self, value: str) -> None:
         if not self.is_whole and not self.is_own:
@@ -321,7 +322,7 @@ class _Strided(_Entries):
 
 class _Scattered(_Entries):
     def load(self) -> str:
-        return self._masked("gather", (f"<{self.width} x ptr>", self.place), None)
+        return self._masked("gather", (f"<{self.width} x ptr>", self.place))
 
     def store(self, value: str) -> None:
         self._masked("scatter", (f"<{self.width} x ptr>", self.place), value)

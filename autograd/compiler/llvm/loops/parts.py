@@ -8,17 +8,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.statements import ACCESSES, LOOPS, Block, Statement, operands, walk
 from autograd.compiler.ir.wholes import affine
+from autograd.compiler.llvm.ir import Module
+from autograd.compiler.llvm.kernels.products import can_multiply
 from autograd.compiler.llvm.loops.lanes import Lanes, plan
+from autograd.compiler.passes.products import Product, product_in
 
-# The frame starts with these entries, of 64 bits each.
-THREAD, CALLBACK, REQUEST, SUBJECT, AMOUNT, FUEL, SHOWN, ROW, PART, PARTS, SAVE, RESTORE, CALL, RELEASE = range(14)
-NEXT_PART, _HEADER = 16, 24  # threads write this one, so it has a cache line to itself
+# The frame starts with these entries, of 64 bits each. Those that several threads write have cache lines apart.
+THREAD, CALLBACK, REQUEST, SUBJECT, AMOUNT, FUEL, SHOWN, ROW, PART, YIELD, SAVE, RESTORE, CALL, RELEASE = range(14)
+TICKET, OVER, HELPED, DONE, FAILED, _HEADER = 16, 17, 18, 24, 25, 32
+PARAMETERS = "ptr %frame, ptr %shared"
 POLL, RESERVE, SPREAD = range(3)  # the requests
 POINTER, CAPACITY, LENGTH = range(3)  # the entries of a buffer that Python allocates
 _LONGEST, _RUN = 1500, 400  # statements: in a program that stays whole, and in a function of one that does not
-_INLINE = 8192  # bytes of a buffer that lies in the frame itself
+_INLINE = 2**16  # bytes of a buffer that lies in the frame itself
 
 
 @dataclass(eq=False)
@@ -28,28 +33,49 @@ class Part:
     number: int
     statements: list[Statement]
     spread: Statement | None = None
+    lanes: Lanes | None = None  # of the loop that it is a piece of
     calls_others: bool = False
 
 
 @dataclass
 class Layout:
     program: Block
-    register: int  # floats in a vector register
+    module: Module
     rows: Statement | None  # the counter of `map`
     parts: list[Part] = field(default_factory=list)
     starts: dict[Statement, Part] = field(default_factory=dict)  # the part that begins at a statement
     home: dict[Statement, Part] = field(default_factory=dict)
     crossing: set[Statement] = field(default_factory=set)  # values and cells that several parts use
     lanes: dict[Statement, Lanes] = field(default_factory=dict)
+    products: dict[Statement, Product] = field(default_factory=dict)
+    filled: dict[Statement, Statement] = field(
+        default_factory=dict
+    )  # buffers, with the product that spares clearing them
     private: set[Statement] = field(default_factory=set)  # what each thread has its own of
     entries: dict[object, int] = field(default_factory=dict)
     size: int = _HEADER
 
     def __post_init__(self) -> None:
         self.length = sum(1 for _ in walk(self.program))
+        self._whole = [s for s in walk(self.program) if s.op == "for" and s.detail.whole]
+        self._find_products(self.program)
         self._assign(self.program, self._new(list(self.program)), may_cut=self.length > _LONGEST)
         for s in walk(self.program):
             self.crossing.update(x for x in self.needs(s) if self.home[x] is not self.home[s])
+        survey = Survey(self.program if self.products else ())
+        for loop, product in self.products.items():
+            target, add = product.buffers[2], product.add
+            if target.detail.zeroed and target.block is loop.block and survey.uses[target][0] is add:
+                around = zip(survey.around(add, loop.block), product.axes, strict=True)
+                self.filled |= {target: loop} if survey.fills(add, [s for s, axis in around if axis.c]) else {}
+
+    def _find_products(self, block: Block) -> None:
+        for s in block:
+            if s.bodies and (product := product_in(s)):
+                self.products[s] = product
+            else:
+                for body in s.bodies:
+                    self._find_products(body)
 
     def needs(self, s: Statement) -> list[Statement]:
         """What the code for a statement may read. Lanes find their entries from the terms of an index."""
@@ -65,26 +91,32 @@ class Layout:
         self.parts.append(Part(len(self.parts), statements, spread))
         return self.parts[-1]
 
-    def _assign(self, statements: list[Statement], part: Part, may_cut: bool) -> None:
-        sizes = [sum(1 for _ in walk([s])) for s in statements] if may_cut else []
+    def _size(self, s: Statement) -> int:
+        return 4 if s in self.products else 1 + sum(self._size(t) for body in s.bodies for t in body)
+
+    def _assign(self, statements: list[Statement], part: Part, may_cut: bool, within: Lanes | None = None) -> None:
+        sizes = list(map(self._size, statements)) if may_cut else []
         run, room = None, 0
         for i, s in enumerate(statements):
-            found = plan(s, self.register) if s.bodies else None
+            has_kernel = s in self.products and can_multiply(self.module, self.products[s].axes)
+            found = plan(s, self.module.lanes) if s.bodies and not within and not has_kernel else None
             has_threads = bool(s.bodies) and any(t.op == "for" and t.detail.spread for t in walk([s]))
-            if sum(sizes[: _RUN + 1]) <= _RUN or has_threads or (sizes[i] > _RUN and not found):
+            may_open = s.detail.lanes == s.args[0] if found else not within or s not in within.varying
+            if sum(sizes[: _RUN + 1]) <= _RUN or has_threads or (sizes[i] > _RUN and may_open):
                 run = None
             elif run is None or sizes[i] > room:
                 run, room, part.calls_others = self._new([]), _RUN, True
-                self.starts[s] = run
+                self.starts[s], run.lanes = run, within
             if run is not None:
                 run.statements.append(s)
                 room -= sizes[i]
-            self._place(s, run or part, found, may_cut and run is None)
+            if found is not None:
+                self.lanes[s] = found
+            self._place(s, run or part, found or within, may_cut and run is None and may_open)
 
-    def _place(self, s: Statement, part: Part, found: Lanes | None, may_cut: bool) -> None:
+    def _place(self, s: Statement, part: Part, within: Lanes | None, may_cut: bool) -> None:
         self.home[s] = part
-        if found is not None:
-            self.lanes[s] = found
+        if within and not may_cut:
             self.home |= {x: part for t in walk([s]) for x in (t, *(body.counter for body in t.bodies))}
             return
         if s.op == "for" and s.detail.spread:
@@ -93,7 +125,7 @@ class Layout:
             part = self.starts[s.bodies[0].counter] = self._new(list(s.bodies[0]), s)
         for body in s.bodies:
             self.home[body.counter] = part
-            self._assign(body, part, may_cut)
+            self._assign(body, part, may_cut, within)
 
     def entry(self, key: object, count: int = 1) -> int:
         """Where something lies in the frame."""
@@ -102,8 +134,12 @@ class Layout:
             self.entries[key], self.size = self.size, self.size + count
         return self.entries[key]
 
-    def is_inline(self, buffer: Statement, width: int) -> bool:
-        return buffer.detail.is_plain and type(buffer.args[0]) is int and buffer.args[0] * width * 8 <= _INLINE
+    def is_inline(self, buffer: Statement, entry_bytes: int) -> bool:
+        return buffer.detail.is_plain and type(buffer.args[0]) is int and buffer.args[0] * entry_bytes <= _INLINE
+
+    def is_whole(self, part: Part) -> bool:
+        """Whether it lies in a loop that Ctrl-C must not cut short."""
+        return any(part.statements[0].block.is_within(s.bodies[0]) for s in self._whole if part.statements)
 
     def is_hurried(self, part: Part) -> bool:
         """Whether optimising a part would take longer than it could ever save."""

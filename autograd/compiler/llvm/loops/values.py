@@ -21,7 +21,7 @@ class Values:
     def __init__(self, f: Function, layout: Layout, part: Part) -> None:
         self.f, self.module, self.layout, self.part = f, f.module, layout, part
         self.registers: dict[Statement, str] = {}
-        self.lanes: Lanes | None = None
+        self.lanes: Lanes | None = part.lanes
         self.mask: str | None = None  # of the lanes that are running; None if all are
         self._allocas: list[str] = []
         self._inlined = 0
@@ -85,14 +85,14 @@ class Values:
 
     def fetch(self, x: Statement) -> str:
         assert x in self.layout.crossing
-        return self.f.value(f"load {self.element(kind_of(x))}, ptr {self.in_frame(x)}, {self.module.apart('frame')}")
+        kind, place = self.type_of(kind_of(x), self.width(x)), self.in_frame(x, self.width(x))
+        return self.f.value(f"load {kind}, ptr {place}, align 8, {self.module.apart('frame')}")
 
     def define(self, s: Statement, register: str) -> None:
         self.registers[s] = register
         if s in self.layout.crossing:
-            self.f.do(
-                f"store {self.element(kind_of(s))} {register}, ptr {self.in_frame(s)}, {self.module.apart('frame')}"
-            )
+            kind, place = self.type_of(kind_of(s), self.width(s)), self.in_frame(s, self.width(s))
+            self.f.do(f"store {kind} {register}, ptr {place}, align 8, {self.module.apart('frame')}")
 
     # Masks
 
