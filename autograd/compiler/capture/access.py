@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.capture import lists
-from autograd.compiler.capture.arrays import StoredArray, live
-from autograd.compiler.capture.calls import callee, unseen
+from autograd.compiler.capture.arrays import live
+from autograd.compiler.capture.calls import callee, holds_recorded, unseen
+from autograd.compiler.capture.dtypes import Method, as_items_of, item_type
 from autograd.compiler.capture.guards import is_ours, is_users
 from autograd.compiler.capture.libraries import in_brackets
 from autograd.compiler.capture.numbers import position
 from autograd.compiler.capture.objects import ARRAYS
 from autograd.compiler.capture.operators import writable
+from autograd.compiler.capture.plain import answer, may_be_plain, types_of
 from autograd.compiler.capture.replacements import DECLINED
 from autograd.compiler.capture.sequences import Range, array_item, exported, indexed
 from autograd.compiler.capture.state import UNSET, Place, current
@@ -62,7 +64,7 @@ class Items:
         if kind is list:
             lists.set_item(container, key, value)
         elif isinstance(container, ARRAYS):
-            key, value = exported(key), exported(value)
+            key, value = exported(key), as_items_of(container, exported(value))
             writable(container, value, key)[key] = value
         elif kind is dict:
             _write(Place(container, key, str(key)), value)
@@ -83,10 +85,12 @@ def _write(place: Place, value: Any) -> None:
 
 
 def attribute(holder: Any, name: str) -> Any:
-    if isinstance(holder, (Value, StoredArray)):
+    if isinstance(holder, Value):
         return getattr(holder, name)
-    if isinstance(holder, np.ndarray):
-        return getattr(live(holder), name)
+    if isinstance(holder, ARRAYS):
+        array = live(holder) if isinstance(holder, np.ndarray) else holder
+        member = getattr(array, name)
+        return Method(array, name) if callable(member) and holds_recorded(array) and item_type(array) else member
     kind, guards = type(holder), current().guards
     if kind is super:
         for base in holder.__self_class__.__mro__:
@@ -151,6 +155,8 @@ class Attributes:
 
 def attribute_or(holder: Any, name: str, default: Any = UNSET) -> Any:
     try:
+        if may_be_plain(holder) and not answer(lambda kind: hasattr(kind, name), types_of(holder)):
+            raise AttributeError(f"A plain number has no attribute {name!r}.")
         return attribute(holder, name)
     except AttributeError:
         if default is UNSET:

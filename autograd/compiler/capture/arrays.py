@@ -20,6 +20,7 @@ from autograd.arrays.objects import as_value_array
 from autograd.compiler.capture.buffers import Numbers
 from autograd.compiler.capture.guards import unchanged
 from autograd.compiler.capture.numbers import as_whole, kind_of, offset, operand_of, position, range_of
+from autograd.compiler.capture.plain import type_of_items
 from autograd.compiler.capture.state import Region, current
 from autograd.compiler.ir.statements import Statement
 from autograd.compiler.ir.wholes import affine
@@ -190,7 +191,7 @@ def home_of(array: Any) -> Numbers | None:
 
 def give_home(owner: Any, kind: type, birth: Region, make: Callable[[], Statement] | None = None) -> Numbers:
     """`make` gives a buffer that holds what the array holds now."""
-    numbers, state = Numbers(kind), current()
+    numbers, state = Numbers(kind, item_type=type_of_items(owner)), current()
     if make is None:
         numbers.fill(owner.view(np.ndarray).ravel("K"), birth)
     numbers.make, numbers.owner, numbers.birth, numbers.size, numbers.is_shared = make, owner, birth, owner.size, True

@@ -17,6 +17,7 @@ from autograd.compiler.capture.buffers import Column, Numbers
 from autograd.compiler.capture.columns import Optional, Record, Rows, Same, Views, fields_of
 from autograd.compiler.capture.numbers import operand_of
 from autograd.compiler.capture.objects import NOTHING, Maybe, Unsettled, freeze_copied, is_fresh, resolved, storage_of
+from autograd.compiler.capture.plain import VALUE, typed
 from autograd.compiler.capture.state import UNSET, Place, Region, current
 from autograd.compiler.capture.unifying import is_lost, unify
 from autograd.compiler.ir.statements import Block, Failure
@@ -212,4 +213,5 @@ def _selected(column: Column, condition: Value, yes: Any, no: Any) -> Any:
             _selected(column.inner, condition, *values), _selected(column.flags, condition, *flags), column.absent
         )
     chosen = make_node(WHERE, (condition, yes, no))
-    return chosen != 0 if isinstance(column, Numbers) and column.kind is bool else chosen
+    assert isinstance(column, Numbers)
+    return typed(chosen != 0 if column.kind is bool else chosen, column.types or VALUE)

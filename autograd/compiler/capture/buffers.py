@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from autograd.compiler.capture.numbers import Whole, kind_of, offset, operand_of, range_of, recorded, rounded
+from autograd.compiler.capture.numbers import kind_of, offset, operand_of, range_of, recorded, rounded
+from autograd.compiler.capture.plain import Types, joined, require_exact, typed
 from autograd.compiler.capture.state import Region, current
 from autograd.compiler.ir.builder import widest
 from autograd.compiler.ir.statements import Statement
@@ -95,6 +96,8 @@ def _common_buffer(values: Sequence[Any]) -> Statement | None:
 @dataclass
 class Numbers(Column):
     kind: type
+    types: Types | None = None  # for a variable or a list: what eager code may have there
+    item_type: type | None = None  # for an array that is an ordinary one in eager code
 
     def __post_init__(self) -> None:
         self.made: Statement | None = None
@@ -103,7 +106,7 @@ class Numbers(Column):
         self.is_shared = False  # whether the buffer must stay as it is, so that a write needs a copy
         self.owner: Any = None  # the real array that this stands for
         self.pool: Numbers | None = None  # the larger one that it has become a part of
-        self.is_pool = self.is_lent = self.is_retired = False
+        self.is_pool = self.is_lent = self.is_retired = self.was_read = False
 
     @property
     def buffer(self) -> Statement:
@@ -176,17 +179,27 @@ class Numbers(Column):
 
     def get(self, index: Any) -> Any:
         item = recorded(current().placer.load(self.buffer, operand_of(offset(index, (self.base, 1)))))
-        if type(item) is Whole and self.owner is not None and self.owner.dtype.kind in "iu":
-            item.dtype = self.owner.dtype
-        return item
+        self.was_read = True
+        return typed(item, types) if (types := [self.item_type] if self.item_type else self.types) else item
 
     def put(self, index: Any, value: Any) -> None:
         kind = kind_of(value)
         if kind is None:
             refuse_form(value)
         self.prepare(kind)
+        if self.types is not None:
+            self._admit(value, self.types)
         current().statements += 1
         current().placer.store(self.buffer, operand_of(offset(index, (self.base, 1))), operand_of(value))
+
+    def _admit(self, value: Any, known: Types) -> None:
+        """A new type must be known before every loop in which the numbers were read."""
+        if self.kind is float and kind_of(value) is int:
+            require_exact(value)
+        if not (types := joined([value], self.kind, is_carried=False)) <= known:
+            self.types = known | types
+            if self.was_read:
+                current().do_in(self.birth.nearest_open(), lambda: None)
 
     def prepare(self, kind: type) -> None:
         """Get ready for a write. A change of buffer must come before every loop in which the old one was read."""
@@ -214,6 +227,8 @@ class Numbers(Column):
             state.on_undo(lambda: np.copyto(plain, was))
             plain.fill(Gone())
         state.change(self, made=buffer, kind=kind, base=base, pool=pool, is_shared=False)
+        if self.item_type is np.float64:  # from now on it may hold Values
+            state.change(self, item_type=None)
 
     def converted(self, value: Any) -> Any:
         """A number as an array of this kind would store it."""

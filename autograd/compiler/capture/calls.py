@@ -23,10 +23,12 @@ import numpy as np
 from autograd.arrays.objects import as_value_array
 from autograd.compiler.capture import arrays, lists, prelude
 from autograd.compiler.capture.arrays import StoredArray, live, owner_of
+from autograd.compiler.capture.dtypes import Method, as_numpy_would
 from autograd.compiler.capture.guards import ATOMS, GENERATORS, is_installed, is_ours, is_users, package_of, state_of
 from autograd.compiler.capture.libraries import as_one_array, in_place_of_scipy
-from autograd.compiler.capture.numbers import Whole, kind_of
+from autograd.compiler.capture.numbers import kind_of
 from autograd.compiler.capture.objects import stored_list
+from autograd.compiler.capture.plain import converted, may_be_plain
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, refuse_draw
 from autograd.compiler.capture.rewriting import is_rewritten, rewritten
 from autograd.compiler.capture.sequences import Lazy, exported, require_own
@@ -117,6 +119,8 @@ def _find(f: Any) -> Any:
         return lambda *args, **options: _trusted(
             f, *[as_one_array(x) if stored_list(x) else x for x in args], **options
         )
+    if kind is Method:
+        return f
     if kind is FunctionType and (ours := in_place_of_scipy(f)):
         return lambda *args, **options: _trusted(ours, *map(as_one_array, args), **options)
     if kind is FunctionType and is_users(f) and state.rewrites:
@@ -196,7 +200,12 @@ def _replaced(replacement: Function, original: Function, /, *args: Any, **option
 
 
 def _our_loop(f: Function, /, *args: Any, **options: Any) -> Any:
-    return _live(f(*args, **options))
+    state = current()
+    was, state.is_in_library = state.is_in_library, state.is_in_library or f.__globals__ is not vars(prelude)
+    try:
+        return _live(f(*args, **options))
+    finally:
+        state.is_in_library = was
 
 
 def _live(result: Any) -> Any:
@@ -279,7 +288,8 @@ def shown(x: Any) -> Any:
     if isinstance(x, Value) and state.is_active:
         if state.raising:
             return _Unknown()
-        if type(x) is Whole or state.is_in_loop:
+        if may_be_plain(x) or state.is_in_loop:
+            state.suspect_loops()
             raise trace_error(
                 "A recorded number was turned into text", "Its digits are not known until the program runs."
             )
@@ -308,7 +318,10 @@ def _is_data(x: Any, depth: int = 0) -> bool:
 def _trusted(f: Function, /, *args: Any, **options: Any) -> Any:
     """One of ours. It calls the user's functions through `callee`, and writes to arrays through loops of its own."""
     if not options and type(f) in (Op, FunctionType) and all(isinstance(x, (Value, float, int)) for x in args):
-        return _born(f(*args), args)
+        result = _born(f(*args), args)
+        if isinstance(result, Value) and (type(f) is Op or f.__module__.startswith("autograd.functions")):
+            return converted(result, np.bool_ if kind_of(result) is bool else float, *args)
+        return result
     state = current()
     holder = getattr(f, "__self__", f)
     for thing in (holder, *args, *options.values()):
@@ -352,7 +365,7 @@ def _numpy(f: Function, name: str, holder: Any, /, *args: Any, **options: Any) -
     writes = "out" in options or (isinstance(f, np.ufunc) and len(args) > f.nin)
     if not writes and (name not in _CHANGING or (name in ("sort", "partition", "resize") and not is_method)):
         takes_arrays = isinstance(f, np.ufunc) or name in _OF_ONE_ARRAY
-        return _pure(f, *(map(as_one_array, args) if takes_arrays else args), **options)
+        return as_numpy_would(f, partial(_pure, f), *(map(as_one_array, args) if takes_arrays else args), **options)
     target = options.get("out") if "out" in options else args[-1] if writes else holder if is_method else args[0]
     if isinstance(target, StoredArray):
         return _trusted(f, *args, **options)

@@ -12,14 +12,17 @@ from typing import Any
 
 import numpy as np
 
+from autograd.compiler.capture import control
 from autograd.compiler.capture.access import Attributes, Items, attribute, attribute_or, item
 from autograd.compiler.capture.calls import callee, handed_over, holds_recorded, shown
-from autograd.compiler.capture.control import and_, branch, choose, each, not_, or_, until
+from autograd.compiler.capture.control import branch, choose, each, until
+from autograd.compiler.capture.expressions import OPERATORS
 from autograd.compiler.capture.guards import is_users
 from autograd.compiler.capture.lists import collect
+from autograd.compiler.capture.numbers import kind_of
 from autograd.compiler.capture.objects import NOTHING, Maybe, Unsettled
-from autograd.compiler.capture.operators import binary, in_place, is_, is_in, mapping, unary
-from autograd.compiler.capture.replacements import REPLACEMENTS
+from autograd.compiler.capture.operators import binary, in_place, is_, is_in, logical, mapping, negation, unary
+from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS
 from autograd.compiler.capture.sequences import Generator, decided, exported, pull, split
 from autograd.compiler.capture.state import Again, current, variables_of
 from autograd.support.recording import TraceError, trace_error
@@ -29,7 +32,6 @@ __all__ = [
     "Attributes",
     "Generator",
     "Items",
-    "and_",
     "attribute",
     "binary",
     "branch",
@@ -44,15 +46,13 @@ __all__ = [
     "is_in",
     "item",
     "mapping",
-    "not_",
-    "or_",
     "pull",
     "shown",
     "unary",
     "until",
 ]
 
-span = slice
+span, not_, and_, or_ = slice, negation, partial(logical, control.and_), partial(logical, control.or_)
 
 # Variables
 
@@ -192,12 +192,21 @@ def matched(subject: Any) -> Any:
     return exported(subject)
 
 
+def _on_numbers(name: str, *args: Any, **options: Any) -> Any:
+    """An operator that is called as a function."""
+    if options or len(args) not in (1, 2) or not all(map(kind_of, args)):
+        return DECLINED
+    return (unary if len(args) == 1 else binary)(name, *args)
+
+
 REPLACEMENTS.update(
     {
         getattr: attribute_or,
         operator.getitem: item,
         suppress: lambda *kinds: Suppressing(lambda: kinds),
         hasattr: lambda holder, name: attribute_or(holder, name, NOTHING) is not NOTHING,
+        pow: partial(_on_numbers, "pow"),
+        **{getattr(operator, f"__{name}__"): partial(_on_numbers, name) for name in OPERATORS.values()},
         setattr: lambda holder, name, value: Attributes(holder).__setitem__(name, value),
         abs: lambda x: unary("abs", x),
         divmod: lambda a, b: (binary("floordiv", a, b), binary("mod", a, b)),

@@ -28,6 +28,7 @@ from autograd.compiler.capture.buffers import Column
 from autograd.compiler.capture.columns import Same, layout_of
 from autograd.compiler.capture.numbers import Whole, kind_of, operand_of, range_of, recorded
 from autograd.compiler.capture.objects import ARRAYS, NOTHING, freeze, freeze_copied, is_fresh, storage_of
+from autograd.compiler.capture.plain import typed, types_of
 from autograd.compiler.capture.state import Again, Place, Region, Site, current
 from autograd.compiler.capture.unifying import is_lost, unify
 from autograd.compiler.ir.statements import LOOPS, Statement, operands, walk
@@ -149,7 +150,7 @@ class KeptLoop:
     def _form(self, each: _Carried, *more: Any) -> Column:
         values = [looked_at(each.initial), *each.samples, *more]
         column = unify(values, self.regions, is_variable=True)
-        return unify(values) if isinstance(column, Same) and kind_of(column.value) is not None else column
+        return unify(values, self.regions) if isinstance(column, Same) and kind_of(column.value) else column
 
     def _open(self, each: _Carried, column: Column, initial: Any) -> None:
         column.allocate(1, current().region)
@@ -292,6 +293,8 @@ class KeptLoop:
                 value = last
             else:
                 value = each.column.get(0)
+                if kind_of(final) and self.surely_runs:
+                    value = typed(value, types_of(final))
                 for x in copied(each.column, value):
                     _rebirth(x, state.region)
                     for part in storage_of(x):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -58,13 +57,13 @@ def whole_operand(x: Any, role: str = "An index") -> Operand:
 
 
 def as_whole(x: Any, role: str = "An index") -> Any:
-    return x if type(x) is int or (type(x) is Whole and x.dtype is None) else recorded(whole_operand(x, role))
+    return x if type(x) in (int, Whole) else recorded(whole_operand(x, role))
 
 
 def rounded(x: Value, op: Op = TRUNC) -> Any:
     """`int(x)`, `round(x)` and their kin."""
     if kind_of(x) is not float:
-        return as_whole(x)
+        return recorded(whole_operand(x))
     state, operand = current(), operand_of(x)
     fits = state.placer.apply(LESS, state.placer.apply(ops.ABS, operand), 2.0**63)
     state.check(fits, ValueError, "The number {} cannot become a whole number of 64 bits.", operand)
@@ -116,24 +115,6 @@ def _arithmetic(name: str, a: Operand, b: Operand) -> Any:
     return within(recorded(placer.apply(name, a, b)), *wholes.result_range(name, bounds(a), bounds(b)))
 
 
-def in_numpys_type(result: Any, *operands: Any) -> Any:
-    """Items of a `uint8` array wrap round at 256, and a program's whole numbers do not. So it raises there."""
-    dtypes = [dtype for x in operands if (dtype := getattr(x, "dtype", None)) is not None]
-    if not dtypes or type(result) is not Whole or (dtype := np.result_type(*dtypes)).kind not in "iu":
-        return result
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("autograd.compiler."):
-        frame = frame.f_back
-    if frame.f_globals.get("__name__", "").startswith("autograd."):  # such as `a.sum()`, which NumPy widens too
-        return result
-    result.dtype = dtype
-    if dtype != np.int64:
-        fits = (result >= int(np.iinfo(dtype).min)) & (result <= min(int(np.iinfo(dtype).max), MOST))
-        problem = f"The number {{}} does not fit {dtype}, so NumPy would wrap it round. Call int() on the items first."
-        current().check(operand_of(fits), OverflowError, problem, result.statement)
-    return result
-
-
 def _method(op: str | Op, special: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
     """With a float on the other side, a whole number is the `Value` that it also is."""
     as_float = getattr(Value, special, lambda self, other: NotImplemented)
@@ -147,7 +128,7 @@ def _method(op: str | Op, special: str, reflected: bool = False) -> Callable[[An
         if op is NOT_EQUAL:
             return recorded(current().placer.apply(NOT, current().placer.apply(EQUAL, a, b)))
         if isinstance(op, str):
-            return in_numpys_type(_arithmetic(op, a, b), self, other)
+            return _arithmetic(op, a, b)
         return recorded(current().placer.apply(op, a, b))
 
     return method
@@ -160,12 +141,8 @@ class Truth(Placed, Condition):
 class Whole(Placed):
     """An `int` whose number is known only when the program runs."""
 
-    __slots__ = ("dtype",)
+    __slots__ = ()
     kind = int
-
-    def __init__(self, statement: Statement) -> None:
-        super().__init__(statement)
-        self.dtype: np.dtype[Any] | None = None  # if eager code has a NumPy integer here
 
     def __neg__(self) -> Any:
         return 0 - self
@@ -174,7 +151,7 @@ class Whole(Placed):
         return -1 - self
 
     def __abs__(self) -> Any:
-        return in_numpys_type(larger(as_whole(self), -as_whole(self)), self)
+        return larger(self, -self)
 
     def __pow__(self, exponent: Any) -> Any:
         if kind_of(exponent) is int and (type(exponent) is Whole or exponent > 64):

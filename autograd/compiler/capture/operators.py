@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -16,10 +16,11 @@ from autograd.compiler.capture.branches import looked_at
 from autograd.compiler.capture.buffers import Column
 from autograd.compiler.capture.calls import callee, holds_recorded, shown, unseen
 from autograd.compiler.capture.control import and_, choose, not_
+from autograd.compiler.capture.dtypes import as_items_of, narrow_type
 from autograd.compiler.capture.guards import ATOMS, is_users
 from autograd.compiler.capture.libraries import as_one_array
 from autograd.compiler.capture.lists import collect
-from autograd.compiler.capture.numbers import Truth, Whole, as_whole, in_numpys_type, kind_of, operand_of
+from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of
 from autograd.compiler.capture.objects import (
     ARRAYS,
     Maybe,
@@ -28,31 +29,27 @@ from autograd.compiler.capture.objects import (
     storage_of,
     stored_list,
 )
+from autograd.compiler.capture.plain import as_eagerly, typed, types_of
 from autograd.compiler.capture.replacements import checked
 from autograd.compiler.capture.sequences import Range, exported, pull
 from autograd.compiler.capture.state import UNSET, current
 from autograd.compiler.ir.placing import Placed
 from autograd.core.value import Value
 from autograd.support.conditions import Condition
-from autograd.support.recording import trace_error
+from autograd.support.recording import now, trace_error
 
 _OPERATORS = {name.strip("_"): getattr(operator, name) for name in dir(operator) if name.startswith("__")}
-_SCALARS = {float, int, bool, Value, Placed, Whole, Truth, Condition, np.float64}
+_NODES, _WHOLES = {Value, Placed, Truth, Condition}, {int, Whole}
+_SCALARS = {float, bool, *_NODES, *_WHOLES}
 _SIMPLE = {"add", "sub", "mul", "lt", "le", "gt", "ge", "eq", "ne"}
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
 def binary(name: str, left: Any, right: Any) -> Any:
-    if type(left) in _SCALARS and type(right) in _SCALARS and type(left) is not np.float64:
-        return _OPERATORS[name](left, right) if name in _SIMPLE else _arithmetic(name, left, right)
+    if name in _SIMPLE and _is_ordinary(name, left, right):
+        return _OPERATORS[name](left, right)
     if kind_of(left) and kind_of(right):
-        if isinstance(left, Value) != isinstance(right, Value):  # NumPy's scalars would treat a whole number as a float
-            plain = [x.item() if isinstance(x, np.generic) else x for x in (left, right)]
-            if isinstance(left, np.integer) or isinstance(right, np.integer):
-                plain = [as_whole(x) if type(x) is Whole else x for x in plain]
-                return in_numpys_type(_arithmetic(name, *plain), left, right)
-            left, right = plain
-        return _arithmetic(name, left, right)
+        return as_eagerly(_OPERATORS[name], partial(_arithmetic, name), left, right)
     if is_users(type(left)) or is_users(type(right)):
         return _overloaded(name, left, right)
     joins_lists = (
@@ -74,8 +71,20 @@ def binary(name: str, left: Any, right: Any) -> Any:
     return callee(_OPERATORS[name])(left, right)
 
 
+def _is_ordinary(name: str, left: Any, right: Any) -> bool:
+    """A quick test that nearly all arithmetic passes: on a Value, or on Python's ints."""
+    a, b, types = type(left), type(right), current().types
+    if a in _NODES and id(left) not in types:
+        return b in _SCALARS
+    if b in _NODES and id(right) not in types:
+        return a in _SCALARS
+    return a in _WHOLES and b in _WHOLES and name not in _MIRRORED and id(left) not in types and id(right) not in types
+
+
 def _arithmetic(name: str, left: Any, right: Any) -> Any:
     state = current()
+    if isinstance(left, Value) != isinstance(right, Value):  # NumPy's scalars would treat a whole number as a float
+        left, right = (x.item() if isinstance(x, np.generic) else x for x in (left, right))
     may_be_an_int = isinstance(left, Value) and kind_of(left) is float and kind_of(right) is int
     if (
         name in ("mod", "floordiv") and may_be_an_int and (state.merges or state.is_in_loop)
@@ -83,7 +92,7 @@ def _arithmetic(name: str, left: Any, right: Any) -> Any:
         message = "The number {} is too large for a float to give its remainder exactly."
         state.check(operand_of(not_(abs(left) > state.whole_limit)), OverflowError, message, operand_of(left))
     result = _OPERATORS[name](left, right)
-    return checked(result) if state.handled else result
+    return checked(result) if state.handled and name not in _SIMPLE else result
 
 
 def _overloaded(name: str, left: Any, right: Any) -> Any:
@@ -102,8 +111,25 @@ def _overloaded(name: str, left: Any, right: Any) -> Any:
 
 def unary(name: str, x: Any) -> Any:
     if kind_of(x):
-        return _OPERATORS[name](x)
+        return as_eagerly(_OPERATORS[name], _OPERATORS[name], x)
     return callee(getattr(type(x), f"__{name}__", _OPERATORS[name]) if is_users(type(x)) else _OPERATORS[name])(x)
+
+
+def negation(x: Any) -> Any:
+    return typed(not_(x), [bool])
+
+
+def logical(either: Callable[..., Any], first: Any, second: Callable[[], Any]) -> Any:
+    """`and` or `or`. Where a condition decides, `either` has True or False in its place, and eager code has not."""
+    if not isinstance(first, Condition):
+        return either(first, second)
+    types, since = set(types_of(first)), now()
+
+    def noted() -> Any:
+        types.update(types_of(x) if kind_of(x := second()) else ())
+        return x
+
+    return typed(either(first, noted), types, since)
 
 
 def in_place(name: str, target: Any, other: Any) -> Any:
@@ -113,6 +139,9 @@ def in_place(name: str, target: Any, other: Any) -> Any:
         lists.extend(target, other)
     elif type(target) is list:
         lists.real(target, f"__i{name}__")(other)
+    elif isinstance(target, ARRAYS) and holds_recorded(target) and narrow_type([target]):
+        result = as_items_of(target, binary(name, target, other))
+        writable(target, result)[...] = result
     elif isinstance(target, ARRAYS):
         other = exported(as_one_array(other) if stored_list(other) else other)
         _OPERATORS["i" + name](writable(target, other), other)

@@ -24,8 +24,9 @@ from autograd.compiler.capture.buffers import Numbers, rounds
 from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.guards import GENERATORS, is_users
 from autograd.compiler.capture.loops import ENDLESS
-from autograd.compiler.capture.numbers import Truth, Whole, kind_of, operand_of, range_of, recorded, rounded
+from autograd.compiler.capture.numbers import Truth, kind_of, operand_of, range_of, recorded, rounded
 from autograd.compiler.capture.objects import ARRAYS, items_of, length_of, stored_list
+from autograd.compiler.capture.plain import answer, converted, from_math, may_be_plain, typed, types_of
 from autograd.compiler.capture.sequences import (
     Lazy,
     Mapped,
@@ -43,7 +44,7 @@ from autograd.compiler.ir.placing import Placed
 from autograd.core.value import Value
 from autograd.functions.rounding import CEIL, FLOOR, RINT, TRUNC
 from autograd.support.conditions import AND, GREATER_EQUAL, LESS
-from autograd.support.recording import callee, trace_error
+from autograd.support.recording import callee, now, trace_error
 
 DECLINED: Any = object()  # a replacement's way of saying that the original will do
 Function = Callable[..., Any]
@@ -152,19 +153,20 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     return rounded(number, RINT)
 
 
+_STANDS_FOR: dict[type, type] = {StoredArray: np.ndarray, Range: range}
+
+
+def _of_type(question: Callable[[type], Any], x: Any) -> Any:
+    """The answer for what eager code has in the place of `x`. What an array held may or may not be a `Value`."""
+    if may_be_plain(x) or type(x) in (Placed, Truth):
+        is_known = may_be_plain(x) or type(x) is Truth
+        return answer(question, types_of(x) if is_known else frozenset([float, Value]))
+    return question(_STANDS_FOR.get(type(x), type(x)))
+
+
 def _isinstance(x: Any, kinds: Any) -> Any:
-    """A recorded whole number or truth value answers as the plain one would. A float may or may not be a `Value`."""
-    if type(x) is Placed and isinstance(0.0, kinds) != isinstance(x, kinds):
-        current().suspect_loops()
-        raise trace_error("The type of a number from a loop or a branch was tested", "Treat floats and Values alike.")
-    samples = {Whole: 0, Truth: False, StoredArray: np.empty(0), Range: range(0)}
-    return isinstance(samples.get(type(x), x), kinds)
-
-
-def _type(x: Any, *more: Any) -> Any:
-    if type(x) is Placed:
-        _isinstance(x, float)
-    return DECLINED if more else {Whole: int, Truth: bool, StoredArray: np.ndarray, Range: range}.get(type(x), type(x))
+    is_ours = isinstance(x, (Value, *_STANDS_FOR))
+    return _of_type(lambda kind: issubclass(kind, kinds), x) if is_ours else isinstance(x, kinds)
 
 
 def _take(values: Any, index: Any) -> Any:
@@ -266,7 +268,7 @@ def checked(result: Any) -> Any:
 
 
 def _from_math(ours: Function) -> Function:
-    return lambda *args: checked(ours(*args)) if is_recorded(*args) else DECLINED
+    return lambda *args: from_math(checked(ours(*args)), *args) if is_recorded(*args) else DECLINED
 
 
 def _logarithm(x: Any, base: Any = None) -> Any:
@@ -275,6 +277,10 @@ def _logarithm(x: Any, base: Any = None) -> Any:
 
 def _if_recorded(convert: Function) -> Function:
     return lambda *args, **options: convert(*args, **options) if args and is_recorded(args[0]) else DECLINED
+
+
+def _as_float(kind: type, x: Value) -> Any:
+    return converted(x * 1.0 if kind_of(x) is not float else x, kind, x)
 
 
 def _as_constant(x: Value, label: str = "") -> Any:
@@ -308,13 +314,13 @@ REPLACEMENTS: dict[Any, Function] = {
     },
     **{original: _of_ours(loop) for loop, original in _ORIGINALS.items()},
     **{f: _on_an_array(f) for f in (functions.maximum, functions.minimum, functions.norm, functions.logsumexp)},
-    **dict.fromkeys((float, np.float64), _if_recorded(lambda x: x * 1.0 if kind_of(x) is not float else x)),
+    **{kind: _if_recorded(partial(_as_float, kind)) for kind in (float, np.float64)},
     **{make: _seeded(make) for make in _FROM_A_SEED},
-    bool: lambda x=False: truth(x),
+    bool: lambda x=False: typed(truth(x), [bool], now()),
     **{f: _over_items(f) for f in map(vars(itertools).get, _OVER_ITEMS.split())},
     filter: lambda test, items: current().made(filter(lambda x: decided(callee(test)(x) if test else x), pull(items))),
     os.urandom: lambda count: refuse_draw(),
-    np.isscalar: lambda x: _isinstance(x, (int, float)) if isinstance(x, Placed) else DECLINED,
+    np.isscalar: lambda x: _isinstance(x, (int, float, np.generic)) if isinstance(x, Value) else DECLINED,
     round: _round,
     Value: _if_recorded(_as_constant),
     len: _length,
@@ -338,7 +344,7 @@ REPLACEMENTS: dict[Any, Function] = {
     min: _extreme(False),
     functools.reduce: lambda *args: callee(prelude.reduce)(*args),
     isinstance: _isinstance,
-    type: _type,
+    type: lambda x, *more: DECLINED if more else _of_type(lambda kind: kind, x),
     functions.take: _take,
     np.array: _array,
     interface.array: lambda data: DECLINED if not stored_list(data) else _array(data, float),

@@ -14,6 +14,7 @@ import numpy as np
 
 from autograd.arrays.objects import Shaped
 from autograd.compiler.capture.arrays import StoredArray, live, stored
+from autograd.compiler.capture.dtypes import indexed_as_eagerly
 from autograd.compiler.capture.guards import is_users
 from autograd.compiler.capture.numbers import Whole, as_whole, larger, offset, operand_of, range_of, smaller, within
 from autograd.compiler.capture.objects import items_of, length_of, resolved, stored_list
@@ -104,7 +105,7 @@ def array_item(array: Any, index: Any) -> Any:
             isinstance(x, (Value, StoredArray)) or (isinstance(x, Shaped) and array.dtype != object) for x in parts
         )
         array = stored(array) if is_recorded else live(array)
-    return array[index]
+    return indexed_as_eagerly(array[index], array)
 
 
 def pull(source: Any) -> Iterator[Any]:

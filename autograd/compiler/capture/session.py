@@ -294,6 +294,7 @@ class Session(ModelState):
         """Let go of the user's objects. A program may keep the session, to write the careful form of a gradient."""
         for table in (self.births, self.homes, self.mirrors, self.frozen, self.written_in_place, self.callees):
             table.clear()
+        self.types.clear()
         self.inputs, self.outputs, self.checks, self._alive = [], [], [], []
 
     def to_blame(self) -> set[Site]:

@@ -126,6 +126,9 @@ class State(Recording):
         self.merges = 0  # counts the branches and loops after which one object may stand for several
         self.copied = 0  # counts the Values that were stored one by one
         self.handled: list[Any] = []  # the errors that the open `try` blocks would catch
+        self.types: dict[int, tuple[Any, frozenset[type]]] = {}  # by id: the nodes that may be plain in eager code
+        self.tells_apart = False  # whether a loop finds out which of its variables are sure to be plain
+        self.is_in_library = False  # whether a loop of an array function is running, to which all numbers are alike
         self.raising = 0  # how many `raise` statements are making their error
 
     @property

@@ -26,6 +26,7 @@ from autograd.compiler.capture.columns import (
     layout_of,
     location_of,
 )
+from autograd.compiler.capture.dtypes import narrow_type
 from autograd.compiler.capture.guards import ATOMS
 from autograd.compiler.capture.numbers import kind_of
 from autograd.compiler.capture.objects import (
@@ -39,6 +40,7 @@ from autograd.compiler.capture.objects import (
     storage_of,
     stored_list,
 )
+from autograd.compiler.capture.plain import joined
 from autograd.compiler.capture.state import UNSET, Again, Region, current
 from autograd.compiler.ir.builder import widest
 from autograd.compiler.ir.statements import MOST
@@ -61,7 +63,8 @@ def unify(values: Sequence[Any], regions: Sequence[Region] = (), is_variable: bo
     if is_one and _may_stay(first, regions, is_variable):
         return Same(first)
     if None not in kinds:
-        return Numbers(widest(*kinds))  # type: ignore[arg-type]
+        kind = widest(*kinds)  # type: ignore[arg-type]
+        return Numbers(kind, joined(values, kind, is_carried=any(x.site for x in regions)))
     if lost := [x for x in values if type(x) is Lost]:
         return Same(lost[0])
     absent = {id(x): x for x in (y.absent if type(y) is Maybe else y for y in values) if x is None or x is UNSET}
@@ -117,7 +120,8 @@ def _unify_containers(values: Sequence[Any], regions: Sequence[Region], is_varia
         return Rows(unify(_samples(values), regions, False, depth), (None,), None, is_variable)
     is_long = kind in (list, np.ndarray) and (not is_variable or np.prod(keys) > 2 * SMALL)
     if is_long and kind is np.ndarray:
-        return Rows(Numbers(widest(*(stored(x).kind for x in values))), keys, strides_of(keys), is_variable)
+        items = Numbers(widest(*(stored(x).kind for x in values)), item_type=narrow_type(values))
+        return Rows(items, keys, strides_of(keys), is_variable)
     if is_long:
         return Rows(unify(_samples(values), regions, False, depth), (keys,), None, is_variable)
     if is_variable or issubclass(kind, tuple):
