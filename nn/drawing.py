@@ -182,7 +182,7 @@ def _shapes(stages: list[Any], given: Shape | None) -> list[Sizes | None]:
             continue
         if shape is None:
             shape = shapes[-1] = stage._input_shape()
-        if shape and type(stage) in (Layer, Neuron) and shape[:-1] in (("tokens",), (1,)):  # it may be a single one
+        if shape and type(stage) in (Layer, Neuron) and shape[:-1] == ("tokens",):  # it may be a single one
             shape = shape[-1:]
         shapes.append(None if shape is None else stage._output_shape(shape))
     return shapes

@@ -9,8 +9,7 @@ import numpy as np
 
 from autograd.arrays.interface import array, as_array
 from autograd.arrays.objects import as_value_array, is_proxy
-from autograd.functions.elementwise import scalars, unmasked
-from autograd.functions.named import named
+from autograd.functions.elementwise import unmasked
 from autograd.support import recording
 
 _FEW = 16  # no more separate Values than this are not worth moving into memory
@@ -18,7 +17,7 @@ _FEW = 16  # no more separate Values than this are not worth moving into memory
 
 def zeros(*shape: int) -> Any:
     memory = recording.memory()
-    return memory.allocated(shape) if memory else np.full(shape, 0.0, object)
+    return memory.allocated(shape) if memory else as_value_array(np.full(shape, 0.0, object))
 
 
 def viewed(x: Any, any_length: bool = False) -> Any:
@@ -47,17 +46,3 @@ def example(x: Any, taker: str, as_floats: bool = True) -> Any:
     if not is_proxy(found) and not isinstance(x, np.ndarray):
         recording.new(found)
     return recording.new(found.astype(float)) if as_floats and found.dtype not in (float, object) else found
-
-
-def boxed(name: str, result: Any, **arguments: Any) -> Any:
-    """`named`, for a result and arguments of any shape."""
-    if recording.this_thread.recording is not None:
-        return result
-    marked = iter(named(name, scalars(result), **{key: scalars(x) for key, x in arguments.items()}))
-
-    def like(x: Any) -> Any:
-        if isinstance(x, np.ndarray):
-            return as_value_array(np.fromiter(marked, object, x.size).reshape(x.shape))
-        return list(map(like, x)) if isinstance(x, list) else next(marked)
-
-    return like(result)

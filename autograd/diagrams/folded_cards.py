@@ -144,14 +144,17 @@ class FoldedCards:
         # The graph may have been built across updates of the weights, and so hold several versions.
         used_by = [node for node in self.survey.nodes if type(node) is Vector and node._left[0] is weights]
         versions = dict.fromkeys(vector._left_data[0] for vector in used_by)
-        held = [np.column_stack([used.matrix, used.bias]) for used in versions] or [weights.array.astype(float)]
+        held = [used.whole() for used in versions] or [weights.array.astype(float)]
         gradients, (rows, width), card.numbers = self.survey.gradients, weights.array.shape, held[0]
         gradient = gradients[weights].total() if weights in gradients else np.zeros((rows, width))
         for node, seen in self.survey.seen.items():  # such as in a penalty on the weights
             if isinstance(node, Weight) and node._weights is weights:
                 card.numbers.flat[node._index] = seen[0]
                 gradient.flat[node._index] += gradients.get(node, 0.0)
-        card.kind, card.caption = "weight", f"{rows} × {width - 1} weights, {counted(rows, 'bias', 'biases')}"
+        card.kind, card.caption = (
+            "weight",
+            f"{rows} × {weights.nin} weights" + f", {counted(rows, 'bias', 'biases')}" * weights.biased,
+        )
         card.value, card.gradient = summarise(held), summarise(gradient)
         parts = [f"{label_of(weight)} = {self.survey.weight_name(weight)}" for weight in _labelled(weights)]
         card.labels = abridged(parts, LABELS_IN_A_CARD)

@@ -98,7 +98,7 @@ class FoldedFormula:
         z = self.survey.weighted_sum(node) if isinstance(node, Vector) else None
         if z or operation.op is DENSE or operation.op is TRANSPOSED:
             total = f"{texts[0][0]}{'ᵀ' * (operation.op is TRANSPOSED)}·{listed(texts[1])}"
-            total += f" + {self.survey.in_layer('b', z._left[0])}" if z else ""
+            total += f" + {self.survey.in_layer('b', z._left[0])}" if z and z._left[0].biased else ""
             return spell_call(operation.op.name, [total]) if z and z is not node else total
         return operation.spell(texts, [piece.op for piece in pieces], any(piece.is_list for piece in pieces))
 

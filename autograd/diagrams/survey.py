@@ -160,7 +160,7 @@ class Survey:
     def weight_name(self, weight: Weight) -> str:
         width = weight._weights.array.shape[1]
         row, column = divmod(weight._index, width)
-        is_bias = column == width - 1
+        is_bias = column == weight._weights.nin
         return self.in_layer("b" if is_bias else "w", weight._weights, row, None if is_bias else column)
 
     def name(self, value: Value) -> str:

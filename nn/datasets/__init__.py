@@ -2,6 +2,7 @@
 
 from nn.datasets.dataset import Dataset
 from nn.datasets.folders import image_folder
+from nn.datasets.given_names import names
 from nn.datasets.images import digits, doodles, read_idx
 from nn.datasets.sentiment import SENTIMENT_FEATURES, lexicon, sentences, sentiment_features, words
 
@@ -12,6 +13,7 @@ __all__ = [
     "doodles",
     "image_folder",
     "lexicon",
+    "names",
     "read_idx",
     "sentences",
     "sentiment_features",

@@ -57,6 +57,14 @@ SOURCES = {
             "t10k-labels-idx1-ubyte.gz": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
         },
     ),
+    "names": Source(
+        "karpathy/makemore",
+        "988aa59e4d8fefa526d06f3b453ad116258398d4",
+        "",
+        {
+            "names.txt": "0a30b5557f192f32ab962680889aac5f6fda0f4cecf40a6d0b5694f58ea8cc4d",
+        },
+    ),
 }
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from autograd import where
 from autograd.arrays.interface import run
+from autograd.functions.named import named
 from autograd.support.arguments import count
 from autograd.support.recording import scalar_loops, takes_stored
 from nn.activations import softmax_in_loops
 from nn.layers.base import Numbers, Sizes, Weighted, generator, matrix
 from nn.layers.dense import affine_of_each
-from nn.looping import boxed, example, zeros
+from nn.looping import example, zeros
 
 
 @scalar_loops
@@ -83,4 +84,5 @@ class Attention(Weighted):
     def __call__(self, xs: Any) -> Any:
         xs, w_in, w_out = example(xs, "Attention"), self._span.weights.values(), self._output.weights.values()
         self._output_shape(xs.shape)
-        return boxed("Attention", run(attend, w_in, w_out, xs, self.heads, self.causal), xs=xs, weights=[w_in, w_out])
+        out = run(attend, w_in, w_out, xs, self.heads, self.causal)
+        return named("Attention", out, {"heads": self.heads, "causal": self.causal}, xs=xs)

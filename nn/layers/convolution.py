@@ -7,10 +7,11 @@ from typing import Any
 from autograd import where
 from autograd.arrays.interface import run
 from autograd.arrays.loops.elements import copy_into
+from autograd.functions.named import named
 from autograd.support.arguments import count
 from autograd.support.recording import scalar_loops, takes_stored
 from nn.layers.base import BuiltIn, Numbers, Sizes, Weighted, generator, matrix
-from nn.looping import boxed, example, zeros
+from nn.looping import example, zeros
 
 _RESHAPE = "put the channels first, as in image.reshape(1, 28, 28) or image.transpose(2, 0, 1)"
 
@@ -106,7 +107,7 @@ class Conv2d(Weighted):
         kernels = w[:, :-1].reshape(self.nout, self.nin, self.size, self.size)
         framed = run(padded, image, self.padding) if self.padding else image
         out = run(convolve, kernels, w[:, -1], framed, self.stride, height, width)
-        return boxed("Conv2d", out, image=image, weights=w)
+        return named("Conv2d", out, {"stride": self.stride, "padding": self.padding}, image=image)
 
 
 class MaxPool2d(BuiltIn):
@@ -129,4 +130,5 @@ class MaxPool2d(BuiltIn):
     @takes_stored
     def __call__(self, image: Any) -> Any:
         image = example(image, "MaxPool2d")
-        return boxed("MaxPool2d", run(pool, image, self.size, *self._output_shape(image.shape)), image=image)
+        out = run(pool, image, self.size, *self._output_shape(image.shape))
+        return named("MaxPool2d", out, {"size": self.size}, image=image)

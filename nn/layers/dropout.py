@@ -7,11 +7,12 @@ from typing import Any
 from autograd.arrays.interface import run, shape_of
 from autograd.arrays.loops.elements import mapped
 from autograd.core.value import as_float
+from autograd.functions.named import named
 from autograd.random import uniform
 from autograd.support.recording import scalar_loops, takes_stored
 from autograd.weights import Weights
 from nn.layers.base import BuiltIn
-from nn.looping import boxed, example
+from nn.looping import example
 
 
 @scalar_loops
@@ -42,7 +43,7 @@ class Dropout(BuiltIn):
         if not self.training or not (p := _probability(self.p)):
             return x
         x = example(x, "Dropout") if hasattr(x, "__iter__") and not isinstance(x, (list, tuple)) else x
-        return boxed("Dropout", run(drop, x, p), x=x)
+        return named("Dropout", run(drop, x, p), {"p": p}, x=x)
 
 
 def _probability(p: Any) -> float:

@@ -6,12 +6,13 @@ from typing import Any
 
 from autograd import require
 from autograd.arrays.interface import run
+from autograd.functions.named import named
 from autograd.functions.selection import is_index
 from autograd.support import arguments
 from autograd.support.recording import scalar_loops, takes_stored
 from autograd.weights import Weights
 from nn.layers.base import Numbers, Sizes, Weighted, generator, matrix
-from nn.looping import boxed, example, zeros
+from nn.looping import example, zeros
 
 
 @scalar_loops
@@ -55,4 +56,4 @@ class Embedding(Weighted):
         tokens = example(tokens, "Embedding", as_floats=False)
         shape = self._output_shape(tokens.shape)
         out = run(look_up, self._span.weights, self.count, self.width, tokens.reshape(-1))
-        return boxed("Embedding", out.reshape(shape), weights=out)
+        return named("Embedding", out.reshape(shape), tokens=tokens)

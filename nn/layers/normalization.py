@@ -8,10 +8,11 @@ import numpy as np
 
 from autograd import sqrt
 from autograd.arrays.interface import run
+from autograd.functions.named import named
 from autograd.support.arguments import count
 from autograd.support.recording import scalar_loops, takes_stored
 from nn.layers.base import Numbers, Sizes, Weighted, matrix
-from nn.looping import boxed, example, zeros
+from nn.looping import example, zeros
 from nn.optimizers import setting
 
 
@@ -54,4 +55,4 @@ class LayerNorm(Weighted):
         x, w = example(x, "LayerNorm"), self._span.weights.values()
         shape = self._output_shape(x.shape)
         out = run(normalise, w, x.reshape(-1, self.width), self.eps)
-        return boxed("LayerNorm", out.reshape(shape), x=x, weights=w)
+        return named("LayerNorm", out.reshape(shape), x=x)

@@ -6,11 +6,12 @@ from typing import Any
 
 from autograd import sigmoid, tanh
 from autograd.arrays.interface import run
+from autograd.functions.named import named
 from autograd.support.arguments import count
 from autograd.support.recording import scalar_loops, takes_stored
 from nn.layers.base import Numbers, Sizes, Weighted, generator, matrix
 from nn.layers.dense import affine, affine_of_each
-from nn.looping import boxed, example, zeros
+from nn.looping import example, zeros
 
 
 @scalar_loops
@@ -64,4 +65,4 @@ class GRU(Weighted):
             raise ValueError(f"{self!r} has a state of shape ({self.nout},) but got {start.shape}; pass one row.")
         w_input, w_state = self._span.weights.values(), self._recurrent.weights.values()
         out = run(recur, w_input, w_state, xs, start)
-        return boxed("GRU", out, xs=xs, **({} if state is None else {"state": start}), weights=[w_input, w_state])
+        return named("GRU", out, xs=xs, **({} if state is None else {"state": start}))

@@ -29,6 +29,13 @@ def test_the_sentences_are_all_there_and_whole():
 
 
 @needs_data
+def test_the_names_are_all_there():
+    names = datasets.names()
+    assert (len(names), names[0], names[-1]) == (32033, "emma", "zzyzx")
+    assert set(map(len, names)) == set(range(2, 16)) and set("".join(names)) == set("abcdefghijklmnopqrstuvwxyz")
+
+
+@needs_data
 def test_the_lexicon_is_whole_and_each_caller_gets_a_copy():
     ratings = datasets.lexicon()
     assert len(ratings) == 7506 and (ratings["$:"], ratings["no"], ratings["sob"]) == (-1.5, -1.2, -1.0)

@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -144,6 +145,8 @@ def test_lists_and_other_arrays_give_the_same(case):
 
 
 def test_each_can_be_drawn(case):
+    is_box = not isinstance(case.model, (nn.Layer, nn.Sequential))
+    assert not is_box or type(case.model).__name__ in ag.draw(case.loss(ag.array(case.x) * ag.Value(1))).source
     assert "input" in nn.draw(case.model, shape=case.x.shape, detail="layers").source
     assert "input" in nn.draw(case.model, bias=True).source
 
@@ -314,6 +317,8 @@ def test_a_layer_with_no_bias():
     assert out.data == pytest.approx(layer.neurons[1](x).data) == np.tanh(layer.weight[1] @ [0.5, -1])
     assert ag.compile(lambda: out + layer(x)[1])() == pytest.approx(2 * out.data)
     ag.gradcheck(lambda x: layer(x)[0], [0.5, -1], order=2)
+    for detail in ("layers", "neurons", "products"):
+        assert not re.search(r"\+ b|bias", ag.draw(out, detail=detail).source)
     with pytest.raises(ValueError, match="bias=False"):
         layer.bias = [1, 2]
 
