@@ -2,91 +2,101 @@
 
 import argparse
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 
 from benchmarks import chart, machine, mnist, peak, report
-from benchmarks.processes import ROOT, beside_a_busy_process, compare, compare_programs, environment, memory_of_programs
-from benchmarks.rows import BUSY, NAMES, OURS, PROGRAMS, ROWS, SWEEP
+from benchmarks.processes import ROOT, compare, environment, vary
+from benchmarks.results import failures, merged
+from benchmarks.rows import NAMES, OURS, ROWS, VARIED
 
-PARTS = [*(row.name for row in ROWS), "peak", "mnist", "busy", "sweep", "estimators"]
+OTHERS = "peak", "mnist", "estimators"
+SECTIONS = [*dict.fromkeys(row.section for row in (*ROWS, *VARIED)), *OTHERS]
+PARTS = [*(row.name for row in (*ROWS, *VARIED)), *OTHERS]
 
 
 def arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add(
-        "names",
-        nargs="*",
-        metavar="NAME",
-        help=f"a part, or a family such as fit; all by default: {', '.join(PARTS)}",
-    )
+    add("names", nargs="*", metavar="NAME", help=f"a row of rows.py, or a section: {', '.join(SECTIONS)}")
     add("--only", action="append", choices=NAMES, help="time just this library; may be given again")
-    add("--json", type=Path, metavar="PATH", help="save the raw results")
-    add("--load", type=Path, metavar="PATH", help="report saved results, and time nothing")
-    add("--chart", type=Path, metavar="PATH", help="draw the ratios against their targets, as .svg or .png")
+    add("--thorough", action="store_true", help="time every peer on one core and two, also those far behind")
+    add("--quick", action="store_true", help="shrink the work, to see that it runs")
+    add("--avx2", action="store_true", help="hold glassgrad to AVX2 on a processor that has AVX-512")
+    saved = ROOT / "build" / "benchmarks" / time.strftime("%Y%m%d-%H%M%S.json")
+    add("--json", type=Path, default=saved, metavar="PATH", help="where to save; by default in build/benchmarks/")
+    add("--load", type=Path, nargs="+", metavar="PATH", help="time nothing, but merge saved runs; later ones win")
+    add("--page", type=Path, metavar="PATH", help="replace the tables in this page")
+    add("--chart", type=Path, metavar="PATH", help="draw the ratios, as .svg or .png")
     options = parser.parse_args()
-    options.only = options.only or [name for name in NAMES if name != "casadi_c" or shutil.which("gcc")]
+    options.only = options.only or list(NAMES)
     options.parts = [] if options.names else PARTS
     for name in options.names:
-        family = [name] if name in PARTS else [part for part in PARTS if part.startswith(f"{name}-")]
-        options.parts += family or parser.error(f"there is no {name!r}; choose from {', '.join(PARTS)}")
-    missing = [name for name in options.only if name != OURS and not find_spec(name.removesuffix("_c"))]
-    if missing and not options.load:
+        chosen = [name] if name in PARTS else [part for part in PARTS if part.startswith(f"{name}-")]
+        options.parts += chosen or parser.error(f"there is no {name!r}; choose from {', '.join(PARTS)}")
+    if not options.load and (missing := [name for name in options.only if name != OURS and not find_spec(name)]):
         parser.error(f"{', '.join(missing)} not found; run pip install -r benchmarks/requirements.txt, or use --only")
-    for path in filter(None, (options.json, options.chart)):
-        path.parent.mkdir(parents=True, exist_ok=True)
     return options
 
 
-def run(folder, parts, contenders):
-    """Yields the results so far after each part."""
-    results = {**machine.describe(), "contenders": contenders, "timings": []}
-    for row in ROWS:
-        if row.name in parts and row not in PROGRAMS:
-            results["timings"] += compare(folder, [row], contenders)
-            print(*filter(None, report.summary_line(results, row)), sep=" | ", file=sys.stderr)
-            yield results
-    if programs := [row for row in PROGRAMS if row.name in parts]:
-        print("programs", file=sys.stderr)
-        results["timings"] += compare_programs(folder, programs, contenders)
-        yield results
-        results["memory"] = memory_of_programs(folder, programs if OURS in contenders else [])
-    command = [sys.executable, "-m", "benchmarks.estimators"]
+def _estimators(folder, quick):
+    command = [sys.executable, "-m", "benchmarks.estimators", *(["--rows", "100"] if quick else [])]
+    return subprocess.check_output(command, cwd=ROOT, env=environment(folder, 2), text=True).strip()
+
+
+def measurements(folder, options):
+    """Yields what each process adds to the results: a list of timings, or a dict."""
+    rows = [row.against_all() if options.thorough else row for row in (*ROWS, *VARIED) if row.name in options.parts]
+    for section, own in groupby(rows, lambda row: row.section):
+        own = [row.shrunk() if options.quick else row for row in own]
+        if section == "conditions":
+            yield from vary(folder, own, options.avx2)
+        else:
+            yield from compare(folder, own, options.only, options.avx2)
     others = {
         "peak": lambda: {dtype: peak.flops(dtype) for dtype in ("float32", "float64")},
-        "mnist": mnist.train,
-        "busy": lambda: [beside_a_busy_process(folder, row) for row in BUSY],
-        "estimators": lambda: subprocess.check_output(command, cwd=ROOT, env=environment(folder, 2), text=True).strip(),
+        "mnist": lambda: mnist.runs(options.quick),
+        "estimators": lambda: _estimators(folder, options.quick),
     }
-    if "sweep" in parts:
-        print("sweep", file=sys.stderr)
-        results["timings"] += compare(folder, SWEEP, contenders)
-        yield results
-    for name, measure in others.items():
-        if name in parts and (name != "estimators" or ("sklearn" in contenders and find_spec(command[-1]))):
-            print(name, file=sys.stderr)
-            results[name] = measure()
-        yield results
+    yield from ({name: others[name]()} for name in OTHERS if name in options.parts)
+
+
+def run(options):
+    remarks = ["glassgrad held to AVX2"] * options.avx2 + ["shrunk work"] * options.quick
+    results, start = {**machine.describe(*remarks), "timings": []}, time.perf_counter()
+    if options.avx2:
+        machine.hold_to_avx2()
+    options.json.parent.mkdir(parents=True, exist_ok=True)
+    print(f"Saving to {options.json}", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        for found in measurements(Path(folder), options):
+            results |= found if isinstance(found, dict) else {"timings": results["timings"] + found}
+            options.json.write_text(json.dumps(results, indent=1))
+            for line in found if isinstance(found, dict) else map(report.progress, found):
+                print(f"{time.perf_counter() - start:4.0f} s  {line}", file=sys.stderr)
+    return results
 
 
 def main():
     options = arguments()
-    if options.load:
-        results = json.loads(options.load.read_text())
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            for results in run(Path(folder), options.parts, options.only):
-                if options.json:  # saved as it grows, so that a late failure loses little
-                    options.json.write_text(json.dumps(results, indent=1))
-    print(report.markdown(results))
+    results = merged(json.loads(path.read_text()) for path in options.load) if options.load else run(options)
+    print(report.tables(results), report.details(results), sep="\n\n")
+    if options.page:
+        options.page.write_text(report.refreshed(options.page.read_text("utf-8"), results), "utf-8")
+        found = {*results, *(timing["row"] for timing in results["timings"])}
+        if missing := [part for part in PARTS if part not in found]:
+            print(f"The page lacks what was not timed: {' '.join(missing)}", file=sys.stderr)
     if options.chart:
         chart.draw(results, options.chart)
+    for timing in failures(results):
+        print(report.progress(timing), file=sys.stderr)
+    return 1 if failures(results) else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

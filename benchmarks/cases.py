@@ -13,7 +13,7 @@ class Case:
     family: str  # "loops" or "arrays"
     name: str
     task: str = "gradient"  # with the value. Or "value", "map" of the gradient, "hessian", "jvp" or "hvp"
-    scale: int = 1  # times the work of the full size
+    scale: float = 1  # times the work of the full size
 
     @property
     def module(self):
@@ -27,7 +27,7 @@ class Case:
         """The case with its arguments. For a product they begin with the vector."""
         rng = np.random.default_rng(1)
         if self.task == "map":  # Kepler's orbits, which take from two rounds to about eight
-            return self, (rng.uniform((0, 0), (2 * np.pi, 0.9), (1_000_000 * self.scale, 2)),)
+            return self, (rng.uniform((0, 0), (2 * np.pi, 0.9), (round(1_000_000 * self.scale), 2)),)
         size = round(self.module.FULL[self.name] * self.scale ** (1 / GROWTH.get(self.name, 1)))
         x, *rest = self.module.CASES[self.name](size)
         if self.task not in ("jvp", "hvp"):

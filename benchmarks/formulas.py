@@ -40,8 +40,14 @@ def expression():
     return Formula(f, (1.5, -0.75, 2.25))
 
 
-def oscillator(steps):
-    """The summed square of a damped spring's position. A step is 10 ops, and about 30 with its gradient."""
+OSCILLATOR_OPS = 30  # in a step with its gradient; 10 without
+
+
+def oscillator(steps, from_generator=False):
+    """The summed square of a damped spring's position. A loop over a generator function must be unrolled."""
+
+    def rounds():
+        yield from range(steps)
 
     def f(m, stiffness, damping, position, velocity):
         def step(state):
@@ -50,7 +56,12 @@ def oscillator(steps):
             x = x + 0.01 * v
             return x, v, total + x * x
 
-        return m.repeat(step, (position, velocity, 0.0), steps)[2]
+        state = position, velocity, 0.0
+        if not from_generator:
+            return m.repeat(step, state, steps)[2]
+        for _ in rounds():
+            state = step(state)
+        return state[2]
 
     return Formula(f, (4.0, 0.1, 1.0, 0.5), has_loop=True)
 

@@ -6,18 +6,25 @@ from itertools import pairwise
 import numpy as np
 
 
-@dataclass(frozen=True)
-class Network:
-    """A training run. One output is fitted by ½(output − y)², and several by cross-entropy. Rows keep their order."""
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """A run of `fit`. A subclass gives its `start()` weights and its `rows()`, which keep their order."""
 
-    widths: tuple[int, ...]
     batch: int
     steps: int  # in an epoch
     epochs: int = 1
-    activation: str = "relu"
     optimizer: str = "sgd"
     lr: float = 0.01
     dtype: str = "float64"
+
+
+@dataclass(frozen=True)
+class Network(Training):
+    """Dense layers. One output is fitted by ½(output − y)², and several by cross-entropy."""
+
+    widths: tuple[int, ...]
+    activation: str = "relu"
+    custom: bool = False  # glassgrad gets a subclass of Module, not an MLP
 
     @property
     def classifies(self):
@@ -38,10 +45,10 @@ class Network:
         return X, scores.argmax(axis=1) if self.classifies else np.sin(3 * scores[:, 0])
 
     def flops(self, training):
-        """The multiplies and adds in a run's matrix products. The first layer passes no gradient downstream."""
+        """The multiplies and adds in a step's matrix products. The first layer passes no gradient downstream."""
         products = [nin * nout for nin, nout in pairwise(self.widths)]
-        per_row = self.epochs * (3 * sum(products) - products[0]) if training else sum(products)
-        return 2 * per_row * self.batch * self.steps
+        per_row = 3 * sum(products) - products[0] if training else sum(products)
+        return 2 * per_row * self.batch
 
 
 def layers(arrays):

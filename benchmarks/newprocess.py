@@ -17,13 +17,13 @@ def small_digits():
     return {"X": X / 16, "y": y}
 
 
-def main(contender, saved=None):
+def main(contender, saved):
     library = importlib.import_module(f"benchmarks.contenders.{contender}")
-    data, count = np.load(saved) if saved else small_digits(), DIGITS.batch * DIGITS.steps
+    data, count = np.load(saved), DIGITS.batch * DIGITS.steps
     X, y = data["X"], data["y"]
-    training = next(library.fit(DIGITS, DIGITS.start(), X[:count], y[:count]))
+    training = library.fit(DIGITS, DIGITS.start(), X[:count], y[:count])[0]
     _, *weights = map(np.asarray, training.answer(training.run()))
-    prediction = next(library.predict(DIGITS, weights, X[count:]))
+    prediction = library.predict(DIGITS, weights, X[count:])[0]
     sys.stdout.buffer.write(np.asarray(prediction.answer(prediction.run())[0]).tobytes())
 
 

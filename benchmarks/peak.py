@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from autograd.compiler.llvm.target import aligned, host, load, pointer
+from autograd.compiler.llvm import target
+from autograd.compiler.llvm.target import aligned, load, pointer
 
 CHAINS = 12  # independent sums: enough to hide the latency of two FMA units, and few enough for 16 registers
 ROUNDS = 10_000_000
@@ -33,13 +34,13 @@ def _loop(dtype, lanes):
         "ret void",
         "}",
     ]
-    return load("\n".join(lines), host())
+    return load("\n".join(lines), target.host())
 
 
 def flops(dtype, threads=2):
     """Multiplies and adds in a second, at best."""
     dtype = np.dtype(dtype)
-    lanes = host().lanes(dtype)
+    lanes = target.host().lanes(dtype)
     loop, memories, times = _loop(dtype, lanes), [aligned(lanes, dtype) for _ in range(threads)], []
     with ThreadPoolExecutor(threads) as pool:
         for _ in range(30):

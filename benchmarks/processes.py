@@ -6,12 +6,14 @@ import pickle
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from benchmarks.rows import OURS, PRODUCTS, RESIDENT, TENFOLD
+from benchmarks import machine
+from benchmarks.rows import OURS
 
 ROOT = Path(__file__).resolve().parents[1]
-TIME_LIMIT = 60  # seconds for a peer's process; a graph can keep a compiler busy for far longer
+TIME_LIMIT = 45  # seconds in which a process must finish a form
 
 
 def environment(folder, threads):
@@ -33,10 +35,21 @@ def on_cores(count):
     return lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
 
 
-def timings(folder, contender, rows, threads):
-    """The timings of each form of the rows, from one process. A peer that runs out of time gives those it has."""
+def _wait(worker, output):
+    """Wait for as long as the output grows. Returns what went wrong, if anything did."""
+    size = -1
+    while size < (size := output.stat().st_size):
+        try:
+            return worker.wait(TIME_LIMIT) and f"The process ended with status {worker.returncode}."
+        except subprocess.TimeoutExpired:
+            pass
+    return f"It gave no result in {TIME_LIMIT} s."
+
+
+def timings(folder, contender, rows, threads=2, avx2=False):
+    """The timings of each form of the rows, from one process. A row that gave none has a "failure" in their place."""
     job, output = folder / "job", folder / "timings"
-    job.write_bytes(pickle.dumps((contender, rows, output)))
+    job.write_bytes(pickle.dumps((contender, rows, avx2, output)))
     output.write_text("")
     worker = subprocess.Popen(
         [sys.executable, "-m", "benchmarks.worker", job],
@@ -46,58 +59,46 @@ def timings(folder, contender, rows, threads):
         start_new_session=True,  # so that a compiler which it has started can be stopped with it
     )
     try:
-        if worker.wait(None if contender == OURS else TIME_LIMIT * len(rows)):
-            sys.exit(f"Timing {contender} failed, for the reason above.")
-    except subprocess.TimeoutExpired:
-        print(f"{rows[0].name}: {contender} was stopped after {TIME_LIMIT} s", file=sys.stderr)
+        failure = _wait(worker, output)
     finally:
         if worker.poll() is None:
             os.killpg(worker.pid, signal.SIGKILL)
             worker.wait()
-    return [
-        {"contender": contender, "threads": threads, **json.loads(line)} for line in output.read_text().splitlines()
-    ]
+    found = [json.loads(line) for line in output.read_text().splitlines()]
+    found += [{"row": row.name, "failure": failure} for row in rows if row.name not in {each["row"] for each in found}]
+    return [{"contender": contender, "threads": threads, **each} for each in found]
 
 
-def compare(folder, rows, only):
-    """Time rows that have the same peers. We go first, so that every peer's answer is checked against ours."""
-    row = rows[0]
-    contenders = [name for name in (OURS, *row.peers) if not only or name in only]
-    tuning = contenders == [OURS]
-    rounds = (
-        3 if row.kind == "build" and not tuning else 1
-    )  # a process builds once, since we keep what we have compiled
-    return [
-        timing
-        for _ in range(rounds)
-        for contender in contenders
-        for threads in (row.threads[-1:] if tuning else row.threads)
-        for timing in timings(folder, contender, rows, threads)
-    ]
+def compare(folder, rows, contenders, avx2):
+    """Yields the timings of each process. We go first, so that every peer's answer is checked against ours.
+
+    Each of our rows has a process to itself, so that its first call finds nothing compiled and no freed memory.
+    A peer's rows share one, as it takes longer to start than to run most.
+    """
+    for row in rows if OURS in contenders else ():
+        yield timings(folder, OURS, [row], avx2=avx2)
+    for peer in contenders:
+        for threads in (2, 1):
+            if own := [row for row in rows if threads in row.peers.get(peer, ())]:
+                yield timings(folder, peer, own, threads)
 
 
-def compare_programs(folder, rows, only):
-    """Time programs, and what goes with them. Rows share processes, as JAX takes longer to start than to run most."""
-    found = compare(folder, rows, only)
-    if OURS in only:
-        beside = [each for row in rows for each in (TENFOLD.get(row.name), *PRODUCTS.get(row.name, ())) if each]
-        for peers in dict.fromkeys(row.peers for row in beside):
-            found += compare(folder, [row for row in beside if row.peers == peers], only)
-    return found
-
-
-def memory_of_programs(folder, rows):
-    """Each in a new process, which has no freed memory to use again."""
-    watched = [each for row in rows for each, _ in RESIDENT.get(row.name, ())]
-    return {row.name: timings(folder, OURS, [row], 2)[0]["added"] for row in watched}
-
-
-def beside_a_busy_process(folder, row):
-    """Our typical seconds on two threads, alone and beside an endless loop. The best would only show a lucky gap."""
-    (alone,) = timings(folder, OURS, [row], 2)
+@contextmanager
+def _busy_process():
     with subprocess.Popen([sys.executable, "-c", "while True: pass"], preexec_fn=on_cores(2)) as busy:
         try:
-            (beside,) = timings(folder, OURS, [row], 2)
+            yield
         finally:
             busy.kill()
-    return {"title": row.title, "alone": alone["median"], "beside": beside["median"]}
+
+
+def vary(folder, rows, avx2):
+    """Yields our timings with two threads and one, the same on AVX2 if the host has more, and beside a busy process."""
+    conditions = [(2, avx2, False), (1, avx2, False)]
+    if machine.vectors(avx2) == "AVX-512":
+        conditions += [(2, True, False), (1, True, False)]
+    for threads, held, busy in (*conditions, (2, avx2, True)):
+        with _busy_process() if busy else nullcontext():
+            found = timings(folder, OURS, rows, threads, held)
+        name = f"{machine.vectors(held)}, {'one thread' if threads == 1 else 'two threads'}"
+        yield [{**each, "condition": "Beside a busy process" if busy else name} for each in found]

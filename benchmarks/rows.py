@@ -1,24 +1,19 @@
-"""What is timed, against whom, and the ratio to reach."""
+"""What is timed, and against whom. A row's name begins with that of its section."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from benchmarks import formulas
 from benchmarks.cases import Case
-from benchmarks.networks import Network
+from benchmarks.models import Convolutional, Embedded, Gpt, Recurrent
+from benchmarks.networks import Network, Training
 
 OURS = "glassgrad"
-NAMES = {
-    OURS: "glassgrad",
-    "micrograd": "micrograd",
-    "jax": "JAX",
-    "torch": "PyTorch",
-    "casadi": "CasADi",
-    "casadi_c": "CasADi",
-    "sklearn": "scikit-learn",
-}
-GRADIENT_PEERS, NETWORK_PEERS = ("jax", "torch", "casadi"), ("jax", "torch", "sklearn")
+NAMES = {OURS: "glassgrad", "micrograd": "micrograd", "jax": "JAX", "torch": "PyTorch", "casadi": "CasADi"}
+
+# The numbers of cores on which a peer is timed. One that is far from the best on a row waits for --thorough.
+ONE, TWO, BOTH, BEHIND = (1,), (2,), (1, 2), ()
 
 
 @dataclass(frozen=True)
@@ -26,144 +21,161 @@ class Row:
     name: str
     title: str
     kind: str  # a function of the contenders, or "process"
-    work: Network | Callable | str  # a network, what makes a formula or a case, or where a new process finds its data
-    peers: tuple[str, ...]
-    target: float | None = None  # the best peer's time over ours
-    threads: tuple[int, ...] = (1, 2)
+    work: Training | Callable | None  # or what makes a formula or a case
+    peers: dict[str, tuple[int, ...]] = field(default_factory=dict)
     aside: tuple[str, ...] = ()  # forms that are reported but not ranked
-    memory: bool = False
-    seconds: float = 0.6  # spent on repeats of each form
+    seconds: float = 0.3  # spent on repeats of each form
+
+    @property
+    def section(self):
+        return self.name.partition("-")[0]
 
     @property
     def tolerance(self):
         """How far two answers may differ, relative to their size."""
-        if self.kind == "fit" and self.work.dtype == "float32":
-            return 2e-2  # rounding tips a few ReLUs the other way, and training carries that on
-        if self.kind == "fit" and self.work.optimizer == "adam":
-            return 1e-3  # scikit-learn adds Adam's epsilon before the correction, not after
-        return 1e-5 if getattr(self.work, "dtype", None) == "float32" else 1e-9
+        if getattr(self.work, "dtype", None) != "float32":
+            return 1e-9
+        return 2e-2 if self.kind == "fit" else 1e-5  # rounding tips a few ReLUs, and training carries that on
+
+    def shrunk(self):
+        """The same row with little work, to see that it runs."""
+        work = self.work
+        if isinstance(work, Training):
+            work = replace(work, steps=min(work.steps, 3), epochs=1)
+        elif isinstance(work, Case):
+            work = replace(work, scale=0.01)
+        return replace(self, work=work, seconds=0)
+
+    def against_all(self):
+        return replace(self, peers=dict.fromkeys(self.peers, BOTH))
 
 
-def _eager(name, title, kind, work, target, **options):
-    return Row(f"eager-{name}", f"Eager: {title}", kind, work, ("micrograd",), target, (1,), seconds=2, **options)
+def _eager(name, title, kind, work):
+    return Row(f"eager-{name}", title, kind, work, {"micrograd": ONE}, seconds=0.6)
 
 
-def _call(name, title, work, target, peers=GRADIENT_PEERS, **options):
-    return Row(f"call-{name}", f"Compiled gradient: {title}", "call", work, peers, target, (1,), **options)
+def _call(name, title, work, aside=(), **peers):
+    return Row(f"call-{name}", title, "call", work, {"casadi": ONE, "torch": BEHIND, **peers}, aside)
 
 
-def _build(name, title, steps):
-    work = partial(formulas.oscillator, steps)
-    return Row(f"build-{name}", f"Record and compile: {title}", "build", work, ("casadi",), 0.25, (2,), seconds=0)
+def _program(family, name, jax, **options):
+    return Row(f"{family}-{name}", f"`{name}`", "program", Case(family, name), {"jax": jax}, **options)
 
 
-def _network(kind, name, title, network, target):
-    return Row(f"{kind}-{name}", f"`{kind}`: {title}", kind, network, NETWORK_PEERS, target)
+def _variant(row, task, title):
+    return replace(row, name=f"{row.name}-{task}", title=row.title + title, work=replace(row.work, task=task))
 
 
-def _process(name, title, data, target):
-    return Row(name, f"New process: {title}", "process", data, ("jax", "torch"), target)
+def _trained(name, title, work, jax=BEHIND, torch=BEHIND):
+    return Row(name, title, "fit", work, {"jax": jax, "torch": torch})
 
 
-def _program(family, name, target=1, **options):
-    title = f"{FAMILIES[family]}: `{name}`"
-    return Row(f"{family}-{name}", title, "program", Case(family, name), ("jax",), target, seconds=0.3, **options)
+def _predicted(name, title, work, rows, jax=BOTH, torch=BOTH):
+    work = replace(work, batch=rows, steps=1, epochs=1)
+    return Row(f"predict-{name}", title, "predict", work, {"jax": jax, "torch": torch}, seconds=0.2)
 
 
-def _variant(row, suffix, title, **case):
-    title, work = f"{row.title}{title}", replace(row.work, **case)
-    return replace(row, name=f"{row.name}-{suffix}", title=title, work=work, target=2)
+def _swept(widths, batch, steps, jax):
+    shape, work = "-".join(map(str, widths)), Network(widths, "tanh", batch=batch, steps=50, dtype="float32")
+    row = _trained(f"sweep-{shape}-by-{batch}", f"{shape}, batch {batch}", replace(work, epochs=steps // 50), jax)
+    return replace(row, seconds=0.15)
 
-
-FAMILIES = {"loops": "Loops", "arrays": "Arrays"}
-BUILD_LIMITS = {"loops": 0.5, "arrays": 1.5}  # seconds
-MEAN_TARGET = 2  # for the geometric mean of a family's gradients
-PRODUCT_LIMITS = {"jvp": 3, "hvp": 6}  # times the function's own time
-PENDULUM, KEPLER, COUNTS = _program("loops", "pendulum"), _program("loops", "kepler"), _program("arrays", "counts")
-PROGRAMS = [
-    PENDULUM,
-    KEPLER,
-    *(_program("loops", name) for name in ("ball", "regression", "heat")),
-    _program("loops", "log_determinant", aside=("LAPACK",)),
-    *(_program("loops", name) for name in ("lookup", "groups", "epidemic")),
-    _variant(KEPLER, "map", " under `map`, a million rows", task="map"),
-    COUNTS,
-    _program("arrays", "kalman"),
-    _program("arrays", "gaussian_process", target=0.5),
-    *(_program("arrays", name) for name in ("wave", "ratings", "bearings")),
-    _variant(COUNTS, "hessian", ", Hessian", task="hessian"),
-]
-
-
-def _beside(row, task=None, scale=1, peers=(), seconds=0):
-    """A row that is timed along with one of the programs, and has no line in the summary."""
-    work = replace(row.work, task=task or row.work.task, scale=scale)
-    return replace(row, name=f"{row.name} {work.task} ×{scale}", work=work, peers=peers, threads=(2,), seconds=seconds)
-
-
-# By the name of the program's row. JAX is there to check the products' answers.
-TENFOLD = {row.name: _beside(row, scale=10) for row in PROGRAMS if row is not KEPLER}
-PRODUCTS = {
-    row.name: [_beside(row, task, peers=("jax",) * (task != "value"), seconds=0.2) for task in ("value", "jvp", "hvp")]
-    for row in PROGRAMS
-    if (row.work.family, row.work.task) == ("arrays", "gradient")
-}
-RESIDENT = {  # each with the most MB that it may add
-    PENDULUM.name: [(_beside(PENDULUM), 100), *((_beside(PENDULUM, "value", scale), None) for scale in (1, 10))],
-    COUNTS.name: [(_beside(COUNTS), 50), (_beside(COUNTS, "hessian"), None)],
-}
 
 OSCILLATOR = partial(formulas.oscillator, 1000)
+UNROLLED_STEPS = 10_000
+KEPLER, COUNTS = _program("loops", "kepler", ONE), _program("arrays", "counts", TWO)
+ARRAYS = [
+    COUNTS,
+    _program("arrays", "kalman", ONE),
+    *(_program("arrays", name, TWO) for name in ("gaussian_process", "wave", "ratings", "bearings")),
+]
+PRODUCTS = "value", "jvp", "hvp"
+
 SMALL = Network((2, 16, 16, 1), batch=100, steps=100, epochs=50)
-TANH = Network((4, 32, 16, 4), batch=32, steps=100, epochs=50, activation="tanh", optimizer="adam", lr=1e-3)
+TANH = Network((4, 32, 16, 4), "tanh", batch=32, steps=100, epochs=50, optimizer="adam", lr=1e-3)
 WIDE = {bits: Network((784, 128, 10), batch=64, steps=200, epochs=4, dtype=f"float{bits}") for bits in (32, 64)}
 WIDEST = Network((784, 1000, 500, 1), batch=32, steps=100, epochs=2, lr=1e-3, dtype="float32")
+SERVED = Network((600, 160, 12), batch=1, steps=1, dtype="float32")
+CUSTOM = Network((64, 64, 10), custom=True, batch=1, steps=1)
+
+GPT = Gpt(width=16, depth=1, batch=32, steps=1000)
+LETTERS = Embedded(27, context=3, width=10, hidden=200, classes=27, batch=32, steps=5000)
+WORDS = Embedded(50_000, context=3, width=32, hidden=64, classes=50_000, batch=32, steps=50, dtype="float32")
+TOPICS = replace(WORDS, context=8, classes=10, steps=500)
+CONVOLUTIONS = Convolutional(batch=32, steps=400, lr=1e-4, dtype="float32")  # a larger lr lets rounding grow
 
 ROWS = [
-    _eager("expression", "10-op expression", "eager", formulas.expression, 3),
-    _eager("oscillator", "oscillator, 1,000 steps", "eager", OSCILLATOR, 6, memory=True),
-    _eager("step", "hand-written step, 2-16-16-1, batch 100", "step", replace(SMALL, steps=1, epochs=1), 50),
-    _call("expression", "10-op expression, ordinary call", formulas.expression, 3, aside=("buffer",)),
-    _call(
-        "oscillator", "oscillator, 1,000 steps", OSCILLATOR, 2, (*GRADIENT_PEERS, "casadi_c"), aside=("generated C",)
-    ),
-    _call("rosenbrock", "Rosenbrock, 1,000 inputs", partial(formulas.rosenbrock, 1000), 2),
-    _call("irregular", "irregular graph, 10,000 ops", partial(formulas.irregular, 10_000), 2),
+    _eager("expression", "10-op expression", "eager", formulas.expression),
+    _eager("oscillator", "Oscillator, 1,000 steps", "eager", OSCILLATOR),
+    _eager("step", "A hand-written step of 2-16-16-1, batch 100", "step", replace(SMALL, steps=1, epochs=1)),
+    _call("expression", "10-op expression", formulas.expression, aside=("buffer",), jax=ONE),
+    _call("oscillator", "Oscillator, 1,000 steps", OSCILLATOR, jax=ONE),
+    _call("rosenbrock", "Rosenbrock, 1,000 inputs", partial(formulas.rosenbrock, 1000), jax=ONE),
+    _call("irregular", "Irregular graph, 10,000 ops", partial(formulas.irregular, 10_000)),  # JAX builds for minutes
     Row(
-        "map",
-        "`map`: Black-Scholes with its gradient, a million rows",
+        "map-options",
+        "Black-Scholes, a million rows",
         "rows",
         partial(formulas.black_scholes, 1_000_000),
-        GRADIENT_PEERS,
-        2,
+        {"torch": TWO, "jax": BEHIND, "casadi": BEHIND},
     ),
-    *PROGRAMS,
-    _network("fit", "small", "2-16-16-1, ReLU, SGD, batch 100", SMALL, 2),
-    _network("fit", "tanh", "4-32-16-4, tanh, Adam, batch 32", TANH, 2),
-    *(_network("fit", f"wide{bits}", f"784-128-10, batch 64, {net.dtype}", net, 1) for bits, net in WIDE.items()),
-    _network("fit", "widest", "784-1000-500-1, batch 32, float32", WIDEST, 1),
+    replace(_variant(KEPLER, "map", ", a million rows"), name="map-kepler", peers={"jax": TWO}),
+    _program("loops", "pendulum", ONE),
+    KEPLER,
+    _program("loops", "ball", ONE),
+    _program("loops", "regression", TWO),
+    _program("loops", "heat", TWO),
+    _program("loops", "log_determinant", BOTH, aside=("LAPACK",)),
+    _program("loops", "lookup", TWO),
+    _program("loops", "groups", TWO),
+    _program("loops", "epidemic", ONE),
+    *ARRAYS,
+    _variant(COUNTS, "hessian", ", Hessian"),
     *(
-        _network("predict", f"wide{bits}", f"784-128-10, 12,800 rows, {net.dtype}", net, 1)
-        for bits, net in WIDE.items()
+        replace(_variant(row, task, ""), name=f"products-{row.work.name}-{task}", peers={"jax": BEHIND}, seconds=0.1)
+        for row in ARRAYS
+        for task in PRODUCTS
     ),
-    _network("predict", "batch", "784-128-10, 64 rows, float32", replace(WIDE[32], steps=1), 1),
-    _build("1k", "oscillator, 1,000 steps", 1000),
-    _build("10k", "oscillator, 10,000 steps", 10_000),
-    _process("process", "import, fit the small digits, predict", "file", 2),
-    _process("process-sklearn", "the same, with scikit-learn's `load_digits`", "sklearn", None),
+    Row(
+        "unrolled",
+        f"Oscillator, {UNROLLED_STEPS:,} steps",
+        "build",
+        partial(formulas.oscillator, UNROLLED_STEPS, from_generator=True),
+        {"casadi": ONE},
+        seconds=0,
+    ),
+    _trained("fit-small", "2-16-16-1, ReLU, SGD, batch 100", SMALL, jax=BOTH),
+    _trained("fit-tanh", "4-32-16-4, tanh, Adam, batch 32", TANH, jax=BOTH),
+    *(_trained(f"fit-wide{bits}", f"784-128-10, batch 64, float{bits}", WIDE[bits], BOTH, TWO) for bits in WIDE),
+    _trained("fit-widest", "784-1000-500-1, batch 32, float32", WIDEST, BOTH, TWO),
+    _swept((3, 3, 3, 1), 32, 20_000, ONE),
+    _swept((17, 17, 17, 1), 32, 10_000, ONE),
+    _swept((127, 127, 127, 1), 32, 1000, BOTH),
+    _swept((257, 257, 257, 1), 32, 250, BOTH),
+    _swept((64, 64, 10), 1, 20_000, ONE),
+    _swept((64, 64, 10), 7, 10_000, ONE),
+    _swept((64, 64, 10), 33, 5000, ONE),
+    _swept((64, 64, 10), 127, 1000, BOTH),
+    _trained("models-gpt1", "GPT, width 16, batch 1", replace(GPT, batch=1, steps=8000), jax=ONE),
+    _trained("models-gpt32", "GPT, width 16, batch 32", GPT, jax=BOTH),
+    _trained("models-gpt64", "GPT, width 64, four blocks", replace(GPT, width=64, depth=4, steps=100), jax=BOTH),
+    _trained("models-names", "Embedding MLP on the names", LETTERS, jax=BOTH),
+    _trained("models-words", "Embedding MLP, 50,000 words in and out, float32", WORDS, torch=BOTH),
+    _trained("models-topics", "Embedding MLP, 50,000 words in, 10 out, float32", TOPICS, torch=BOTH),
+    _trained("models-gru", "GRU over 100 steps", Recurrent(100, batch=32, steps=200), jax=BOTH),
+    _trained("models-gru1000", "GRU over 1,000 steps", Recurrent(1000, batch=32, steps=10), jax=BOTH),
+    _trained("models-convolutions", "Two convolutions with pooling, float32", CONVOLUTIONS, torch=BOTH),
+    *(_predicted(f"wide{b}", f"784-128-10, 12,800 rows, float{b}", WIDE[b], 12_800, TWO, TWO) for b in WIDE),
+    _predicted("few", "600-160-12, 48 rows, float32", SERVED, 48),
+    _predicted("one", "600-160-12, 1 row, float32", SERVED, 1),
+    _predicted("custom", "A custom Module of two layers, 1 row", CUSTOM, 1, ONE, ONE),
+    _predicted("gpt", "GPT, width 16, 1 row", GPT, 1, ONE, BEHIND),
+    Row("process", "Import, fit the small digits, predict", "process", None, {"jax": TWO, "torch": BEHIND}, seconds=0),
 ]
 
-
-def _swept(widths, batch):
-    network = Network(widths, batch, steps=50, activation="tanh", dtype="float32")
-    guess = 2e-6 + network.flops(training=True) / network.steps / 3e10  # a step's seconds, to make runs of like length
-    network = replace(network, epochs=max(1, round(0.04 / guess / network.steps)))
-    title = f"{'-'.join(map(str, widths))}, batch {batch}"
-    return Row(f"sweep {title}", title, "fit", network, ("jax",), seconds=0.3)
-
-
-SWEEP = [
-    *(_swept((width, width, width, 1), 32) for width in (1, 3, 7, 16, 17, 31, 32, 33, 127, 128, 257)),
-    *(_swept((64, 64, 10), batch) for batch in (1, 2, 7, 16, 17, 31, 32, 33, 127)),
+# Timed again for glassgrad alone, under each of the conditions in `processes.py`.
+VARIED = [
+    replace(row, name=f"conditions-{row.name}", peers={}, seconds=0.5)
+    for row in ROWS
+    if row.name in ("map-options", "loops-regression", "fit-small", "fit-wide32", "models-gpt32", "models-convolutions")
 ]
-BUSY = [replace(row, seconds=1.5) for row in ROWS if row.name in ("fit-small", "fit-wide32", "fit-widest")]

@@ -9,13 +9,14 @@ import statistics
 import subprocess
 import sys
 import time
+import traceback
 import tracemalloc
 from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import newprocess
+from benchmarks import machine, newprocess
 from benchmarks.contenders import Form
 
 
@@ -28,13 +29,13 @@ def timed(run, calls):
 
 
 def samples(run, seconds):
-    """At least three timings, of at least 20 ms each, until `seconds` have passed."""
+    """Timings of at least 10 ms each, until `seconds` have passed. There are three, unless they take over a second."""
     gc.collect()
-    end, calls = time.perf_counter() + seconds, 1
-    while (first := timed(run, calls)) * calls < 0.02:
+    start, calls = time.perf_counter(), 1
+    while (first := timed(run, calls)) * calls < 0.01:
         calls *= 3
     times = [first]
-    while len(times) < 3 or time.perf_counter() < end:
+    while time.perf_counter() - start < (seconds if len(times) >= 3 else 1):
         times.append(timed(run, calls))
     return times
 
@@ -62,18 +63,12 @@ def watch_memory():
     return lambda: resident("VmHWM") - before
 
 
-def new_process(contender, data):
-    command = [sys.executable, "-m", newprocess.__name__, contender]
-    if data == "file":
-        np.savez("digits.npz", **newprocess.small_digits())
-        command.append("digits.npz")
-    yield Form("script", lambda: subprocess.check_output(command), lambda output: [np.frombuffer(output)])
-
-
 def forms(contender, row):
-    """The row's forms, none of them made yet. The data and the library's start-up are paid for here."""
+    """The row's forms, none of them compiled yet. The data and the library's start-up are paid for here."""
     if row.kind == "process":
-        return new_process(contender, row.work)
+        np.savez("digits.npz", **newprocess.small_digits())
+        command = [sys.executable, "-m", newprocess.__name__, contender, "digits.npz"]
+        return [Form("script", lambda: subprocess.check_output(command), lambda output: [np.frombuffer(output)])]
     library = importlib.import_module(f"benchmarks.contenders.{contender}")
     library.warm_up()
     make = getattr(library, row.kind)
@@ -91,47 +86,52 @@ def comparable(row, answer):
     return arrays
 
 
-def check(row, who, answer, reference):
-    """The largest relative difference from the row's first answer, which the file `reference` keeps."""
+def check(row, answer):
+    """The largest relative difference from the row's first answer, which a file in the working folder keeps."""
+    reference = Path(f"{row.name}.answer")
     if not reference.exists():
         reference.write_bytes(pickle.dumps(answer))
     pairs = zip(answer, pickle.loads(reference.read_bytes()), strict=True)
     difference = float(np.max([np.linalg.norm(mine - first) / np.linalg.norm(first) for mine, first in pairs]))
     if not difference <= row.tolerance:
-        sys.exit(f"{row.name}: {who} differs from the first answer by {difference:.2g}; at most {row.tolerance:g} may.")
+        raise ValueError(f"The answer differs from the first by {difference:.2g}; at most {row.tolerance:g} may.")
     return difference
 
 
 def measure(contender, row):
     unmade = forms(contender, row)
     gc.collect()
-    added = watch_memory() if row.kind == "program" else lambda: None
-    start = time.perf_counter()
+    added, start = watch_memory(), time.perf_counter()
     for form in unmade:
         result = form.run()
         first, added_bytes = time.perf_counter() - start, added()
-        answer = comparable(row, form.answer(result))
-        difference = check(row, f"{contender} ({form.name})", answer, Path(f"{row.name}.answer"))
+        difference = check(row, comparable(row, form.answer(result)))
         times = samples(form.run, row.seconds)
         yield {
-            "row": row.name,
             "form": form.name,
-            "seconds": first if row.kind == "build" else min(times),
+            "first": first,
+            "best": min(times),
             "median": statistics.median(times),
-            "build": None if row.kind in ("eager", "step", "build", "process") else max(0.0, first - min(times)),
-            "bytes": peak_bytes(form.run) if row.memory else None,
-            "added": added_bytes,
+            "steps": row.work.steps * row.work.epochs if row.kind == "fit" else 1,
+            "bytes": peak_bytes(form.run) if row.kind == "eager" else added_bytes,
             "difference": difference,
         }
         start = time.perf_counter()
 
 
 def main(job):
-    contender, rows, output = pickle.loads(Path(job).read_bytes())
+    """Write a line for each form, and for each row that fails."""
+    contender, rows, avx2, output = pickle.loads(Path(job).read_bytes())
+    if avx2:
+        machine.hold_to_avx2()
     with open(output, "a", buffering=1) as lines:  # line by line, so that what is done outlives a time limit
         for row in rows:
-            for timing in measure(contender, row):
-                print(json.dumps(timing), file=lines)
+            try:
+                for timing in measure(contender, row):
+                    print(json.dumps({"row": row.name, **timing}), file=lines)
+            except Exception as error:
+                traceback.print_exc()
+                print(json.dumps({"row": row.name, "failure": f"{type(error).__name__}: {error}"}), file=lines)
 
 
 if __name__ == "__main__":

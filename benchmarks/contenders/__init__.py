@@ -6,10 +6,10 @@ A module has a function for each kind of work that its library can do:
     call(formula), rows(formula)                    value and gradient: once, and for each row of the arguments
     build(formula)                                  the same as `call`, in the form that is quickest to make
     program((case, arguments))                      one of `programs/`, with the task that its case names
-    fit(network, start, X, y), predict(network, weights, X)
+    fit(work, start, X, y), predict(work, weights, X)   for a network, or one of `models.py`
 
-Each yields the forms that the work can take in that library, and makes each only when it is asked for, so that its
-making can be timed. `warm_up()` pays what the library pays once in a process, such as lazy imports.
+Each gives the forms that the work can take in that library, and compiles none before it is asked for or run, so that
+this can be timed. `warm_up()` pays what the library pays once in a process, such as lazy imports.
 """
 
 from collections.abc import Callable

@@ -6,8 +6,8 @@ import autograd
 import nn
 from benchmarks.cases import flat_answer
 from benchmarks.contenders import Form, by_hand, value_and_gradients
+from benchmarks.contenders.glassgrad_models import loss, made
 from benchmarks.formulas import functions
-from benchmarks.networks import layers
 
 
 def warm_up():
@@ -20,7 +20,7 @@ def eager(formula):
 
 
 def step(network, start, X, y):
-    yield by_hand.step(_model(network, start), network, X, y)
+    yield by_hand.step(made(network, start), network, X, y)
 
 
 def _compiled(formula, examples):
@@ -47,27 +47,20 @@ def rows(formula):
     yield Form("map", partial(program.map, *formula.arguments), value_and_gradients)
 
 
-def _model(network, weights):
-    model = nn.MLP(network.widths[0], network.widths[1:], network.activation, dtype=network.dtype)
-    for layer, (weight, bias) in zip(model.layers, layers(weights), strict=True):
-        layer.weight, layer.bias = weight, bias
-    return model
-
-
-def fit(network, start, X, y):
-    model = _model(network, start)
-    flat, loss = model.get_weights(), nn.cross_entropy if network.classifies else nn.squared_error
+def fit(work, start, X, y):
+    model = made(work, start)
+    parameters, flat = model.parameters(), model.get_weights()
 
     def run():
-        model.set_weights(flat)
-        optimizer = {"sgd": nn.SGD, "adam": nn.Adam}[network.optimizer](model.parameters(), network.lr)
-        return nn.fit(model, X, y, loss, optimizer, network.epochs, network.batch, shuffle=False, progress=False)
+        parameters.data = flat
+        optimizer = {"sgd": nn.SGD, "adam": nn.Adam}[work.optimizer](parameters, work.lr)
+        return nn.fit(model, X, y, loss(work), optimizer, work.epochs, work.batch, shuffle=False, progress=False)
 
     def answer(history):
-        return [history.loss, *(array for layer in model.layers for array in (layer.weight, layer.bias))]
+        return [history.loss, *(tensor.data for _, tensor in model.named_parameters())]
 
-    yield Form("fit", run, answer)
+    return [Form("fit", run, answer)]
 
 
-def predict(network, weights, X):
-    yield Form("predict", partial(_model(network, weights).predict, X), lambda outputs: [outputs])
+def predict(work, weights, X):
+    return [Form("predict", partial(made(work, weights).predict, X), lambda outputs: [outputs])]

@@ -7,9 +7,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from benchmarks.cases import flat_answer
-from benchmarks.contenders import Form, jax_programs, value_and_gradients
+from benchmarks.contenders import Form, jax_models, jax_programs, value_and_gradients
 from benchmarks.formulas import functions
-from benchmarks.networks import forward
 
 jax.config.update("jax_enable_x64", True)  # float32 arrays stay float32
 jax.config.update("jax_cpu_enable_async_dispatch", False)  # we wait for each result, so a hand-over only costs time
@@ -32,9 +31,9 @@ def _form(name, f, arguments, answer):
     return Form(name, run, answer)
 
 
-def _function(formula, unroll=1):
+def _function(formula):
     def repeat(step, state, times):
-        return lax.scan(lambda state, _: (step(state), None), state, length=times, unroll=unroll)[0]
+        return lax.scan(lambda state, _: (step(state), None), state, length=times)[0]
 
     return partial(formula.function, functions(jnp, erf=lax.erf, repeat=repeat, unpack=jnp.unstack))
 
@@ -42,16 +41,9 @@ def _function(formula, unroll=1):
 def call(formula):
     argnums = tuple(range(len(formula.arguments)))
 
-    def form(name, f):
-        return _form(name, f, formula.arguments, value_and_gradients)
-
-    if not formula.has_loop:
-        yield form("jit", jax.value_and_grad(_function(formula), argnums))
-        return
-    yield form("scan", jax.value_and_grad(_function(formula), argnums))
-    yield form("scan, unrolled", jax.value_and_grad(_function(formula, unroll=8), argnums))
-    # With few inputs, forward mode is a contender too: it keeps nothing from step to step.
-    yield form("scan, forward mode", jax_programs.forward_mode(_function(formula), argnums))
+    # With a loop and few inputs forward mode is quicker, as it keeps nothing from step to step.
+    name, mode = ("scan, forward mode", jax_programs.forward_mode) if formula.has_loop else ("jit", jax.value_and_grad)
+    yield _form(name, mode(_function(formula), argnums), formula.arguments, value_and_gradients)
 
 
 def rows(formula):
@@ -63,45 +55,23 @@ def program(work):
     case, arguments = work
     arguments = jax.block_until_ready(jax.tree.map(jnp.asarray, arguments))  # now, so that no build pays for it
     forms = {name: case.transformed(jax, f) for name, f in jax_programs.REVERSE.get(case.name, {}).items()}
-    if case.task in ("gradient", "map"):
-        for name, f in jax_programs.FORWARD.get(case.name, {}).items():
-            forms[f"{name}, forward mode"] = jax_programs.forward_mode(f)
-    else:
-        forms = dict([next(iter(forms.items()))])
+    for name, f in jax_programs.FORWARD.get(case.name, {}).items():
+        forms[f"{name}, forward mode"] = jax_programs.forward_mode(f)
     return (_form(name, jax.vmap(f) if case.task == "map" else f, arguments, flat_answer) for name, f in forms.items())
 
 
-# Which way round XLA likes its weights depends on their shapes, so both are timed.
-LAYOUTS = "W·x", "x·W"
-
-
-def _outputs(network, layout, weights, x):
-    activation = {"relu": jax.nn.relu, "tanh": jnp.tanh}[network.activation]
-    return forward(weights, x, lambda x, w, bias: (w @ x if layout == "W·x" else x @ w) + bias, activation)
-
-
-def _laid_out(layout, arrays):
-    return [array if layout == "W·x" else array.T for array in arrays]
-
-
-def _training(network, layout):
-    def example_loss(weights, x, target):
-        outputs = _outputs(network, layout, weights, x)
-        if network.classifies:
-            return -jnp.sum(jax.nn.log_softmax(outputs) * jax.nn.one_hot(target, len(outputs), dtype=outputs.dtype))
-        return 0.5 * (outputs[0] - target) ** 2
-
+def _training(work, outputs):
     def batch_loss(weights, batch):
-        return jax.vmap(example_loss, (None, 0, 0))(weights, *batch).mean()
+        return jax_models.loss(work, outputs(weights, batch[0]), batch[1])
 
     def sgd(state, gradients):
-        return ([w - network.lr * g for w, g in zip(state[0], gradients, strict=True)],)
+        return ([w - work.lr * g for w, g in zip(state[0], gradients, strict=True)],)
 
     def adam(state, gradients):
         weights, means, squares, decay1, decay2 = state
         means = [0.9 * m + 0.1 * g for m, g in zip(means, gradients, strict=True)]
         squares = [0.999 * s + 0.001 * g * g for s, g in zip(squares, gradients, strict=True)]
-        lr, correction = network.lr / (1 - decay1), lax.rsqrt(1 - decay2)
+        lr, correction = work.lr / (1 - decay1), lax.rsqrt(1 - decay2)
         moved = [
             w - lr * m / (jnp.sqrt(s) * correction + 1e-8) for w, m, s in zip(weights, means, squares, strict=True)
         ]
@@ -109,9 +79,7 @@ def _training(network, layout):
 
     def train(weights, batches):
         zeros = [jnp.zeros_like(w) for w in weights]
-        update, state = {"sgd": (sgd, (weights,)), "adam": (adam, (weights, zeros, zeros, 0.9, 0.999))}[
-            network.optimizer
-        ]
+        update, state = {"sgd": (sgd, (weights,)), "adam": (adam, (weights, zeros, zeros, 0.9, 0.999))}[work.optimizer]
 
         def step(state, batch):
             loss, gradients = jax.value_and_grad(batch_loss)(state[0], batch)
@@ -121,23 +89,22 @@ def _training(network, layout):
             state, losses = lax.scan(step, state, batches)
             return state, losses.mean()
 
-        state, losses = lax.scan(epoch, state, length=network.epochs)
+        state, losses = lax.scan(epoch, state, length=work.epochs)
         return losses, *state[0]
 
     return train
 
 
-def fit(network, start, X, y):
-    batches = X.reshape(network.steps, network.batch, -1), y.reshape(network.steps, network.batch)
-    batches = jax.tree.map(jnp.asarray, batches)
-    for layout in LAYOUTS:
-        arguments = _laid_out(layout, start), batches
-        yield _form(f"scan, {layout}", _training(network, layout), arguments, partial(_laid_out, layout))
+def fit(work, start, X, y):
+    batches = [jnp.asarray(array.reshape(work.steps, work.batch, *array.shape[1:])) for array in (X, y)]
+    return [
+        _form(f"scan{name}", _training(work, outputs), (laid_out(start), batches), laid_out)
+        for name, outputs, laid_out in jax_models.forms(work)
+    ]
 
 
-def predict(network, weights, X):
-    def outputs(layout, weights, X):
-        return [jax.vmap(partial(_outputs, network, layout, weights))(X)]
-
-    for layout in LAYOUTS:
-        yield _form(f"vmap, {layout}", partial(outputs, layout), (_laid_out(layout, weights), X), list)
+def predict(work, weights, X):
+    return [
+        _form(f"jit{name}", lambda *args, outputs=outputs: [outputs(*args)], (laid_out(weights), X), list)
+        for name, outputs, laid_out in jax_models.forms(work)
+    ]

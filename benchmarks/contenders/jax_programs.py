@@ -1,6 +1,5 @@
-"""The programs of `programs/`, rewritten as JAX needs them. Where its best form is not obvious there are several."""
+"""The programs of `programs/`, rewritten as JAX needs them. None gains from `unroll` or `jax.checkpoint`."""
 
-from functools import partial
 from types import FunctionType
 
 import jax
@@ -9,16 +8,6 @@ import jax.scipy.special
 from jax import lax
 
 from benchmarks.programs import arrays
-
-# Ways to run a loop
-
-
-def rematerialised(step, *args, **options):
-    """The backward pass recomputes each step from its state, and stores less."""
-    return lax.scan(jax.checkpoint(step, prevent_cse=False), *args, **options)
-
-
-unrolled = partial(lax.scan, unroll=4)
 
 
 def forward_mode(f, argnums=0):
@@ -30,7 +19,7 @@ def forward_mode(f, argnums=0):
 # programs/loops.py
 
 
-def pendulum(scan, p, observed, h=0.001):
+def pendulum(p, observed, h=0.001):
     def slope(angle, speed):
         return speed, -p[0] * jnp.sin(angle) - p[1] * speed
 
@@ -41,7 +30,7 @@ def pendulum(scan, p, observed, h=0.001):
         angle, speed = angle + h * a2, speed + h * s2
         return (angle, speed, error + (angle - datum) ** 2), None
 
-    (_, _, error), _ = scan(step, (p[2], 0.0, 0.0), observed)
+    (_, _, error), _ = lax.scan(step, (p[2], 0.0, 0.0), observed)
     return error / len(observed)
 
 
@@ -73,14 +62,14 @@ def regression(w, X, y):
     return jnp.where(abs(error) < 1, error * error / 2, abs(error) - 0.5).mean()
 
 
-def heat(scan, conductivity, start):
+def heat(conductivity, start):
     def step(u, _):
         return u + jnp.pad(jnp.diff(conductivity * jnp.diff(u)), 1), None
 
-    return (scan(step, start, length=4 * len(start))[0] ** 2).sum()
+    return (lax.scan(step, start, length=4 * len(start))[0] ** 2).sum()
 
 
-def log_determinant(scan, A):
+def log_determinant(A):
     """A scan's shapes are fixed, so a mask stands for the triangle."""
     index = jnp.arange(len(A))
 
@@ -90,11 +79,11 @@ def log_determinant(scan, A):
         rows = rows.at[pivot].set(rows[k]).at[k].set(top)
         return rows - jnp.outer(jnp.where(index > k, rows[:, k] / top[k], 0.0), top), jnp.log(abs(top[k]))
 
-    return scan(eliminate, A, index)[1].sum()
+    return lax.scan(eliminate, A, index)[1].sum()
 
 
-def lookup(method, heights, knots, points):
-    low = jnp.clip(jnp.searchsorted(knots, points, side="right", method=method) - 1, 0, len(knots) - 2)
+def lookup(heights, knots, points):
+    low = jnp.clip(jnp.searchsorted(knots, points, side="right") - 1, 0, len(knots) - 2)
     share = (points - knots[low]) / (knots[low + 1] - knots[low])
     return (((1 - share) * heights[low] + share * heights[low + 1]) ** 2).sum()
 
@@ -104,14 +93,14 @@ def groups(effects, group, y):
     return jnp.log1p(jax.ops.segment_sum(excess, group, len(effects))).sum()
 
 
-def epidemic(scan, p, days):
+def epidemic(p, days):
     def step(state, _):
         well, ill = state
         new = 0.01 * p[0] * well * ill
         ill = ill + new - 0.01 * p[1] * ill
         return (well - new, ill), ill
 
-    _, history = scan(step, (0.999, 0.001), length=len(days))
+    _, history = lax.scan(step, (0.999, 0.001), length=len(days))
     return history.max() + history[-1]
 
 
@@ -123,7 +112,7 @@ def same_code(f):
     return FunctionType(f.__code__, {"np": jnp, "scipy": jax.scipy})
 
 
-def kalman(scan, noise, readings):
+def kalman(noise, readings):
     move, sensor = jnp.eye(4) + 0.1 * jnp.eye(4, k=2), jnp.eye(2, 4)
 
     def step(carried, reading):
@@ -136,40 +125,31 @@ def kalman(scan, noise, readings):
         cost += jnp.linalg.slogdet(doubt)[1] + surprise @ jnp.linalg.solve(doubt, surprise)
         return (state + gain @ surprise, spread - gain @ sensor @ spread, cost), None
 
-    (_, _, cost), _ = scan(step, (jnp.zeros(4), jnp.eye(4), 0.0), readings)
+    (_, _, cost), _ = lax.scan(step, (jnp.zeros(4), jnp.eye(4), 0.0), readings)
     return cost / 2
 
 
-def wave(scan, speed, start):
+def wave(speed, start):
     def step(state, _):
         u, v = state
         v = v.at[1:-1].add(0.1 * speed[1:-1] * (u[2:] - 2 * u[1:-1] + u[:-2]))
         return (u + 0.1 * v, v), None
 
-    (u, _), _ = scan(step, (start + 0 * speed, jnp.zeros_like(speed)), length=500)
+    (u, _), _ = lax.scan(step, (start + 0 * speed, jnp.zeros_like(speed)), length=500)
     return jnp.mean(u**2)
 
 
-def _scans(f):
-    return {"scan": partial(f, lax.scan), "scan, rematerialised": partial(f, rematerialised)}
-
-
-# For each program, the forms to differentiate in reverse mode and, where its inputs are few, in forward mode.
+# For each program, the forms to differentiate in reverse mode or, where that is slower or impossible, in forward mode.
 REVERSE = {
-    **{f.__name__: _scans(f) for f in (pendulum, heat, log_determinant, epidemic, kalman, wave)},
-    **{f.__name__: {"jit": f} for f in (regression, groups)},
-    "lookup": {f"searchsorted, {method}": partial(lookup, method) for method in ("scan", "scan_unrolled")},
+    **{f.__name__: {"scan": f} for f in (heat, kalman, wave)},
+    **{f.__name__: {"jit": f} for f in (regression, lookup, groups)},
+    "log_determinant": {"scan": log_determinant, "LAPACK": lambda A: jnp.linalg.slogdet(A)[1]},
     **{
         f.__name__: {"same code": same_code(f)}
         for f in (arrays.counts, arrays.gaussian_process, arrays.ratings, arrays.bearings)
     },
 }
-REVERSE["heat"]["scan, unrolled"] = partial(heat, unrolled)
-REVERSE["log_determinant"]["LAPACK"] = lambda A: jnp.linalg.slogdet(A)[1]
 FORWARD = {
-    **{
-        f.__name__: {"scan": partial(f, lax.scan), "scan, unrolled": partial(f, unrolled)} for f in (pendulum, epidemic)
-    },
+    **{f.__name__: {"scan": f} for f in (pendulum, epidemic)},
     **{f.__name__: {"while": f} for f in (kepler, ball)},
-    "kalman": {"scan": partial(kalman, lax.scan)},
 }

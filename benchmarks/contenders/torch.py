@@ -3,11 +3,10 @@
 from functools import partial
 
 import torch
-from torch.nn import functional
 
 from benchmarks.contenders import Form
+from benchmarks.contenders.torch_models import OUTPUTS, loss, tensor
 from benchmarks.formulas import functions
-from benchmarks.networks import forward
 
 
 def warm_up():
@@ -20,21 +19,18 @@ def _leaves(formula):
     return [torch.tensor(x, dtype=torch.float64, requires_grad=True) for x in formula.arguments]
 
 
-def _differentiated(name, f, leaves, upstream=None):
+def call(formula):
+    f, leaves = partial(formula.function, functions(torch)), _leaves(formula)
+
     def run():
         value = f(*leaves)
-        return [value.detach(), *torch.autograd.grad(value, leaves, upstream)]
+        return [value.detach(), *torch.autograd.grad(value, leaves)]
 
-    return Form(name, run, list)
-
-
-def call(formula):
-    yield _differentiated("eager", partial(formula.function, functions(torch)), _leaves(formula))
+    yield Form("eager", run, list)
 
 
 def rows(formula):
     m, leaves = functions(torch), _leaves(formula)
-    yield _differentiated("eager", partial(formula.function, m), leaves, torch.ones_like(leaves[0]))
 
     def total(*columns):
         values = formula.function(m, *columns)
@@ -47,34 +43,25 @@ def rows(formula):
     yield Form("torch.compile", partial(torch.compile(both_passes), *(leaf.detach() for leaf in leaves)), list)
 
 
-def _outputs(network, weights, X):
-    return forward(weights, X, functional.linear, {"relu": torch.relu_, "tanh": torch.tanh_}[network.activation])
-
-
-def fit(network, start, X, y):
-    batches = list(zip(*(torch.from_numpy(array).split(network.batch) for array in (X, y)), strict=True))
-    make_optimizer = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}[network.optimizer]
-
-    def batch_loss(outputs, targets):
-        if network.classifies:
-            return functional.cross_entropy(outputs, targets)
-        return 0.5 * functional.mse_loss(outputs.squeeze(1), targets)
+def fit(work, start, X, y):
+    batches = list(zip(*(tensor(array).split(work.batch) for array in (X, y)), strict=True))
+    make_optimizer, outputs = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}[work.optimizer], OUTPUTS[type(work)]
 
     def run():
-        weights = [torch.tensor(array, requires_grad=True) for array in start]
-        optimizer, losses = make_optimizer(weights, network.lr, fused=True), [0.0] * network.epochs
-        for epoch in range(network.epochs):
+        weights = [tensor(array).requires_grad_() for array in start]
+        optimizer, losses = make_optimizer(weights, work.lr, fused=True), [0.0] * work.epochs
+        for epoch in range(work.epochs):
             for inputs, targets in batches:
                 optimizer.zero_grad()
-                loss = batch_loss(_outputs(network, weights, inputs), targets)
-                loss.backward()
+                mean = loss(work, outputs(work, weights, inputs), targets)
+                mean.backward()
                 optimizer.step()
-                losses[epoch] += loss.item() / network.steps
+                losses[epoch] += mean.item() / work.steps
         return [losses, *(weight.detach() for weight in weights)]
 
-    yield Form("eager", run, list)
+    return [Form("eager", run, list)]
 
 
-def predict(network, weights, X):
-    run = partial(_outputs, network, [torch.tensor(array) for array in weights], torch.from_numpy(X))
-    yield Form("eager", run, lambda outputs: [outputs])
+def predict(work, weights, X):
+    run = partial(OUTPUTS[type(work)], work, list(map(tensor, weights)), tensor(X))
+    return [Form("eager", run, lambda outputs: [outputs])]

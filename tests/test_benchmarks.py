@@ -1,0 +1,82 @@
+"""The benchmarks compare like with like, and report what they measured."""
+
+import pickle
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+import autograd
+from benchmarks import formulas, report
+from benchmarks.contenders import glassgrad
+from benchmarks.models import Convolutional, Embedded, Gpt, Recurrent
+from benchmarks.processes import ROOT, timings
+from benchmarks.results import merged
+from benchmarks.rows import ROWS
+
+
+def timing(contender, best, row="call-expression", form="call"):
+    found = {"first": 1.0, "best": best, "median": best, "steps": 1, "bytes": None, "difference": 0.0}
+    return {"row": row, "contender": contender, "form": form, "threads": 2, **found}
+
+
+def run(*timings, hardware="Abacus"):
+    return {"hardware": hardware, "versions": {"Python": "3"}, "timings": list(timings)}
+
+
+def test_a_later_run_replaces_only_what_it_timed():
+    first = run(timing("glassgrad", 1), timing("jax", 2), timing("glassgrad", 3, "call-rosenbrock")) | {"peak": 7}
+    whole = merged([first, run(timing("glassgrad", 4))])
+    assert [each["best"] for each in whole["timings"]] == [2, 3, 4]
+    assert whole["peak"] == 7
+    with pytest.raises(SystemExit, match="cannot be merged"):
+        merged([first, run(hardware="Slide rule")])
+
+
+def test_the_page_gets_the_best_peer_and_keeps_its_prose():
+    page = (ROOT / "docs" / "performance.md").read_text(encoding="utf-8")
+    results = run(timing("glassgrad", 4), timing("jax", 2), timing("casadi", 3), timing("casadi", 1, form="buffer"))
+    new = report.refreshed(page, results)
+    assert "| 10-op expression | 1 s | 4 s | JAX (call) | 1 s | 2 s | **0.50×** |" in new
+    assert "CasADi (buffer) is not ranked. It takes 1 s, a ratio of **0.25×**." in new
+    assert new.startswith(page.partition(report.BEGIN)[0])
+    assert new.endswith(page.partition(report.END)[2])
+    with pytest.raises(SystemExit, match="needs the lines"):
+        report.refreshed("# Another page", results)
+
+
+def test_a_wrong_answer_is_not_timed_and_the_next_row_is(tmp_path):
+    good = next(row for row in ROWS if row.name == "eager-expression").shrunk()
+    (tmp_path / "wrong.answer").write_bytes(pickle.dumps([np.ones(1)] * 4))
+    wrong, right = timings(tmp_path, "glassgrad", [replace(good, name="wrong"), good])
+    assert "differs" in wrong["failure"]
+    assert "best" not in wrong
+    assert right["best"] > 0
+
+
+def test_the_loop_that_is_timed_as_unrolled_is():
+    def program(**options):
+        formula = formulas.oscillator(100, **options)
+        return str(autograd.compile(partial(formula.function, formulas.functions(autograd)), *formula.arguments))
+
+    assert "range(100)" in program()
+    assert len(program(from_generator=True).splitlines()) > 100
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        Gpt(4, 2, heads=2, batch=2, steps=1),
+        Embedded(30, 2, 3, 4, 5, batch=2, steps=1),
+        Recurrent(10, 2, 3, batch=2, steps=1),
+        Convolutional((1, 2), 3, batch=1, steps=1),
+    ],
+    ids=lambda work: type(work).__name__,
+)
+def test_pytorch_gets_the_same_model(work, monkeypatch):
+    torch = pytest.importorskip("benchmarks.contenders.torch")
+    monkeypatch.setattr("nn.datasets.names", lambda: ["emma", "jo"])
+    (X, y), model = work.rows(), glassgrad.made(work, work.start())
+    eager = np.mean([glassgrad.loss(work)(model(x), target).data for x, target in zip(X, y.tolist(), strict=True)])
+    assert torch.fit(work, work.start(), X, y)[0].run()[0] == pytest.approx([eager], rel=1e-12)
