@@ -86,9 +86,8 @@ def log_softmax_in_loops(logits: Any) -> list[Any]:
 def softmax(logits: Any) -> list[Any]:
     """The probabilities exp(zᵢ) / Σ exp(zⱼ) for one example."""
     logits = one_vector(logits, "softmax", any_length=True)
-    if (memory := recording.memory()) and is_for_loops(logits):
-        memory.note_origin(shares := run(softmax_in_loops, logits), "softmax")
-        return shares  # type: ignore[no-any-return]
+    if is_for_loops(logits):
+        return run(softmax_in_loops, logits)  # type: ignore[no-any-return]
     shift = autograd.stop_gradient(autograd.maximum(logits))  # it changes no probability, and exp cannot overflow
     terms = [autograd.exp(z - shift) for z in logits]
     total = autograd.sum(terms)

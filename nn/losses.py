@@ -90,8 +90,13 @@ def binary_cross_entropy(p: Any, y: Any) -> Any:
         and (recording.this_thread.recording or not 1e-300 < p.data < 1 - 1e-7)
     ):
         return _from_logit(p.operands[0], y)
-    if (memory := recording.memory()) and (origin := memory.origin(p))[0] == "sigmoid":
-        return _from_logit(origin[1], y)
+    if (memory := recording.memory()) and (z := memory.logit_of(p)) is not None:
+        is_sigmoid = (z != 0.0) & (autograd.sigmoid(z) == p)
+        return where(is_sigmoid, _from_logit(z, y), _from_probability(where(is_sigmoid, 0.5, p), y))
+    return _from_probability(p, y)
+
+
+def _from_probability(p: Any, y: Any) -> Any:
     require(
         equal((p < 0.0) | (p > 1.0), 0.0),
         "binary_cross_entropy needs a probability but got {}; for a raw score use binary_cross_entropy_with_logits.",
@@ -173,7 +178,7 @@ def _as_many(target: Any, length: int, loss: str, what: str) -> Any:
 def _logits(values: Any, loss: str, alternative: str) -> Any:
     found, memory = one_vector(values, loss), recording.memory()
     for z in [found] if memory and memory.is_stored(found) else found:
-        op = (memory and memory.origin(z)[0]) or (isinstance(z, Value) and z.op)
+        op = (memory and memory.op_of(z)) or (isinstance(z, Value) and z.op)
         if op in ("softmax", "sigmoid"):
             raise ValueError(
                 f"{loss} takes logits but got the output of a {op}, which it would squash a second time. "

@@ -54,11 +54,11 @@ class Memory(Protocol):
     def listed(self, array: Any) -> list[Any]:
         """A whole array from `allocated`, which nothing else refers to, as a stored list."""
 
-    def note_origin(self, results: Any, op: str, operands: Any = None) -> None:
-        """Each of the stored results is `op` of the operand at its place."""
+    def op_of(self, x: Any) -> str:
+        """The op that made a number which was stored, or all of a stored list or array. It is empty if unknown."""
 
-    def origin(self, x: Any) -> tuple[str, Any]:
-        """The op that was noted for those results, or for one of them with its operand. Else an empty name."""
+    def logit_of(self, x: Any) -> Any:
+        """None if a number that was stored is no sigmoid. Else its logit wherever it is one, and anything elsewhere."""
 
 
 @dataclass(eq=False)

@@ -128,10 +128,7 @@ class _Units(Weighted):
         if activation == "softmax":
             return recording.callee(softmax)(z)
         function = BY_UNIT[activation] if isinstance(activation, str) else activation
-        out = z if function is None else run(activated, function, z)
-        if activation == "sigmoid":
-            memory.note_origin(out, "sigmoid", z)
-        return memory.listed(out)
+        return memory.listed(z if function is None else run(activated, function, z))
 
     def _activate(self, z: Any) -> Any:
         """Apply the activation to a `Vector`, or to a list of Values."""

@@ -131,6 +131,53 @@ def test_saturated_sigmoids_go_back_to_their_logits(nout):
     agree(lambda x: sum(nn.binary_cross_entropy(p, 0) for p in ([layer(x)] if nout == 1 else layer(x))), [900, -700])
 
 
+def appended(zs):
+    ps = []
+    while len(ps) < len(zs) and zs[len(ps)] < 1000:
+        ps.append(zs[len(ps)].sigmoid())
+    return ps
+
+
+def overwritten(zs):
+    ps = [z.sigmoid() for z in zs]
+    for i in range(len(zs)):
+        if abs(zs[i]) < 5:
+            ps[i] = ag.stop_gradient(ps[i]) if zs[i] > 0 else ps[i] / 2
+    return ps
+
+
+HEAD = nn.Layer(1, 20, "sigmoid", seed=0)
+
+
+@pytest.mark.parametrize(
+    "probabilities",
+    [
+        appended,
+        overwritten,
+        ag.sigmoid,
+        lambda zs: [z.sigmoid() if z > -1 else z * z / 1e6 for z in zs],
+        lambda zs: nn.flatten([HEAD([z]) for z in zs]),
+    ],
+)
+def test_logits_are_found_however_their_sigmoids_were_stored(probabilities):
+    zs = np.array([0, 900, -900, 50, *rng.normal(size=30)])
+    agree(lambda zs: sum(nn.binary_cross_entropy(p, 0.25) for p in probabilities(zs)), zs)
+
+
+@pytest.mark.parametrize("size", [5, 40])
+def test_a_gradient_by_probabilities_does_not_go_back_past_them(size):
+    def f(zs):
+        return ag.grad(lambda ps: sum(nn.binary_cross_entropy(p, 1) for p in ps))(ag.sigmoid(zs))
+
+    zs = rng.normal(size=size)
+    np.testing.assert_allclose(ag.compile(f, zs)(zs), -1 - np.exp(-zs))
+
+
+def test_rows_of_probabilities_are_refused_as_logits():
+    with pytest.raises(ValueError, match="output of a softmax"):
+        ag.compile(lambda X: nn.cross_entropy([nn.softmax(x) for x in X][-1], 0), np.ones((30, 20)))
+
+
 def test_a_changed_setting_is_noticed_in_a_subclass_and_in_a_stack():
     class Mine(nn.Layer):
         pass

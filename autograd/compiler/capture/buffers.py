@@ -140,12 +140,13 @@ class Numbers(Column):
         if (source := _common_buffer(values)) is not None:
             with state.placer.inside(birth.block):
                 state.placer.copy(source, values[0].position, self.buffer, 0, len(values))
+            state.origins.forget(self.buffer)
             return
         is_one = all(x is values[0] for x in values)
         state.copied += 1 if is_one else len(values)
         with state.placer.inside(birth.block):
             for i in rounds(len(values)) if is_one else range(len(values)):
-                state.placer.store(self.buffer, operand_of(i), operand_of(values[0 if is_one else i]))
+                self._store(i, values[0 if is_one else i])
 
     def _fill_from(self, runs: list[tuple[Statement, int, int]], birth: Region) -> bool:
         """A table of leaves is read where it lies. Return False if its parts lie all over."""
@@ -178,7 +179,10 @@ class Numbers(Column):
             current().placer.emit("grow", buffer, operand_of(size))
 
     def get(self, index: Any) -> Any:
-        item = recorded(current().placer.load(self.buffer, operand_of(offset(index, (self.base, 1)))))
+        state = current()
+        load = state.placer.load(self.buffer, operand_of(offset(index, (self.base, 1))))
+        state.origins.loaded(state.placer, load)
+        item = recorded(load)
         self.was_read = True
         return typed(item, types) if (types := [self.item_type] if self.item_type else self.types) else item
 
@@ -190,7 +194,12 @@ class Numbers(Column):
         if self.types is not None:
             self._admit(value, self.types)
         current().statements += 1
-        current().placer.store(self.buffer, operand_of(offset(index, (self.base, 1))), operand_of(value))
+        self._store(offset(index, (self.base, 1)), value)
+
+    def _store(self, index: Any, value: Any) -> None:
+        state, operands = current(), (self.buffer, operand_of(index), operand_of(value))
+        state.placer.store(*operands)
+        state.origins.stored(state.placer, *operands)
 
     def _admit(self, value: Any, known: Types) -> None:
         """A new type must be known before every loop in which the numbers were read."""
@@ -226,6 +235,7 @@ class Numbers(Column):
             was = plain.copy()
             state.on_undo(lambda: np.copyto(plain, was))
             plain.fill(Gone())
+        state.origins.forget(buffer)
         state.change(self, made=buffer, kind=kind, base=base, pool=pool, is_shared=False)
         if self.item_type is np.float64:  # from now on it may hold Values
             state.change(self, item_type=None)

@@ -161,6 +161,7 @@ class Derivation:
                         original = home()
                         sources.append(state.placer.alloc(array.size))
                         state.placer.copy(original, 0, sources[-1], 0, array.size)
+                    state.origins.forget(sources[-1])  # or a loss would go back past the inputs
                 self._sources, self._mark = sources, state.placer.emit("mark")
         return self._sources
 

@@ -9,27 +9,24 @@ from types import FunctionType
 from typing import Any
 
 from autograd.compiler.capture import arrays, lists
-from autograd.compiler.capture.arrays import Shape, StoredArray, stored, strides_of
+from autograd.compiler.capture.arrays import Shape, StoredArray, strides_of
 from autograd.compiler.capture.buffers import Column, Numbers
 from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.derivatives import as_array
 from autograd.compiler.capture.guards import is_ours
-from autograd.compiler.capture.numbers import offset, recorded
+from autograd.compiler.capture.numbers import offset, operand_of, recorded
 from autograd.compiler.capture.objects import StoredList, items_of, stored_list
 from autograd.compiler.capture.sequences import Lazy, exported
 from autograd.compiler.capture.source import codes_in
 from autograd.compiler.capture.state import State
 from autograd.compiler.ir.placing import Placed
-from autograd.compiler.ir.statements import Statement
+from autograd.core.value import Value
+from autograd.support.selected import WHERE
 from autograd.weights import Weights
 
 
 class ModelState(State):
     """It is the `recording.Memory` of a capture."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._origins: dict[Statement, tuple[str, Statement | None]] = {}
 
     @property
     def memory(self) -> Any:
@@ -82,23 +79,14 @@ class ModelState(State):
             self.births[id(column)] = column, column.birth
         return StoredList(column, 0, len(array)).handle()
 
-    def note_origin(self, results: Any, op: str, operands: Any = None) -> None:
-        if (numbers := _numbers_of(results)) is not None:
-            self.change(numbers, is_shared=True)  # a write now goes to a copy, of which nothing is known
-            self._origins[numbers.buffer] = op, None if operands is None else stored(operands).numbers.buffer
+    def op_of(self, x: Any) -> str:
+        column = x.numbers if type(x) is StoredArray else (view := stored_list(x)) and view.column
+        source = column.made if isinstance(column, Numbers) else x.statement if isinstance(x, Placed) else None
+        return str(getattr(self.origins.op_of(source), "name", ""))
 
-    def origin(self, x: Any) -> tuple[str, Any]:
-        if type(x) is Placed and x.statement.op == "load":
-            buffer, index = x.statement.args
-            op, operands = self._origins.get(buffer, ("", None))
-            return op, operands and recorded(self.placer.load(operands, index))
-        numbers = _numbers_of(x)
-        return self._origins.get(numbers and numbers.made, ("", None))[0], None  # type: ignore[arg-type]
-
-
-def _numbers_of(x: Any) -> Numbers | None:
-    column = x.numbers if type(x) is StoredArray else (view := stored_list(x)) and view.column
-    return column if isinstance(column, Numbers) else None
+    def logit_of(self, x: Any) -> Any:
+        may_be_one = isinstance(x, Placed) or (isinstance(x, Value) and x._operation is WHERE)
+        return recorded(self.origins.logit_of(self.placer, operand_of(x))) if may_be_one else None
 
 
 @lru_cache(maxsize=256)

@@ -9,6 +9,7 @@ from types import CellType
 from typing import Any, NoReturn, TypeVar
 
 from autograd.compiler.capture.guards import Guards
+from autograd.compiler.capture.origins import Origins
 from autograd.compiler.ir.placing import Placer
 from autograd.compiler.ir.statements import Block, Failure, Operand, Statement
 from autograd.support import recording
@@ -107,7 +108,7 @@ class State(Recording):
     def __init__(self) -> None:
         super().__init__()
         self.region = self.top = Region(Block())
-        self.guards = Guards()
+        self.guards, self.origins = Guards(), Origins()
         self.births: dict[int, tuple[Any, Region]] = {}  # of the objects that were made inside a region
         self.journal: list[tuple[Place, Any]] = []  # each write from inside a region, with what it replaced
         self.undoing: list[Callable[[], object]] = []
