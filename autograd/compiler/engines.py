@@ -1,24 +1,24 @@
-"""What runs a program that has loops or branches: one call at a time, or many rows."""
+"""The forms of a program, their machine code, and running it on many rows."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from autograd.compiler.backend import NoMachineCode, has_llvm
-from autograd.compiler.capture.captures import Captures
 from autograd.compiler.capture.session import Session
 from autograd.compiler.interpreter.flow import Interpreted
-from autograd.compiler.ir.draws import DRAWS, USED, has_draws, on_the_global_stream
+from autograd.compiler.ir.draws import DRAWS, USED, has_draws
 from autograd.compiler.ir.listing import listing
 from autograd.compiler.ir.running import Failed, Stopped
-from autograd.compiler.ir.statements import Block, Doubt, flattened, unflattened
+from autograd.compiler.ir.statements import Block, Doubt, flattened, unflattened, walk
 from autograd.compiler.llvm.loops.frames import Kernel
+from autograd.compiler.llvm.target import empty
 from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.arguments import ROWS, used_as_indices
 from autograd.compiler.passes.sharing import cost
@@ -29,36 +29,51 @@ from autograd.support.forks import fork_safe_lock
 from autograd.support.streams import fresh_key
 from autograd.weights import Array
 
-_COPIED = 2048  # an array of no more numbers is copied to a fixed place, which is quicker than finding its address
 _BLOCK_COST, _MOST_ROWS = 4_000_000, 2**16  # of the rows that `map` runs at a time
-Key = tuple[
-    bool, frozenset[Any], frozenset[Any]
-]  # careful or quick; the arguments that hold ints; those that are mapped
+Bound = list[tuple[Any, Array]]  # arrays, each with the key under which a program is given it
+Keys = frozenset[Any]
 
 
-class LoopEngine:
+@dataclass
+class _Mapping:
+    """One way to call `map`: which arguments hold ints, and which have rows."""
+
+    whole: Keys
+    mapped: Keys
+    keys: list[Any]  # of the arguments, and then of the outputs
+    length: int  # of a block of rows
+    idle: tuple[list[Any], list[Any]] = field(default_factory=lambda: ([], []))  # frames: quick and careful
+
+
+class Engine:
     def __init__(self, session: Session, signature: Signature) -> None:
         self.signature, self.captures = signature, session.captures
-        self.sizes = [
-            len(x) if isinstance(x, list) else getattr(x, "size", 0) for x in session.outputs
-        ]  # 0 for a number
+        outputs = session.outputs
+        self.sizes = [len(x) if isinstance(x, list) else getattr(x, "size", 0) for x in outputs]  # 0 for a number
         session.store_words_used()
-        recorded = pipeline.tidied(session.top.block)
-        readable = pipeline.differentiated(recorded, session.new_placer, careful=False)
-        self._forms = {False: pipeline.spelled(readable, session.new_placer)}
-        self._careful: Callable[[], Block] | None = partial(_careful_form, session, recorded)
+        self._careful: Callable[[], Block] | None = None
+        if pipeline.is_straight(readable := session.top.block):
+            self._forms = {False: (readable := pipeline.straight(readable, session.new_placer))}
+        else:
+            recorded = pipeline.tidied(readable)
+            readable = pipeline.differentiated(recorded, session.new_placer, careful=False)
+            self._forms = {False: pipeline.spelled(readable, session.new_placer)}
+            self._careful = partial(_careful_form, session, recorded)
         self._lines: Any = partial(self._listing, readable)
         self._start()
 
     def _start(self) -> None:
-        self._indices = used_as_indices(self._forms[False])
+        self.indices = used_as_indices(self._forms[False])
         self.draws = has_draws(self._forms[False])
-        self._kernels: dict[Key, Any] = {}
-        self._idle: dict[Key, list[Any]] = {}
+        self._kernels: dict[tuple[bool, Keys, Keys], Any] = {}
+        self._mappings: dict[tuple[Keys, Keys], _Mapping] = {}
+        self._latest: tuple[Any, ...] = (None,)  # of the latest `map`: its shapes and dtypes, its mapping and its rows
         self._lock = fork_safe_lock()
 
     def __getstate__(self) -> tuple[Any, ...]:
-        forms = {careful: flattened(self._form(careful)) for careful in (False, True)}
+        if any(s.op == "check" and s.detail.error is Doubt for s in walk(self._forms[False])):
+            self._form(True)
+        forms = {careful: flattened(form) for careful, form in self._forms.items()}
         return self.signature, self.captures, self.sizes, forms, self.listing()[0]
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
@@ -86,9 +101,9 @@ class LoopEngine:
                 self._forms[careful], self._careful = self._careful(), None
         return self._forms[careful]
 
-    def _kernel(self, key: Key) -> Any:
-        if key not in self._kernels:
-            careful, whole, mapped = key
+    def kernel(self, careful: bool, whole: Keys, mapped: Keys = frozenset()) -> Any:
+        """The code for a call, or for `map`, in which these arguments hold ints and these have rows."""
+        if (key := (careful, whole, mapped)) not in self._kernels:
             program = pipeline.for_call(self._form(careful), whole, mapped)
             rows = next((s.bodies[0].counter for s in program if s.op == "for"), None) if mapped else None
             kernel: Any = Interpreted(program, self.signature.dtype, rows)
@@ -97,148 +112,123 @@ class LoopEngine:
             self._kernels[key] = kernel
         return self._kernels[key]
 
-    def _argument(self, i: int, x: Any) -> Array:
+    def argument(self, i: int, x: Any) -> Array:
         """Whole numbers that serve as indices stay as they are."""
-        if ("argument", i) in self._indices and (
+        if ("argument", i) in self.indices and (
             (type(x) is int and abs(x) < 2**63)
             or (isinstance(x, (np.ndarray, np.integer)) and x.dtype.kind == "i" and not hasattr(x, "mask"))
         ):
             return np.require(x, np.int64, ["C", "A"])
         return self.signature.array(i, x)
 
-    def new_caller(self, builder: Callable[[list[Any]], Any]) -> Callable[[tuple[Any, ...]], Any]:
-        build = builder(list(range(len(self.sizes))))
-        signature, dtype, captures = self.signature, self.signature.dtype, self.captures
-        shapes, keys = signature.shapes, [("argument", i) for i in range(len(signature.shapes))]
-        slots = [
-            np.empty(x, dtype) if math.prod(x) <= _COPIED and key not in self._indices else None
-            for x, key in zip(shapes, keys, strict=True)
-        ]
-        outputs = [np.empty(size or 1, dtype) if size <= _COPIED else None for size in self.sizes]
-        fixed = [(key, x) for key, x in zip(keys, slots, strict=True) if x is not None]
-        fixed += [(("output", i), x) for i, x in enumerate(outputs) if x is not None]
-        is_double = dtype.char == "d"
-        numbers: list[Any] = [x.reshape(1).data if is_double and x is not None and not x.ndim else None for x in slots]
-        large = [(i, size) for i, size in enumerate(self.sizes) if size > _COPIED]
-        readers: list[Any] = [
-            x if x is None else x.copy if size else x.item for x, size in zip(outputs, self.sizes, strict=True)
-        ]
-        frames: dict[tuple[bool, tuple[Any, ...]], Any] = {}
-
-        def run(careful: bool, whole: tuple[Any, ...], bound: list[tuple[Any, Array]]) -> None:
-            frame = frames.get((careful, whole))
-            if frame is None:
-                frame = self._kernel((careful, frozenset(whole), frozenset())).frame()
-                for key, array in fixed:
-                    frame.bind(key, array)
-                frames[careful, whole] = frame
-            for key, array in bound:
-                frame.bind(key, array)
-            try:
-                frame.run()
-                return
-            except Failed as failed:
-                if failed.failure.error is not Doubt:
-                    raise failed.error() from None
-            self._form(True)  # which may capture more
-            run(True, whole, bound + _keyed(captures, dtype))
-
-        start = on_the_global_stream(run, fixed) if self.draws else run
-
-        def caller(args: tuple[Any, ...]) -> Any:
-            if len(args) != len(slots):
-                raise signature.wrong_count(args)
-            bound = _keyed(captures, dtype) if captures else []
-            whole: tuple[Any, ...] = ()
-            for i, slot in enumerate(slots):
-                x = args[i]
-                if type(x) is float and numbers[i] is not None:
-                    numbers[i][0] = x
-                    continue
-                if slot is None or type(x) is not np.ndarray or x.dtype is not dtype:
-                    x = self._argument(i, x)
-                if x.shape != shapes[i]:
-                    raise signature.wrong_shape(i, x.shape, "; for many rows use program.map")
-                if slot is None:
-                    bound.append((keys[i], x))
-                    whole += (keys[i],) if x.dtype.kind == "i" else ()
-                else:
-                    slot[...] = x
-            if not large:
-                start(False, whole, bound)
-                return build([read() for read in readers])
-            made = {i: np.empty(size, dtype) for i, size in large}
-            start(False, whole, bound + [(("output", i), x) for i, x in made.items()])
-            return build([made[i] if read is None else read() for i, read in enumerate(readers)])
-
-        return caller
+    def sources(self) -> Bound:
+        """The captured leaves and weights, as they are now."""
+        arrays = self.captures.read(self.signature.dtype) if self.captures else ()
+        return [(("capture", i), np.ascontiguousarray(x)) for i, x in enumerate(arrays)]
 
     def map(self, args: Sequence[Any]) -> list[Array]:
-        """Blocks of rows go to threads. The blocks depend on the program alone, and so do the results."""
-        arrays = [self._argument(i, x) for i, x in enumerate(args)]
-        rows, by_row = self.signature.rows(arrays)
-        given = {("argument", i): x for i, x in enumerate(arrays)}
-        mapped = frozenset(key for key, is_mapped in zip(given, by_row, strict=True) if is_mapped)
-        whole = frozenset(key for key, x in given.items() if x.dtype.kind == "i")
-        outputs = [np.empty((rows, size) if size else rows, self.signature.dtype) for size in self.sizes]
-        given |= {("output", i): x for i, x in enumerate(outputs)}
-        length = min(max(_BLOCK_COST // (cost(self._forms[False]) + 1), 1), _MOST_ROWS)
-        length += -length % 32 if length > 4 else 0
-        if rows and type(self._kernel((False, whole, mapped))) is Interpreted:
-            length = _MOST_ROWS  # it takes as many at once as fit
-        starts, failures, stopped = iter(range(0, rows, length)), list[tuple[int, Failed]](), list[bool]()
-        stream = fresh_key() if self.draws else 0
+        """Each output, for many rows. The blocks of rows depend on the program alone, and so do the results."""
+        dtype, arrays = self.signature.dtype, []
+        forms: list[Any] = []
+        for i, x in enumerate(args):
+            if type(x) is not np.ndarray or x.dtype is not dtype or not x.flags.carray:
+                x = self.argument(i, x)
+            arrays.append(x)
+            forms += x.shape, x.dtype
+        if (latest := self._latest)[0] != forms:
+            self._latest = latest = forms, *self._mapping(arrays)
+        _, mapping, rows = latest
+        outputs = [empty((rows, size) if size else (rows,), dtype) for size in self.sizes]
+        stream, arrays = fresh_key() if self.draws else 0, arrays + outputs
+        if rows > mapping.length:
+            failed = self._run_blocks(mapping, arrays, stream, rows)
+        else:
+            failed = self._run_rows(mapping, arrays, stream, range(rows)) if rows else None
+        if failed:
+            raise failed.error(f"In row {failed.row}: ")
+        return outputs
 
-        def run(careful: bool, start: int, stop: int) -> Failed | None:
-            key = careful, whole, mapped
-            idle, count = self._idle.setdefault(key, []), np.array([stop - start])
-            first = np.array([stream, start])
-            frame = next(iter(_popped(idle)), None) or self._kernel(key).frame()
-            frame.is_stopped = lambda: stopped or any(row < start for row, _ in failures)
-            sources = _keyed(self.captures, self.signature.dtype)
-            for name, x in (*given.items(), *sources, (ROWS, count), (DRAWS, first)):
-                frame.bind(name, x[start:stop] if name in mapped or name[0] == "output" else x)
-            try:
-                frame.run()
-            except Failed as failed:
-                if failed.failure.error is Doubt:
-                    return run(True, start, stop)
-                failed.row += start  # lanes run side by side, so an earlier row may fail later
-                return (failed.row > start and run(careful, start, failed.row)) or failed
-            finally:
-                frame.is_stopped = bool
-                idle.append(frame)
-            return None
+    def _mapping(self, arrays: list[Array]) -> tuple[_Mapping, int]:
+        rows, by_row = self.signature.rows(arrays)
+        keys = [("argument", i) for i in range(len(arrays))]
+        mapped = frozenset(key for key, is_mapped in zip(keys, by_row, strict=True) if is_mapped)
+        whole = frozenset(key for key, x in zip(keys, arrays, strict=True) if x.dtype.kind == "i")
+        if (whole, mapped) not in self._mappings:
+            length = min(max(_BLOCK_COST // (cost(self._forms[False]) + 1), 1), _MOST_ROWS)
+            length += -length % 32 if length > 4 else 0
+            length = length if has_llvm() else _MOST_ROWS  # NumPy takes as many at once as fit
+            keys += [("output", i) for i in range(len(self.sizes))]
+            self._mappings[whole, mapped] = _Mapping(whole, mapped, keys, length)
+        return self._mappings[whole, mapped], rows
+
+    def _run_rows(
+        self,
+        mapping: _Mapping,
+        arrays: list[Array],
+        stream: int,
+        rows: range,
+        is_stopped: Callable[[], object] = bool,
+        careful: bool = False,
+    ) -> Failed | None:
+        """Return the failure of the first row that has one."""
+        frame, numbers = _popped(mapping.idle[careful]) or self._new_frame(mapping, careful)
+        numbers[0], numbers[1], numbers[2] = len(rows), stream, rows.start
+        sources = self.sources()
+        for key, x in sources:
+            frame.bind(key, x)
+        for key, x in zip(mapping.keys, arrays, strict=True):
+            frame.bind(key, x[rows.start :] if rows.start and (key in mapping.mapped or key[0] == "output") else x)
+        try:
+            frame.is_stopped = is_stopped
+            return frame.run()  # type: ignore[no-any-return]
+        except Failed as error:
+            failed = error.with_traceback(None)
+        finally:
+            frame.is_stopped = bool
+            mapping.idle[careful].append((frame, numbers))
+        if failed.failure.error is Doubt:
+            return self._run_rows(mapping, arrays, stream, rows, is_stopped, careful=True)
+        earlier, failed.row = rows[: failed.row], rows.start + failed.row  # lanes run side by side: one may fail later
+        return (self._run_rows(mapping, arrays, stream, earlier, is_stopped, careful) if earlier else None) or failed
+
+    def _new_frame(self, mapping: _Mapping, careful: bool) -> tuple[Any, memoryview]:
+        """With the place for the number of rows, the key of the random stream, and the first row."""
+        frame, numbers = self.kernel(careful, mapping.whole, mapping.mapped).frame(), np.zeros(3, np.int64)
+        frame.bind(ROWS, numbers)
+        frame.bind(DRAWS, numbers[1:])
+        return frame, numbers.data
+
+    def _run_blocks(self, mapping: _Mapping, arrays: list[Array], stream: int, rows: int) -> Failed | None:
+        """Blocks of rows go to threads."""
+        starts, failures, stopped = iter(range(0, rows, mapping.length)), list[Failed](), list[bool]()
+        self.kernel(False, mapping.whole, mapping.mapped)
+
+        def is_needless(start: int) -> bool:
+            return bool(stopped) or any(failed.row < start for failed in failures)
 
         def work(_: int) -> None:
             try:
                 for start in starts:
-                    if stopped or failures:
+                    if is_needless(start):
                         break
-                    if failed := run(False, start, min(start + length, rows)):
-                        failures.append((failed.row, failed))
+                    block = range(start, min(start + mapping.length, rows))
+                    if failed := self._run_rows(mapping, arrays, stream, block, partial(is_needless, start)):
+                        failures.append(failed)
             except Stopped:
                 pass
             except BaseException:
                 stopped.append(True)
                 raise
 
-        in_parallel(work, max(min(get_threads(), -(-rows // length)), 1), stop=lambda: stopped.append(True))
-        if failures:
-            row, failed = min(failures, key=lambda pair: pair[0])
-            raise failed.error(f"In row {row}: ")
-        return outputs
+        in_parallel(work, min(get_threads(), -(-rows // mapping.length)), stop=lambda: stopped.append(True))
+        return min(failures, key=lambda failed: failed.row, default=None)
 
 
-def _popped(shared: list[Any]) -> list[Any]:
+def _popped(shared: list[Any]) -> Any:
     try:
-        return [shared.pop()]
+        return shared.pop()
     except IndexError:
-        return []
-
-
-def _keyed(captures: Captures, dtype: np.dtype[Any]) -> list[tuple[Any, Array]]:
-    return [(("capture", i), np.ascontiguousarray(x)) for i, x in enumerate(captures.read(dtype))]
+        return None
 
 
 def _careful_form(session: Session, recorded: Block) -> Block:

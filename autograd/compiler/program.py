@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from autograd.arrays.trees import argument_names, as_scalars, branches, flatten, like, map_tree
+from autograd.compiler.calling import new_caller
 from autograd.compiler.capture.session import Output, Session, captured
-from autograd.compiler.engines import LoopEngine
+from autograd.compiler.engines import Engine
 from autograd.compiler.signature import Signature
-from autograd.compiler.straight import TapeEngine
 from autograd.support import recording
 from autograd.support.arguments import float_type
 from autograd.weights import Array
@@ -36,7 +36,7 @@ def compile(f: Callable[..., Any], *example_args: Any, dtype: Any = "float64") -
     signature = Signature(forms, [name for name, _ in leaves], [x.shape for x in examples], float_type(dtype))
 
     def finish(session: Session) -> Program:
-        engine = (LoopEngine if session.statements else TapeEngine)(session, signature)
+        engine = Engine(session, signature)
         notes = [f"# the loop at line {line} is unrolled: {why}" for (_, _, line), why in session.unrolled.items()]
         return Program(engine, session.structure, list(dict.fromkeys(notes)), session.guards.checker())
 
@@ -54,11 +54,12 @@ class Program:
     """A recorded function. Call it, `map` it over rows, print it or pickle it. Threads may share it."""
 
     def __init__(
-        self, engine: LoopEngine | TapeEngine, structure: Any, notes: list[str], check: Callable[[], None] | None = None
+        self, engine: Engine, structure: Any, notes: list[str], check: Callable[[], None] | None = None
     ) -> None:
         self._engine, self._structure, self._notes, self._check = engine, structure, notes, check
         self.shapes, self.dtype = engine.signature.shapes, engine.signature.dtype
         self._idle: list[Callable[[tuple[Any, ...]], Any]] = []  # each has its own memory, for one thread at a time
+        self._build_rows = _builder(structure, _rows, range(len(engine.sizes)))
 
     def __call__(self, *args: Any) -> Any:
         """What the function returns for these arguments, as floats and new arrays."""
@@ -69,14 +70,16 @@ class Program:
         try:
             caller = self._idle.pop()
         except IndexError:
-            caller = self._new_caller()
+            caller = None
+        caller = caller or self._new_caller()  # not in the handler, where its errors would show the IndexError too
         try:
             return caller(args)
         finally:
             self._idle.append(caller)
 
     def _new_caller(self) -> Callable[[tuple[Any, ...]], Any]:
-        caller, signature = self._engine.new_caller(partial(_builder, self._structure)), self._engine.signature
+        signature = self._engine.signature
+        caller = new_caller(self._engine, partial(_builder, self._structure, _result))
         return caller if signature.is_flat else lambda args: caller(signature.leaves(args))
 
     def map(self, *args: Any) -> Any:
@@ -88,9 +91,9 @@ class Program:
         leaves = self._engine.signature.leaves(args)
         if self._check is not None:
             self._check()
-        self._refuse_while_recording()
-        outputs = self._engine.map(leaves)
-        return map_tree(lambda output: output and output.rows(outputs), self._structure)
+        if recording.active:
+            self._refuse_while_recording()
+        return self._build_rows(self._engine.map(leaves))
 
     def _refuse_while_recording(self) -> None:
         if self._engine.captures or self._engine.draws:
@@ -120,24 +123,33 @@ class _Name(str):
     __repr__ = str.__str__
 
 
-def _builder(structure: Any, homes: list[Any]) -> Callable[[list[float]], Any]:
-    """A function from the scalar results to the whole result."""
-    # An output's home is its place among them, or an array to copy it from.
+def _result(output: Output, home: Any) -> Callable[[list[Any]], Any]:
+    """What takes an array from the results of a call. Its `home` is its place among them, or an array to copy."""
+    shape, sequence = output.shape, output.sequence
+    if type(home) is not int:
+        home = home.reshape(shape)
+        return (lambda _: sequence(home.tolist())) if sequence else lambda _: home.copy()
+    if sequence:
+        return lambda results: sequence(results[home].tolist())
+    return lambda results: results[home].reshape(shape)
+
+
+def _rows(output: Output, home: int) -> Callable[[list[Any]], Any]:
+    """The same for `map`."""
+    shape, sequence = (-1, *output.shape), output.sequence
+    if sequence:
+        return lambda results: sequence(results[home].T.copy())
+    return lambda results: results[home].reshape(shape)
+
+
+def _builder(structure: Any, array: Callable[[Output, Any], Any], homes: Sequence[Any]) -> Callable[[list[Any]], Any]:
+    """A function from the list of results to the whole result. `array` is one of the two above."""
     if structure is None:
         return lambda _: None
     if isinstance(structure, Output):
-        if not structure.shape:
-            return itemgetter(homes[structure.index])
-        home, shape, sequence = homes[structure.index], structure.shape, structure.sequence
-        if type(home) is int:
-            return (
-                (lambda results: sequence(results[home].tolist()))
-                if sequence
-                else lambda results: results[home].reshape(shape)
-            )
-        home = home.reshape(shape)
-        return (lambda _: sequence(home.tolist())) if sequence else lambda _: home.copy()
-    make, parts = like(structure), [_builder(part, homes) for part in (branches(structure) or {}).values()]
+        home = homes[structure.index]
+        return array(structure, home) if structure.shape else itemgetter(home)
+    make, parts = like(structure), [_builder(part, array, homes) for part in (branches(structure) or {}).values()]
     if make is tuple and len(parts) > 1 and all(isinstance(x, Output) and not x.shape for x in structure):
         return itemgetter(*(homes[output.index] for output in structure))
     if make is tuple and len(parts) == 2:  # such as (value, gradient)

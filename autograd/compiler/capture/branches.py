@@ -5,7 +5,7 @@
                             else:
                                 store(y, 0, the old y)
 
-Short arms of plain arithmetic become `where`, which leaves a program with no loop on the tape.
+Short arms of plain arithmetic become `where`, which leaves a straight program straight.
 """
 
 from __future__ import annotations

@@ -77,7 +77,7 @@ class KeptLoop:
         self.goes_on, self.enters = goes_on, enters
         self.carried = {place.identity: _Carried(place, place.get()) for place in variables}
         self.regions: list[Region] = []  # of every try
-        self.could_be_a_tape = not current().statements
+        self.follows_straight_code = not current().statements
         self.surely_runs = enters is True and range_of(count)[0] > 0
 
     def keep(self) -> None:
@@ -241,7 +241,7 @@ class KeptLoop:
 
     def _refuse_if_short(self, region: Region, ops: int, copied: int) -> None:
         """So is a loop over Values that had to be stored one by one for it, if it does little with them."""
-        limit = _SHORT if self.could_be_a_tape or range_of(self.count)[1] < 16 else 0
+        limit = _SHORT if self.follows_straight_code or range_of(self.count)[1] < 16 else 0
         limit *= not current().is_a_model
         is_short = type(self.count) is int and ops * self.count <= max(limit, 8 * copied)
         if is_short and not any(s.op in LOOPS for s in walk(region.block)):

@@ -158,6 +158,8 @@ _STANDS_FOR: dict[type, type] = {StoredArray: np.ndarray, Range: range}
 
 def _of_type(question: Callable[[type], Any], x: Any) -> Any:
     """The answer for what eager code has in the place of `x`. What an array held may or may not be a `Value`."""
+    if type(x) is Placed and current().is_in_a_pass:
+        return question(Value)
     if may_be_plain(x) or type(x) in (Placed, Truth):
         is_known = may_be_plain(x) or type(x) is Truth
         return answer(question, types_of(x) if is_known else frozenset([float, Value]))
@@ -170,7 +172,7 @@ def _isinstance(x: Any, kinds: Any) -> Any:
 
 
 def _take(values: Any, index: Any) -> Any:
-    """One load. A short table outside any loop stays a selection, and with it the program a tape."""
+    """One load. A short table outside any loop stays a selection, which needs no memory."""
     state = current()
     if (
         not is_recorded(index)

@@ -48,19 +48,16 @@ class Output:
         self.index, self.shape = index, shape
         self.sequence = sequence  # what rebuilds it, if it was a long list or tuple of numbers
 
-    def rows(self, outputs: Sequence[Array]) -> Any:
-        """What `map` returns in its place."""
-        array = outputs[self.index].reshape(-1, *self.shape)
-        return self.sequence(array.T.copy()) if self.sequence else array
-
 
 class Session(ModelState):
     """One run of the function. Afterwards, `outputs` holds a number, a list of numbers or a stored array for each."""
 
+    stores_arrays, stored_by_choice = True, False  # whether arrays that could be made of Values are stored, and any was
+
     def __init__(self, dtype: np.dtype[Any], unrolled: dict[Site, str], rewrites: bool) -> None:
         super().__init__()
         self.unrolled, self.rewrites, self.whole_limit = unrolled, rewrites, 2.0 ** (np.finfo(dtype).nmant + 1)
-        self.captures, self.inputs, self.outputs = Captures(), list[Any](), list[Any]()
+        self.captures, self.outputs = Captures(), list[Any]()
         self.structure: Any = None
         self._reached: set[int] = set()  # by other threads: the ids of nodes that do not depend on the inputs
         self.refusal: TraceError | None = None  # one that another thread met
@@ -122,41 +119,21 @@ class Session(ModelState):
             self.top, self.region, self.homes, self.mirrors = outer
 
     def zeros(self, shape: Shape, kind: type) -> Any:
-        if math.prod(shape) > (SMALL if self.is_in_loop or self.statements else self.as_values) and self.rewrites:
+        size = math.prod(shape)
+        is_optional = SMALL < size <= _MOST_AS_VALUES and self.region is self.top
+        self.stored_by_choice |= is_optional
+        if size > SMALL and self.rewrites and (self.stores_arrays or not is_optional):
             return arrays.zeros(shape, kind)
         return arrays.live(self.made(np.full(shape, kind(0), object)))
-
-    as_values = 256  # while a program could still be a tape, arrays up to this size are made of Values
 
     def require(self, condition: Any, message: str, shown: Any) -> None:
         if self.is_in_a_pass:  # a primitive's checks were recorded where it was called
             return
-        if self.region is self.top:
-            self.checks.append((condition, message, shown))
-        else:
+        if self.region is not self.top:
             self.statements += 1
         placer, failure = self.placer, Failure(ValueError, message, shown is not None)
-        if self.statements:
-            self.flush(keep=self.region is self.top)
-            placer.check(
-                placer.convert(placer.place(condition), bool), failure, placer.place(0 if shown is None else shown)
-            )
-
-    _flushed = 0
-
-    def flush(self, keep: bool = False) -> None:
-        """Checks wait as nodes while the program may be a tape. They must come before any statement that they guard."""
-        if self._flushed == len(self.checks):
-            return
-        pending, self._flushed = self.checks[self._flushed : len(self.checks) - keep], len(self.checks)
-        with self.placer.inside(self.top.block):
-            for condition, message, shown in pending:
-                holds = self.placer.convert(self.placer.place(condition), bool)
-                self.placer.check(
-                    holds,
-                    Failure(ValueError, message, shown is not None),
-                    self.placer.place(0 if shown is None else shown),
-                )
+        holds = placer.convert(placer.place(condition), bool)
+        placer.check(holds, failure, placer.place(0 if shown is None else shown))
 
     def random_word(self) -> Any:
         if self.is_in_a_pass:
@@ -231,10 +208,9 @@ class Session(ModelState):
                 f"The function read {name}, from outside itself, and changed it. A program would not repeat that. "
                 "Pass the state in as an argument and return the new one. For a cache, call the function once first."
             )
-        if self.statements:
-            self._store_outputs()
         if self.keeps_loops and self._is_mostly_straight():
             raise _MostlyStraight
+        self._store_outputs()
         self.kept.clear()  # whatever goes wrong from here on, no loop is to blame
 
     def _argument(self, i: int, example: Array) -> Any:
@@ -244,9 +220,7 @@ class Session(ModelState):
             numbers.birth, numbers.made, numbers.size, numbers.is_shared = self.top, buffer(), example.size, True
             self.statements += 1
             return StoredArray(numbers, example.shape)
-        values = entries(example.ravel().tolist(), buffer, are_copies=False)
-        self.inputs.append(values if example.shape else values[0])
-        return as_argument(values, example.shape)
+        return as_argument(entries(example.ravel().tolist(), buffer, are_copies=False), example.shape)
 
     def _plain(self, x: Any) -> Any:
         """The result with real lists, but for long ones of numbers."""
@@ -278,14 +252,13 @@ class Session(ModelState):
         return Output(len(self.outputs) - 1, array.shape, sequence)
 
     def _store_outputs(self) -> None:
-        self.flush()
         for i, output in enumerate(self.outputs):
             flat_buffer(
                 output if isinstance(output, (list, StoredArray)) else [output], given=("output", i), is_output=True
             )
 
     def _is_mostly_straight(self) -> bool:
-        """A long straight program builds much sooner as a tape, and a few short loops are not worth losing that."""
+        """A long straight program needs no passes, and a few short loops are not worth losing that."""
         loops = [loop for _, loop in self.kept]
         are_counted = all(loop.op == "for" and type(loop.args[0]) is int for loop in loops)
         return self.ops > _LONG and bool(loops) and are_counted and cost(loops) < self.ops
@@ -295,7 +268,7 @@ class Session(ModelState):
         for table in (self.births, self.homes, self.mirrors, self.frozen, self.written_in_place, self.callees):
             table.clear()
         self.types.clear()
-        self.inputs, self.outputs, self.checks, self._alive = [], [], [], []
+        self.outputs, self._alive = [], []
 
     def to_blame(self) -> set[Site]:
         """The kept loops that made plain numbers into recorded ones, or that froze a list."""
@@ -340,13 +313,14 @@ def captured(
     """Record `f` on arguments of these forms with the examples as their leaves, and call `finish` while recording.
 
     A loop that was kept may turn out to have computed something that later code needs as a plain number. Then `f` runs
-    again with that loop unrolled. A recursion too deep for rewritten code runs again as it is.
+    again with that loop unrolled. So it does with arrays of Values, if a stored one may be to blame. A recursion too
+    deep for rewritten code runs again as it is.
     """
     unrolled: dict[Site, str] = {}
-    rewrites, keeps_loops, first = True, True, None
+    rewrites, keeps_loops, stores_arrays, first = True, True, True, None
     while True:
         session = Session(dtype, unrolled, rewrites)
-        session.keeps_loops = keeps_loops
+        session.keeps_loops, session.stores_arrays = keeps_loops, stores_arrays
         try:
             return recording.record(lambda _: finish(session.run(f, forms, examples) or session), session)  # type: ignore[func-returns-value]  # noqa: B023
         except _MostlyStraight:
@@ -360,6 +334,8 @@ def captured(
             elif blamed := session.to_blame():
                 first = first or error
                 unrolled.update(dict.fromkeys(blamed, f"Later code needed its results: {reason_in(error)}"))
+            elif stores_arrays and session.stored_by_choice and not isinstance(error, recording.TooLarge):
+                first, stores_arrays = first or error, False
             else:
                 raise
         finally:

@@ -102,6 +102,7 @@ class State(Recording):
 
     is_active = rewrites = keeps_loops = True
     is_a_model = False  # then even short loops are kept, so that the passes can find the products in them
+    is_in_a_pass = False  # which runs the code of a primitive, on Values
     placer: Placer
     whole_limit = 2.0**53  # up to here a float holds every whole number
 
@@ -123,7 +124,7 @@ class State(Recording):
         self.suspects: set[Site] = set()  # kept loops that may be to blame if something after them is refused
         self.derivations: list[Any] = []  # the calls of `grad` that are under way
         self.kept: list[tuple[Site, Any]] = []
-        self.statements = 0  # counts what only a program with statements can do, and a tape cannot
+        self.statements = 0  # counts what the graph of Values does not show, such as a loop or a store
         self.merges = 0  # counts the branches and loops after which one object may stand for several
         self.copied = 0  # counts the Values that were stored one by one
         self.handled: list[Any] = []  # the errors that the open `try` blocks would catch
@@ -235,7 +236,6 @@ class State(Recording):
 
     def attempt(self, run: Callable[[], T], variables: list[Place]) -> T:
         """Call `run`, which enters regions. If it fails, all is as it was."""
-        self.flush()
         before = [(place, place.get()) for place in variables]
         outermost, start = not self.undoing, len(self.undoing)
         self.undoing.append(lambda: None)
@@ -281,9 +281,6 @@ class State(Recording):
 
     # Checks
 
-    def flush(self) -> None:
-        """Write the checks that are waiting."""
-
     def would_catch(self, *errors: type[BaseException]) -> bool:
         return any(issubclass(error, kind) for error in errors for kind in self.handled)
 
@@ -300,7 +297,6 @@ class State(Recording):
         if condition is False and type(shown) in (int, type(None)):
             raise error(message.replace("{}", str(shown)))
         if condition is not True:
-            self.flush()
             self.statements += 1
             self.placer.check(condition, self.failure(error, message, shown is not None), 0 if shown is None else shown)
 

@@ -32,6 +32,8 @@ from autograd.support.selected import WHERE
 
 COMPARISONS = (LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL)
 LOGIC = (AND, OR, NOT)
+ARITHMETIC = frozenset((ops.ADD, ops.SUB, ops.MUL, ops.DIV))
+_NEUTRAL = (0.0, 1.0, -1.0)
 
 
 def widest(*kinds: type) -> type:
@@ -146,6 +148,8 @@ class Builder:
 
     def apply(self, op: Op | str, *args: Operand) -> Operand:
         """A pure statement. Operands are converted as the op needs."""
+        if op in ARITHMETIC and (statement := self.arithmetic(op, *args)) is not None:
+            return statement
         if isinstance(op, str):
             kind = wholes.OPS[op][1]
             if op in ("+", "*") and type(args[0]) is int:
@@ -162,8 +166,26 @@ class Builder:
         simpler = self._simpler_whole(op, *args) if isinstance(op, str) else self._simpler(op, *args)
         return self._shared(op, args, kind) if simpler is None else simpler
 
+    def arithmetic(self, op: Any, a: Operand, b: Operand) -> Statement | None:
+        """A shortcut for most of any long program: + - * / with nothing to convert or to fold. Otherwise None."""
+        if type(b) is Statement:
+            is_plain = a.kind is float if type(a) is Statement else type(a) is float and a not in _NEUTRAL
+            if not is_plain or b.kind is not float or b.op is ops.NEG:
+                return None
+        elif type(a) is not Statement or a.kind is not float or type(b) is not float or b in _NEUTRAL:
+            return None
+        block, key = self.block, (op, a, b)
+        if block.parent is not None:
+            return self._shared(op, (a, b), float)
+        statement = block.known.get(key)
+        if statement is None:
+            block.append(statement := Statement(op, (a, b), float, block))
+            block.known[key] = statement
+        return statement
+
     def _shared(self, op: Op | str, args: tuple[Operand, ...], kind: type) -> Statement:
-        key = (op, *[x if type(x) is Statement else repr(x) for x in args])  # 1 is not 1.0, nor is 0.0 -0.0
+        # 1 is not 1.0, nor is 0.0 -0.0
+        key = (op, *[x if type(x) is Statement or (type(x) is float and x) else repr(x) for x in args])
         block: Block | None = self.block
         while block is not None:
             if key in block.known:

@@ -16,7 +16,7 @@ import numpy as np
 
 from autograd.arrays import vectors
 from autograd.arrays.vectors import Vector, operands_of
-from autograd.compiler.ir.builder import Builder
+from autograd.compiler.ir.builder import ARITHMETIC, Builder
 from autograd.compiler.ir.statements import Block, Operand, Statement
 from autograd.core import ops
 from autograd.core.backward import Node
@@ -54,7 +54,8 @@ class Placer(Builder):
         super().__init__(block)
         self.source, self._is_sampling = source, False
         self.looks_back = False  # whether a value of a closed block may be named, as the reverse sweep does
-        self._placed: dict[int, tuple[Node, Operand]] = {}  # by id, which is quicker to hash while recording
+        self._placed: dict[int, Operand] = {}  # by id, which is quicker to hash while recording
+        self._nodes: list[Node] = []  # so that no id is used again
 
     def place(self, x: Any) -> Operand:
         """The operand for a number or a node. That of a vector is a buffer."""
@@ -62,6 +63,8 @@ class Placer(Builder):
             return x.item() if isinstance(x, np.generic) else x
         pending = [x]
         while pending:
+            if self.block.parent is None and not self._is_sampling and not self._place_arithmetic(pending):
+                break
             node = pending[-1]
             if self._find(node) is not None:
                 pending.pop()
@@ -77,6 +80,27 @@ class Placer(Builder):
                 self._put(node, lambda: self._compute(node))  # noqa: B023
         return self._find(x)
 
+    def _place_arithmetic(self, pending: list[Any]) -> bool:
+        """A shortcut, outside all loops and branches. Return whether a node is left that needs the general way."""
+        placed, block, nodes = self._placed, self.block, self._nodes
+        while pending:
+            node = pending[-1]
+            if type(node) is not Value or node._operation not in ARITHMETIC:
+                return True
+            left, right = node._left, node._right
+            a = left if type(left) is float else left.statement if type(left) is Placed else placed.get(id(left))
+            b = right if type(right) is float else right.statement if type(right) is Placed else placed.get(id(right))
+            if a is None or b is None:
+                if (missing := left if a is None else right).__class__ is not Value:
+                    return True
+                pending.append(missing)
+            elif (type(a) is Statement and a.block is not block) or (type(b) is Statement and b.block is not block):
+                return True
+            else:
+                placed[id(node)] = self.arithmetic(node._operation, a, b) or self.apply(node._operation, a, b)
+                nodes.append(pending.pop())
+        return False
+
     @contextmanager
     def sampling(self) -> Iterator[None]:
         """Write statements that will never run, and may use any value."""
@@ -90,7 +114,7 @@ class Placer(Builder):
     def _find(self, node: Node) -> Operand | None:
         if isinstance(node, Placed) and self.looks_back:
             return node.statement
-        found = node.statement if isinstance(node, Placed) else self._placed.get(id(node), (None, None))[1]
+        found = node.statement if isinstance(node, Placed) else self._placed.get(id(node))
         if type(found) is not Statement or found.block is self.block or self.block.is_within(found.block):
             return found
         is_earlier = self.looks_back and found.block not in self.opened  # as `not not x` is `x`, of the forward rounds
@@ -105,7 +129,8 @@ class Placer(Builder):
                 home = home.parent
         self.block = home
         try:
-            self._placed[id(node)] = node, make()
+            self._placed[id(node)] = make()
+            self._nodes.append(node)
         finally:
             self.block = current
 

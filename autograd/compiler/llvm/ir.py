@@ -1,10 +1,11 @@
 """Writing LLVM IR as text, which is many times quicker than building it from objects.
 
-Registers and literals are strings. No optimisation pass runs, so loops carry their values in phi nodes.
+Registers and literals are strings. LLVM's passes may not run, so loops carry their values in phi nodes.
 """
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,9 +15,12 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.llvm import target as jit
-from autograd.compiler.llvm.target import Target
+from autograd.compiler.llvm.target import Effort, Target
 
 Index = int | str  # an i64, known now or in a register
+# LLVM cannot be interrupted, so it gets a long module in units, each of which takes it some tenths of a second.
+_LONGEST_UNIT = {Effort.NONE: 1_000_000, Effort.SOME: 300_000, Effort.FULL: 150_000}  # characters
+_SHORTEST_UNIT = 30_000
 
 
 class Module:
@@ -26,7 +30,8 @@ class Module:
         self.target, self.dtype, self.lanes = target, dtype, target.lanes(dtype)
         self.scalar = "double" if dtype.itemsize == 8 else "float"
         self.definitions: dict[str, str] = {}  # by name
-        self._literals: dict[str, str] = {}
+        self._functions: dict[str, tuple[Effort, str]] = {}  # with the declaration of each
+        self._literals: dict[float | str, str] = {}
         self._notes: dict[object, str] = {}
 
     def type(self, lanes: int, element: str | None = None) -> str:
@@ -34,7 +39,7 @@ class Module:
         return element if lanes == 1 else f"<{lanes} x {element}>"
 
     def literal(self, number: float | str, lanes: int) -> str:
-        key = str(number)
+        key = number or str(number)  # 0.0 is not -0.0
         if key not in self._literals:
             with np.errstate(over="ignore"):
                 self._literals[key] = "0x" + struct.pack(">d", self.dtype.type(float(number))).hex()
@@ -42,7 +47,7 @@ class Module:
 
     @contextmanager
     def function(
-        self, name: str, parameters: str, returns: str = "void", optimise: bool = True, inline: bool = True
+        self, name: str, parameters: str, returns: str = "void", effort: Effort = Effort.FULL, inline: bool = True
     ) -> Iterator[Function]:
         """Define `@name`. One that returns a value writes its own `ret`."""
         function = Function(self)
@@ -50,9 +55,9 @@ class Module:
         if returns == "void":
             function.do("ret void")
         linkage = "" if name == "main" else "internal "
-        attributes = "nounwind" + " noinline" * (not inline) if optimise else "nounwind noinline optnone"
-        head = f"define {linkage}{returns} @{name}({parameters}) {attributes} {{\nentry:"
-        self.definitions[name] = "\n".join([head, *function.lines, "}"])
+        signature = f"{returns} @{name}({parameters}) nounwind" + " noinline" * (not inline)
+        self.definitions[name] = "\n".join([f"define {linkage}{signature} {{\nentry:", *function.lines, "}"])
+        self._functions[name] = effort, f"declare {signature}"
 
     def declare(self, name: str, returns: str, parameters: Sequence[str]) -> None:
         self.definitions[name] = f"declare {returns} @{name}({', '.join(parameters)})"
@@ -74,8 +79,30 @@ class Module:
         """Marks a branch whose first way is seldom taken."""
         return "!prof " + self._note("unlikely", '!"branch_weights", i32 1, i32 100000')
 
-    def load(self, **options: Any) -> Any:
-        return jit.load("\n".join(self.definitions.values()), self.target, **options)
+    def load(self, calling: Any = None, optimise: bool = False) -> Any:
+        """Compile the module. Unless it is to `optimise`, no function gets LLVM's passes."""
+        most = Effort.FULL if optimise else Effort.SOME
+        return jit.load([(text, min(effort, most)) for text, effort in self._units()], self.target, calling)
+
+    def _units(self) -> Iterator[tuple[str, Effort]]:
+        groups: list[tuple[Effort, list[str]]] = []
+        functions, room = self._functions, 0
+        left = sum(len(self.definitions[name]) for name in functions)
+        for name in sorted(functions, key=lambda name: -functions[name][0]):
+            effort, length = functions[name][0], len(self.definitions[name])
+            if not groups or (left > _SHORTEST_UNIT and (length > room or effort < groups[-1][0])):
+                groups.append((effort, []))
+                room = _LONGEST_UNIT[effort]
+            groups[-1][1].append(name)
+            room, left = room - length, left - length
+        if len(groups) == 1:
+            yield "\n".join(self.definitions.values()), groups[0][0]
+            return
+        common = [text for name, text in self.definitions.items() if name not in functions]
+        for effort, names in groups:
+            own = "\n".join(self.definitions[name].replace("define internal", "define", 1) for name in names)
+            called = set(re.findall(r"@([\w.]+)", own)).intersection(functions).difference(names)
+            yield "\n".join([*common, *(functions[name][1] for name in sorted(called)), own]), effort
 
 
 @dataclass

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import hashlib
+import math
 import re
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cache, wraps
 from typing import Any, TypeVar
 
@@ -18,6 +21,15 @@ from autograd.weights import Array
 
 T = TypeVar("T")
 _HUGE_PAGE = 2**21  # bytes
+_KEPT_MODULES, _KEPT_TEXT = 128, 50_000_000  # characters, each of which becomes about a quarter of a byte of code
+
+
+class Effort(IntEnum):
+    """How hard LLVM works on a function."""
+
+    NONE = 0  # one instruction after another
+    SOME = 1  # it chooses and schedules instructions with care, which takes about five times as long
+    FULL = 2  # it runs its passes first
 
 
 @dataclass(frozen=True)
@@ -38,10 +50,11 @@ class Target:
     def lanes(self, dtype: np.dtype[Any]) -> int:
         return self.vector_bytes // dtype.itemsize
 
-    def machine(self) -> Any:
+    def machine(self, effort: Effort = Effort.FULL) -> Any:
         import llvmlite.binding as llvm
 
-        return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, opt=2, jit=True)
+        level = 2 if effort else 0
+        return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, opt=level, jit=True)
 
 
 @cache
@@ -74,19 +87,31 @@ def _each_lane(splat: re.Match[str]) -> str:
     return f"<{', '.join([splat[1]] * lanes)}>"
 
 
-def load(text: str, target: Target, calling: Any = None, optimise: bool = False) -> Any:
-    """Compile a module, and return its function `main`, which takes pointers and lets go of the GIL.
+_loaded: dict[object, tuple[Any, int]] = {}  # the latest last: each `main`, and the length of its text
+_lock = fork_safe_lock()
 
-    `calling` is the ctypes class for a `main` of another kind. `optimise` runs LLVM's passes first.
+
+def load(units: Sequence[tuple[str, Effort]], target: Target, calling: Any = None) -> Any:
+    """Compile modules and link them. Return their function `main`, which takes pointers and lets go of the GIL.
+
+    `calling` is the ctypes class for a `main` of another kind. Equal texts share their code, so it must hold no state.
     """
+    key = target, calling, *((hashlib.sha256(text.encode()).digest(), effort) for text, effort in units)
+    found = _loaded.get(key) or (_link(units, target, calling), sum(len(text) for text, _ in units))
+    with _lock:
+        _loaded.pop(key, None)
+        _loaded[key] = found
+        while len(_loaded) > _KEPT_MODULES or sum(length for _, length in _loaded.values()) > _KEPT_TEXT:
+            del _loaded[next(iter(_loaded))]
+    return found[0]
+
+
+def _prepared(text: str, effort: Effort, machine: Any) -> Any:
     import llvmlite.binding as llvm
 
-    require_executable_memory()
     module = parse(text)
-    module.triple = target.triple
-    machine = target.machine()
-    if optimise:
-        module.data_layout = str(machine.target_data)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    if effort is Effort.FULL:
         options = llvm.create_pipeline_tuning_options(speed_level=2)
         options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False  # we choose the lanes
         options.slp_vectorization = True
@@ -95,7 +120,18 @@ def load(text: str, target: Target, calling: Any = None, optimise: bool = False)
         manager.run(module, passes)
         llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(manager)  # some versions of llvmlite never free it
         manager.detach()
-    engine = llvm.create_mcjit_compiler(module, machine)
+    return module
+
+
+def _link(units: Sequence[tuple[str, Effort]], target: Target, calling: Any) -> Any:
+    import llvmlite.binding as llvm
+
+    require_executable_memory()
+    machines = {effort: target.machine(effort) for effort in {effort for _, effort in units}}
+    objects = [machines[effort].emit_object(_prepared(text, effort, machines[effort])) for text, effort in units]
+    engine = llvm.create_mcjit_compiler(_prepared("", Effort.NONE, machine := machines.popitem()[1]), machine)
+    for code in objects:
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     main: Any = (calling or _Main)(engine.get_function_address("main"))
     # As an attribute, the engine could be collected in a cycle after its context, and freeing it then would crash.
@@ -119,6 +155,12 @@ def aligned(size: int, dtype: Any, make: Callable[..., Array] = np.zeros) -> Arr
     memory = make(size + 2 * boundary // itemsize, dtype)
     start = -address(memory) % boundary // itemsize
     return memory[start : start + size]
+
+
+def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """For a result."""
+    size = math.prod(shape)
+    return aligned(size, dtype, np.empty).reshape(shape) if size > 100_000 else np.empty(shape, dtype)
 
 
 def address(array: Array) -> int:

@@ -18,8 +18,9 @@ class Copier:
         return self.new.get(x, x) if type(x) is Statement else x
 
     def copy_all(self, statements: Iterable[Statement]) -> None:
+        new = self.new
         for s in statements:
-            self.new[s] = self.copy(s, *map(self.operand, s.args))
+            new[s] = self.copy(s, *[new.get(x, x) if type(x) is Statement else x for x in s.args])
 
     def copy(self, s: Statement, *args: Operand) -> Operand:
         builder = self.builder

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.placing import Placer
-from autograd.compiler.ir.statements import Block
+from autograd.compiler.ir.statements import Block, walk
 from autograd.compiler.passes.aliasing import skip_copies
 from autograd.compiler.passes.arguments import fitted
 from autograd.compiler.passes.clearing import skip_clearing
@@ -14,12 +14,27 @@ from autograd.compiler.passes.derivatives import expand_innermost
 from autograd.compiler.passes.fusing import fuse
 from autograd.compiler.passes.products import separate
 from autograd.compiler.passes.pruning import prune
+from autograd.compiler.passes.sharing import cost
 from autograd.compiler.passes.simplifying import short_loops, simplified
-from autograd.compiler.passes.spelling import Speller
+from autograd.compiler.passes.spelling import Speller, only_spelled
 from autograd.compiler.passes.spreading import spread
 from autograd.compiler.passes.totals import find_totals
 
 NewPlacer = Callable[..., Placer]  # from a block and, if it is not `Placer`, the class
+_LONG = 500  # statements
+
+
+def is_straight(program: Block) -> bool:
+    """Whether it is long, and its loops are few and short. The passes would take most of the build and gain nothing."""
+    compounds = [s for s in program if s.bodies or s.op == "derive"] if len(program) > _LONG else None
+    if compounds is None or any(s.op == "derive" for s in walk(compounds)):
+        return False
+    return cost(compounds, unknown=2**40) < len(program)
+
+
+def straight(program: Block, new_placer: NewPlacer) -> Block:
+    """All that is done to such a program, in place of the next three steps."""
+    return only_spelled(program, new_placer(Block(), Speller))  # type: ignore[arg-type]
 
 
 def tidied(program: Block) -> Block:
@@ -62,6 +77,8 @@ def spelled(program: Block, new_placer: NewPlacer) -> Block:
 
 
 def for_call(program: Block, whole: Collection[object], mapped: Collection[object]) -> Block:
+    if not whole and not mapped and is_straight(program):
+        return program
     program = simplified(fitted(program, whole, mapped))
     prune(program)
     if not mapped:  # `map` gives its rows to threads itself

@@ -22,7 +22,7 @@ def defined(source, names):
 def compiled(f, *examples, stored=False):
     """If `stored`, every array of more than one number is in the program's memory."""
     limits = [(module, "SMALL") for module in (arrays, derivatives, session, unifying)]
-    limits += [(session, "_MOST_AS_VALUES"), (session.Session, "as_values")]
+    limits += [(session, "_MOST_AS_VALUES")]
     with ExitStack() as stack:
         for holder, name in limits if stored else ():
             stack.enter_context(mock.patch.object(holder, name, 1))

@@ -237,9 +237,11 @@ def test_bounded_functions_never_pass_one(name, dtype, processor):
 )
 def test_a_value_and_its_slope_reduce_their_argument_once(name, factor, monkeypatch):
     modules, load = [], Module.load
-    monkeypatch.setattr(Module, "load", lambda module, *rest: modules.append(module) or load(module, *rest))
-    autograd.compile(autograd.value_and_grad(lambda x: getattr(x, name)() * 0.8125), 0.5).map(np.ones(1000))
-    assert "\n".join(modules[-1].definitions.values()).count(modules[-1].literal(factor, 1)) == 1
+    monkeypatch.setattr(Module, "load", lambda module, **rest: modules.append(module) or load(module, **rest))
+    for f in (getattr(autograd, name), autograd.value_and_grad(getattr(autograd, name))):
+        autograd.compile(f, 0.5).map(np.ones(1000))
+    alone, both = ("\n".join(module.definitions.values()).count(module.literal(factor, 1)) for module in modules)
+    assert alone == both > 0
 
 
 @every_dtype

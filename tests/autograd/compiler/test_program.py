@@ -84,11 +84,10 @@ def test_listing():
     k = Value(2, label="k")
     assert str(ag.compile(lambda a, v: (k * (a + v[1]).exp(), a + v[1]), 0, [0, 0])).splitlines() == [
         "program(a, v[2]):  # float64",
-        "    t0 = captured('k')",
         "    t1 = a + v[1]",
-        "    t2 = exp(t1)",
-        "    t3 = t0 * t2",
-        "    return (t3, t1)",
+        "    out1 = captured[0] * exp(t1)",
+        "    out2 = t1",
+        "    return (out1, out2)",
     ]
 
 

@@ -89,11 +89,12 @@ def test_it_compiles_for(triple, cpu, features, instruction, monkeypatch):
     except RuntimeError:
         pytest.skip(f"this build of LLVM has no backend for {triple}")
 
-    def compile_for_both(text, _, **options):
-        module = target.parse(text)
-        module.verify()
-        assembly.append(other.machine().emit_assembly(module))
-        return load(text, host, **options)
+    def compile_for_both(units, _, calling):
+        for text, _ in units:
+            module = target.parse(text)
+            module.verify()
+            assembly.append(other.machine().emit_assembly(module))
+        return load(units, host, calling)
 
     if "x86" in triple and "x86" not in host.triple:
         pytest.skip("code for x86 uses an instruction that this processor lacks")

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from autograd.compiler.ir.builder import ARITHMETIC
 from autograd.compiler.ir.statements import (
     ACCESSES,
     LOOPS,
@@ -26,6 +27,7 @@ from autograd.compiler.llvm.loops.lanes import Lanes
 from autograd.compiler.llvm.loops.nests import Nests
 from autograd.compiler.llvm.loops.parts import PARAMETERS, Layout, Part
 from autograd.compiler.llvm.loops.stencils import Stencil
+from autograd.compiler.llvm.target import Effort
 from autograd.compiler.passes.sharing import cost
 
 FULL_TANK = 2**25  # instructions: about a hundredth of a second
@@ -35,9 +37,9 @@ def write(module: Module, layout: Layout) -> list[tuple[Failure, type]]:
     """Write the program as `main(frame, shared)`. Return its checks, with the kind of number that each shows."""
     failures: list[tuple[Failure, type]] = []
     for part in layout.parts:
-        with module.function(f"part{part.number}", PARAMETERS, "i32", not layout.is_hurried(part), inline=False) as f:
+        with module.function(f"part{part.number}", PARAMETERS, "i32", layout.effort(part), inline=False) as f:
             Flow(f, layout, part, failures).write()
-    with module.function("ask", "ptr %frame", "i32", inline=False) as f:
+    with module.function("ask", "ptr %frame", "i32", Effort.SOME, inline=False) as f:
         f.do(f"call void {f.entry('%frame', parts.RESTORE)}(ptr {f.entry('%frame', parts.THREAD)})")
         result = f.value(f"call ptr {f.entry('%frame', parts.CALL)}(ptr {f.entry('%frame', parts.CALLBACK)})")
         f.do(f"call void {f.entry('%frame', parts.RELEASE)}(ptr {result})")
@@ -45,7 +47,7 @@ def write(module: Module, layout: Layout) -> list[tuple[Failure, type]]:
         f.do(f"ret i32 {f.value('sext i1 ' + f.value(f'icmp eq ptr {result}, null') + ' to i32')}")
     if has_team := any(part.spread for part in layout.parts):
         team.write(module, layout)
-    with module.function("main", PARAMETERS, "i32") as f:
+    with module.function("main", PARAMETERS, "i32", Effort.SOME) as f:
         thread = f.value(f"call ptr {f.entry('%frame', parts.SAVE)}()")  # which lets go of the GIL
         f.do(f"store ptr {thread}, ptr {f.at('%frame', parts.THREAD, 'i64')}")
         ways = [lambda name=name: [f.value(f"call i32 @{name}({PARAMETERS})")] for name in ("part0", "help")]
@@ -53,6 +55,10 @@ def write(module: Module, layout: Layout) -> list[tuple[Failure, type]]:
         f.do(f"call void {f.entry('%frame', parts.RESTORE)}(ptr {thread})")
         f.do(f"ret i32 {status}")
     return failures
+
+
+def _buffer_of(s: Statement) -> list[Statement]:
+    return [x for x in s.args if type(x) is Statement and x.op == "alloc"] if type(s.op) is str else []
 
 
 class Flow(Nests):
@@ -64,7 +70,8 @@ class Flow(Nests):
     def write(self) -> None:
         f, part, home = self.f, self.part, self.layout.home
         self._move("i64", self.header(parts.FUEL), self.fuel)
-        used = dict.fromkeys(x for s in walk(part.statements) for x in self.layout.needs(s) if home[x] is not part)
+        needs = self.layout.needs if part.has_loops else _buffer_of  # other values are fetched where they are used
+        used = dict.fromkeys(x for s in walk(part.statements) for x in needs(s) if home[x] is not part)
         for x in used if not part.calls_others else ():
             if x.is_cell:
                 self._move(self.type_of(x.detail.holds, self.width(x)), self.in_frame(x, self.width(x)), self.cell(x))
@@ -88,6 +95,8 @@ class Flow(Nests):
             if self.layout.home[s] is not self.part:
                 if s in self.layout.starts:
                     self._call_out(f"@part{self.layout.starts[s].number}({PARAMETERS})")
+            elif s.op in ARITHMETIC and self.lanes is None:
+                self.arithmetic(s)
             elif s.is_pure:
                 self.define(s, self.compute(s))
             elif s.op in ACCESSES:

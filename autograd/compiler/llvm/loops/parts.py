@@ -7,6 +7,7 @@ that goes to threads is a function too. A value that another function needs is p
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.statements import ACCESSES, LOOPS, Block, Statement, operands, walk
@@ -14,6 +15,7 @@ from autograd.compiler.ir.wholes import affine
 from autograd.compiler.llvm.ir import Module
 from autograd.compiler.llvm.kernels.products import can_multiply
 from autograd.compiler.llvm.loops.lanes import Lanes, plan
+from autograd.compiler.llvm.target import Effort
 from autograd.compiler.passes.products import Product, product_in
 
 # The frame starts with these entries, of 64 bits each. Those that several threads write have cache lines apart.
@@ -23,6 +25,7 @@ PARAMETERS = "ptr %frame, ptr %shared"
 POLL, RESERVE, SPREAD = range(3)  # the requests
 POINTER, CAPACITY, LENGTH = range(3)  # the entries of a buffer that Python allocates
 _LONGEST, _RUN = 1500, 400  # statements: in a program that stays whole, and in a function of one that does not
+_MOST_OPTIMISED, _MOST_SCHEDULED = 300, 5000  # statements
 _INLINE = 2**16  # bytes of a buffer that lies in the frame itself
 
 
@@ -35,6 +38,10 @@ class Part:
     spread: Statement | None = None
     lanes: Lanes | None = None  # of the loop that it is a piece of
     calls_others: bool = False
+
+    @cached_property
+    def has_loops(self) -> bool:
+        return self.spread is not None or any(s.op in LOOPS for s in walk(self.statements))
 
 
 @dataclass
@@ -60,8 +67,12 @@ class Layout:
         self._whole = [s for s in walk(self.program) if s.op == "for" and s.detail.whole]
         self._find_products(self.program)
         self._assign(self.program, self._new(list(self.program)), may_cut=self.length > _LONGEST)
+        home, crossing = self.home, self.crossing
         for s in walk(self.program):
-            self.crossing.update(x for x in self.needs(s) if self.home[x] is not self.home[s])
+            part = home[s]
+            for x in self.needs(s) if type(s.op) is str else s.args:
+                if type(x) is Statement and home[x] is not part:
+                    crossing.add(x)
         survey = Survey(self.program if self.products else ())
         for loop, product in self.products.items():
             target, add = product.buffers[2], product.add
@@ -95,14 +106,18 @@ class Layout:
         return 4 if s in self.products else 1 + sum(self._size(t) for body in s.bodies for t in body)
 
     def _assign(self, statements: list[Statement], part: Part, may_cut: bool, within: Lanes | None = None) -> None:
-        sizes = list(map(self._size, statements)) if may_cut else []
-        run, room = None, 0
+        sizes = [self._size(s) if s.bodies else 1 for s in statements] if may_cut else []
+        run, room, is_short = None, 0, sum(sizes) <= _RUN
         for i, s in enumerate(statements):
+            if room > 0 and run is not None and not s.bodies:
+                run.statements.append(s)
+                self.home[s], room = run, room - 1
+                continue
             has_kernel = s in self.products and can_multiply(self.module, self.products[s].axes)
             found = plan(s, self.module.lanes) if s.bodies and not within and not has_kernel else None
             has_threads = bool(s.bodies) and any(t.op == "for" and t.detail.spread for t in walk([s]))
             may_open = s.detail.lanes == s.args[0] if found else not within or s not in within.varying
-            if sum(sizes[: _RUN + 1]) <= _RUN or has_threads or (sizes[i] > _RUN and may_open):
+            if is_short or has_threads or (sizes[i] > _RUN and may_open):
                 run = None
             elif run is None or sizes[i] > room:
                 run, room, part.calls_others = self._new([]), _RUN, True
@@ -141,7 +156,9 @@ class Layout:
         """Whether it lies in a loop that Ctrl-C must not cut short."""
         return any(part.statements[0].block.is_within(s.bodies[0]) for s in self._whole if part.statements)
 
-    def is_hurried(self, part: Part) -> bool:
-        """Whether optimising a part would take longer than it could ever save."""
+    def effort(self, part: Part) -> Effort:
+        """In a long program, optimising code that runs once a call would take longer than it could ever save."""
         is_repeated = part.statements and part.statements[0].block is not self.program
-        return self.length > 5000 and not is_repeated and not any(s.op in LOOPS for s in walk(part.statements))
+        if self.length <= _MOST_OPTIMISED or is_repeated or part.has_loops:
+            return Effort.FULL
+        return Effort.SOME if self.length <= _MOST_SCHEDULED else Effort.NONE

@@ -9,7 +9,8 @@ from autograd.compiler.ir.statements import Operand, Statement, kind_of
 from autograd.compiler.llvm.ir import Function
 from autograd.compiler.llvm.loops.lanes import Lanes
 from autograd.compiler.llvm.loops.parts import Layout, Part
-from autograd.compiler.llvm.spelling import COMPARISONS, LOGIC, spell
+from autograd.compiler.llvm.spelling import ARITHMETIC, COMPARISONS, LOGIC, spell
+from autograd.compiler.llvm.target import Effort
 from autograd.support.streams import ROUNDS, STEP
 
 _WHOLE = {"+": "add", "-": "sub", "*": "mul", "&": "and", "|": "or", "^": "xor", ">>": "ashr", "<<": "shl"}
@@ -24,7 +25,8 @@ class Values:
         self.lanes: Lanes | None = part.lanes
         self.mask: str | None = None  # of the lanes that are running; None if all are
         self._allocas: list[str] = []
-        self._inlined = 0
+        self._inlined, self._most_inlined = 0, _MOST_INLINED if layout.effort(part) is Effort.FULL else 0
+        self._in_frame = self.module.apart("frame")
 
     # Types
 
@@ -86,13 +88,13 @@ class Values:
     def fetch(self, x: Statement) -> str:
         assert x in self.layout.crossing
         kind, place = self.type_of(kind_of(x), self.width(x)), self.in_frame(x, self.width(x))
-        return self.f.value(f"load {kind}, ptr {place}, align 8, {self.module.apart('frame')}")
+        return self.f.value(f"load {kind}, ptr {place}, align 8, {self._in_frame}")
 
     def define(self, s: Statement, register: str) -> None:
         self.registers[s] = register
         if s in self.layout.crossing:
             kind, place = self.type_of(kind_of(s), self.width(s)), self.in_frame(s, self.width(s))
-            self.f.do(f"store {kind} {register}, ptr {place}, align 8, {self.module.apart('frame')}")
+            self.f.do(f"store {kind} {register}, ptr {place}, align 8, {self._in_frame}")
 
     # Masks
 
@@ -140,6 +142,12 @@ class Values:
 
     # Pure statements
 
+    def arithmetic(self, s: Statement) -> None:
+        """A shortcut for + - * / on single numbers."""
+        registers, (a, b) = self.registers, s.args
+        a, b = registers.get(a) or self.get(a), registers.get(b) or self.get(b)
+        self.define(s, self.f.pure(f"{ARITHMETIC[s.op.name]} {self.module.scalar} {a}, {b}"))
+
     def compute(self, s: Statement) -> str:
         f, width = self.f, self.width(s)
         xs, kind = [self.get(x, width) for x in s.args], self.type_of(kind_of(s.args[-1]), width)
@@ -154,7 +162,7 @@ class Values:
             test = f"fcmp {COMPARISONS[name]}" if kind_of(s.args[0]) is float else f"icmp {_WHOLE_COMPARISONS[name]}"
             return f.pure(f"{test} {kind} {xs[0]}, {xs[1]}")
         before = len(f.lines)
-        register = spell(f, name, width, *xs, inline=self._inlined < _MOST_INLINED)
+        register = spell(f, name, width, *xs, inline=self._inlined < self._most_inlined)
         self._inlined += len(f.lines) > before + 10
         return register
 

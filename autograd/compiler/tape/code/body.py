@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from autograd.compiler.llvm.ir import Function, Index, Module
+from autograd.compiler.llvm.target import Effort
 from autograd.compiler.tape.code.products import Product, matrix_times_vector, multiply, write_product
 from autograd.compiler.tape.code.schedule import ALONE, Copy, Schedule, Stage
 from autograd.compiler.tape.code.speller import Speller
@@ -29,8 +30,8 @@ class Body:
         self._widen = by_row is not None and len(tape.sources) == 1 and tile <= 4 * module.lanes  # a formula under map
         hurry = tile == 1 and len(tape.instructions) > _MOST_OPTIMISED
         for number, stage in enumerate(self.schedule.stages):
-            optimise = stage.size > 0 or not hurry
-            with module.function(f"stage{number}", "ptr noalias %frame, ptr %sources", optimise=optimise) as f:
+            effort = Effort.NONE if hurry and not stage.size else Effort.SOME
+            with module.function(f"stage{number}", "ptr noalias %frame, ptr %sources", effort=effort) as f:
                 first = stage.work[0]
                 if isinstance(first, int) and tape.instructions[first][0] in ALONE:
                     self._write_alone(f, first, stage)
