@@ -105,7 +105,7 @@ def unrolled(results):
     ops, lines = OSCILLATOR_OPS * UNROLLED_STEPS, []
     for _, *timings in _timed(results, "unrolled"):
         for t in filter(None, timings):
-            size = "" if t["bytes"] is None else f"{t['added'] / ops:.0f} bytes"
+            size = "" if t["bytes"] is None else f"{t['bytes'] / ops:.0f} bytes"
             lines.append([NAMES[t["contender"]], _time(t, "first"), duration(t["first"] / ops), size, _time(t, "best")])
     return table([f"A gradient of {ops:,} ops", "First call", "Per op", "Memory per op", "Repeated"], lines)
 

@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 import autograd
-from benchmarks import formulas, report
+from benchmarks import chart, formulas, report
 from benchmarks.contenders import glassgrad
 from benchmarks.models import Convolutional, Embedded, Gpt, Recurrent
 from benchmarks.processes import ROOT, timings
 from benchmarks.results import merged
-from benchmarks.rows import ROWS
+from benchmarks.rows import ROWS, VARIED
 
 
 def timing(contender, best, row="call-expression", form="call"):
-    found = {"first": 1.0, "best": best, "median": best, "steps": 1, "bytes": None, "difference": 0.0}
+    found = {"first": 1.0, "best": best, "median": best, "steps": 1, "bytes": 6e6, "difference": 0.0}
     return {"row": row, "contender": contender, "form": form, "threads": 2, **found}
 
 
@@ -44,6 +44,18 @@ def test_the_page_gets_the_best_peer_and_keeps_its_prose():
     assert new.endswith(page.partition(report.END)[2])
     with pytest.raises(SystemExit, match="needs the lines"):
         report.refreshed("# Another page", results)
+
+
+def test_every_row_is_reported(tmp_path):
+    both = [timing(who, best, row.name) for row in ROWS for who, best in (("glassgrad", 1), ("jax", 2))]
+    varied = [timing("glassgrad", n, row.name) | {"condition": f"Room {n}"} for row in VARIED for n in (1, 3)]
+    results = run(*both, *varied) | {"peak": {"float32": 2e9, "float64": 1e9}}
+    text = report.tables(results)
+    assert [row.name for row in ROWS if row.title not in text and row.section != "unrolled"] == []
+    assert "| glassgrad | 1 s | 3.33 µs | 20 bytes | 1 s |" in text
+    assert text.count("| 1 s | 3 s, 3.0× |") == len(VARIED)
+    chart.draw(results, tmp_path / "chart.svg")
+    assert (tmp_path / "chart.svg").read_text(encoding="utf-8").count("2.0×") > len(ROWS) / 2
 
 
 def test_a_wrong_answer_is_not_timed_and_the_next_row_is(tmp_path):
