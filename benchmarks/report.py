@@ -73,7 +73,7 @@ def _steps(ours):
 
 
 def _memory(ours):
-    return ["" if ours["bytes"] is None else f"{ours['added'] / 1e6:.0f} MB"]
+    return ["" if ours["bytes"] is None else f"{ours['bytes'] / 1e6:.0f} MB"]
 
 
 def comparison(results, section):
