@@ -16,6 +16,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from autograd.support.arguments import float_array
 from autograd.weights import Array
 from nn.estimators.states import attributes_from, state_of
 from nn.layers import Layer
@@ -46,6 +47,34 @@ def flag(choice: Any, name: str) -> bool:
 def counted(weights: Array) -> Array | slice:
     """The rows whose weight is above 0. If that is all of them, indexing by it copies nothing."""
     return slice(None) if weights.all() else np.flatnonzero(weights)
+
+
+def row_weights(sample_weight: Any, rows: int) -> Array:
+    """Check `sample_weight`, and return one weight for each row."""
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = float_array(sample_weight, np.dtype(float), "sample_weight")
+    if weights.shape not in ((), (rows,)):
+        raise ValueError(f"sample_weight must hold one number for each of {rows} rows but has shape {weights.shape}.")
+    weights = np.full(rows, weights)
+    if len(wrong := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        raise ValueError(f"sample_weight must be finite and at least 0 but is {weights[wrong[0]]} in row {wrong[0]}.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; give one a weight above zero.")
+    return np.where(weights > 0, np.maximum(weights, 1e-100 * weights.max()), 0.0)  # the solvers divide by them
+
+
+def _are_plain(X: Any, y: Any, dtypes: tuple[Any, ...]) -> bool:
+    """Whether these are rows and whole numbers that need no conversion and have no fault."""
+    return (
+        type(X) is type(y) is np.ndarray
+        and (X.ndim, y.shape) == (2, X.shape[:1])
+        and X.dtype in dtypes
+        and y.dtype.kind in "biu"
+        and X.flags.c_contiguous
+        and X.size > 0
+        and bool(np.isfinite(X).all())
+    )
 
 
 def _per_class(scores: Array) -> Array:
@@ -86,6 +115,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Begin a fit. The last one is forgotten, so that a failure cannot leave parts of both."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
+        if _are_plain(X, y, self._dtypes):  # scikit-learn's checks take as long as the rest of a small fit
+            self.n_features_in_ = X.shape[1]
+            return X, y
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=list(self._dtypes), order="C", **checks)
         return _dense(X), _dense(y)
 
@@ -113,14 +145,24 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise ValueError(f"{type(self).__name__} needs two classes or more, but y has only one class: {y[0]}.")
         return X, np.searchsorted(self.classes_, y)
 
-    def _class_weights(self, class_weight: Any, labels: Array) -> Array:
+    def _class_weights(self, class_weight: Any, labels: Array, weights: Array) -> Array:
+        """A factor for each class, which multiplies the weights of its rows."""
         if class_weight is None:
             return np.ones(len(self.classes_))
-        weights = compute_class_weight(class_weight, classes=self.classes_, y=self.classes_[labels])
-        weights = np.array([setting(weight, "Each class_weight") for weight in weights.tolist()])
-        if not weights.any():
-            raise ValueError("class_weight is 0 for every class; give one a weight above 0.")
-        return weights
+        totals = np.bincount(labels, weights)
+        if isinstance(class_weight, str) and class_weight == "balanced":
+            return totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)  # type: ignore[no-any-return]
+        factors = compute_class_weight(class_weight, classes=self.classes_, y=self.classes_[labels])
+        factors = np.array([setting(factor, "Each class_weight") for factor in factors.tolist()])
+        if not factors[totals > 0].any():
+            which = "" if totals.all() else " that has any sample_weight"
+            raise ValueError(f"class_weight is 0 for every class{which}; give one a weight above 0.")
+        return factors
+
+    def _weights(self, sample_weight: Any, class_weight: Any, labels: Array) -> Array:
+        """How much each row counts."""
+        weights = row_weights(sample_weight, len(labels))
+        return weights * self._class_weights(class_weight, labels, weights)[labels]
 
     def _scores(self, X: Any) -> Array:
         """One column per class, or for two classes a flat array that is positive for the second."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
@@ -19,6 +20,9 @@ from nn.estimators.solvers.algebra import blocks, cholesky
 
 Columns = Callable[[Array], Array]
 
+_DEAR_FEATURES = 32  # with fewer, computing a value again is as quick as fetching it
+_KEPT_NUMBERS = 25_000_000  # of a kernel matrix: 200 MB, as in scikit-learn
+
 
 class Kernel:
     def against(self, anchors: Array) -> Columns:
@@ -29,13 +33,24 @@ class Kernel:
         """The stages of a `Sequential` that does the same for one row of Values."""
         raise NotImplementedError
 
+    def tiles(self, X: Array, anchors: Array) -> Iterator[tuple[slice, slice, Array]]:
+        """K(X, anchors) in parts that fit the processor's cache, each with its rows and its columns."""
+        for some in blocks(len(anchors), 256):
+            columns = self.against(anchors[some])
+            for block in blocks(len(X), 2 * len(anchors[some]), least=128):
+                yield block, some, columns(X[block])
+
+    def fill(self, matrix: Array, X: Array, anchors: Array) -> Array:
+        """Write K(X, anchors) into `matrix`."""
+        for rows, columns, tile in self.tiles(X, anchors):
+            matrix[rows, columns] = _finite(tile)
+        return matrix
+
     def expand(self, X: Array, anchors: Array, coefficients: Array) -> Array:
         """K(X, anchors) @ coefficients, without holding the whole of K."""
         result = np.zeros((len(X), *coefficients.shape[1:]))
-        for some in blocks(len(anchors), 128):
-            columns = self.against(anchors[some])
-            for block in blocks(len(X), len(anchors[some]), least=128):
-                result[block] += columns(X[block]) @ coefficients[some]
+        for rows, columns, tile in self.tiles(X, anchors):
+            result[rows] += tile @ coefficients[columns]
         return _finite(result)
 
 
@@ -57,12 +72,13 @@ class _Neurons(NamedTuple):
     def activate(self, sums: Array) -> Array:
         return _compiled(self.activation, self.bounds).map(sums.ravel()).reshape(sums.shape)  # type: ignore[no-any-return]
 
-    def columns(self, X: Array) -> Array:
-        inputs = self.lift.rows(X) if self.lift else X
-        if 2 * inputs.shape[1] > len(self.bias):
-            return self.activate(inputs @ self.weight.T + self.bias)
+    def columns(self) -> Columns:
+        lifted: Columns = self.lift.rows if self.lift else np.asarray
+        if 2 * self.weight.shape[1] > len(self.bias):
+            return lambda X: self.activate(lifted(X) @ self.weight.T + self.bias)
         # With few features, a column of ones costs less than a second pass over the sums.
-        return self.activate(np.column_stack([inputs, np.ones(len(X))]) @ np.vstack([self.weight.T, self.bias]))
+        weight = np.vstack([self.weight.T, self.bias])
+        return lambda X: self.activate(np.concatenate([lifted(X), np.ones((len(X), 1))], axis=1) @ weight)
 
     def modules(self) -> list[Any]:
         layer = layer_of(self.weight, self.bias, self.activation)
@@ -81,7 +97,7 @@ class _Layered(Kernel):
         raise NotImplementedError
 
     def against(self, anchors: Array) -> Columns:
-        return self.neurons(anchors).columns
+        return self.neurons(anchors).columns()
 
     def modules(self, anchors: Array) -> list[Any]:
         return self.neurons(anchors).modules()
@@ -128,7 +144,7 @@ class Gaussian(_Layered):
         neurons = self.neurons(anchors)
         if neurons.bias.min() < -1e6:  # so narrow a kernel that the terms would cancel even so
             return lambda X: neurons.activate(-self.gamma * cdist(X, anchors, "sqeuclidean"))
-        return neurons.columns
+        return neurons.columns()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,7 +154,7 @@ class _WithSquaredNorm:
     def rows(self, X: Array) -> Array:
         """For rows of numbers or of Values."""
         centred = X - self.centre
-        return np.column_stack([centred, np.einsum("nd,nd->n", centred, centred)])
+        return np.concatenate([centred, np.einsum("nd,nd->n", centred, centred)[:, None]], axis=1)
 
     def __call__(self, x: Any) -> list[Any]:
         values = scalars(x)
@@ -207,18 +223,30 @@ def _require_inner_products(block: Array) -> None:
     cholesky(block, np.full(len(block), rounding))  # raises if there is a negative eigenvalue
 
 
-@dataclass(frozen=True)
 class Gram:
-    """The kernel matrix of `X`, computed in parts as they are needed."""
+    """The kernel matrix of `X`, computed in parts as they are needed. Rows that are dear to compute are kept."""
 
-    kernel: Kernel
-    X: Array
+    def __init__(self, kernel: Kernel, X: Array) -> None:
+        self._kernel, self._X = kernel, X
+        room = min(len(X), _KEPT_NUMBERS // len(X)) if X.shape[1] >= _DEAR_FEATURES else 0
+        self._kept, self._places, self._filled = np.empty((room, len(X))), np.full(len(X), -1), 0
 
     def block(self, chosen: Array) -> Array:
-        block = _finite(self.kernel.against(self.X[chosen])(self.X[chosen]))
-        if isinstance(self.kernel, Custom):
+        rows = self._X[chosen]
+        block = self._kernel.fill(np.empty((len(rows), len(rows))), rows, rows)
+        if isinstance(self._kernel, Custom):
             _require_inner_products(block[:512, :512])
         return block
 
     def times(self, chosen: Array, coefficients: Array) -> Array:
-        return self.kernel.expand(self.X, self.X[chosen], coefficients)
+        X, start = self._X, self._filled
+        new = chosen[self._places[chosen] < 0][: len(self._kept) - start]
+        self._filled += len(new)
+        self._places[new] = np.arange(start, self._filled)
+        if len(new):
+            self._kernel.fill(self._kept[start : self._filled], X[new], X)
+        places = self._places[chosen]
+        result = self._kernel.expand(X, X[chosen[places < 0]], coefficients[places < 0])
+        for place, coefficient in zip(places[places >= 0], coefficients[places >= 0], strict=True):
+            result = daxpy(self._kept[place], result, a=coefficient)
+        return result

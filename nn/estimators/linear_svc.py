@@ -40,12 +40,12 @@ class LinearSVC(LinearClassifier, SupportVectorClassifier):
         self.class_weight, self.tol, self.max_iter = class_weight, tol, max_iter
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> LinearSVC:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LinearSVC:
         C, intercept = positive(self.C, "C", infinite=True), flag(self.fit_intercept, "fit_intercept")
         joint = one_of(self.multi_class, "multi_class", "ovr", "crammer_singer") == "crammer_singer"
         limits = positive(self.tol, "tol"), count(self.max_iter, "max_iter")
         X, labels = self._labelled(X, y)
-        classes, weights = len(self.classes_), self._class_weights(self.class_weight, labels)[labels]
+        classes, weights = len(self.classes_), self._weights(sample_weight, self.class_weight, labels)
         rows = counted(weights)
         problem, targets, costs = LinearProblem(X[rows], intercept), labels[rows], C * weights[rows]
         with one_thread():

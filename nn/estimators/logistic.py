@@ -38,11 +38,11 @@ class LogisticRegression(LinearClassifier, LogitClassifier):
         self.C, self.fit_intercept, self.class_weight = C, fit_intercept, class_weight
         self.tol, self.max_iter, self.random_state = tol, max_iter, random_state
 
-    def fit(self, X: Any, y: Any) -> LogisticRegression:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LogisticRegression:
         C, intercept = positive(self.C, "C", infinite=True), flag(self.fit_intercept, "fit_intercept")
         tol, max_iter = setting(self.tol, "tol"), count(self.max_iter, "max_iter")
         X, labels = self._labelled(X, y)
-        costs = self._class_weights(self.class_weight, labels)[labels]
+        costs = self._weights(sample_weight, self.class_weight, labels)
         rows = counted(costs)
         with one_thread():
             weight, bias, steps, converged = minimize_log_loss(

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
@@ -16,7 +17,7 @@ from sklearn.utils.metaestimators import available_if
 from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.estimators import kernels
-from nn.estimators.base import flag, one_of, positive
+from nn.estimators.base import counted, flag, one_of, positive, row_weights
 from nn.estimators.layers import layer_of
 from nn.estimators.machines import SupportVectorClassifier, layer_for
 from nn.estimators.solvers.algebra import one_thread
@@ -68,7 +69,7 @@ class SVC(SupportVectorClassifier):
         self.probability, self.class_weight, self.tol, self.max_iter = probability, class_weight, tol, max_iter
         self.decision_function_shape, self.random_state = decision_function_shape, random_state
 
-    def fit(self, X: Any, y: Any) -> SVC:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> SVC:
         C, tol = positive(self.C, "C", infinite=True), positive(self.tol, "tol")
         max_iter = sys.maxsize if self.max_iter == -1 else count(self.max_iter, "max_iter, unless it is -1,")
         one_of(self.decision_function_shape, "decision_function_shape", "ovr", "ovo")
@@ -76,25 +77,31 @@ class SVC(SupportVectorClassifier):
             one_of(self.kernel, "kernel, unless it is a function,", "linear", "poly", "rbf")
         self._refuse_too_many(X)
         X, labels = self._labelled(X, y)
-        weights = self._class_weights(self.class_weight, labels)
-        if np.count_nonzero(weights) < 2:
-            raise ValueError("SVC needs two classes whose class_weight is above 0, or it has no support vectors.")
+        weights = row_weights(sample_weight, len(X))
+        factors = self._class_weights(self.class_weight, labels, weights)
+        costs = weights * factors[labels]
+        members = [np.flatnonzero((labels == label) & (costs > 0)) for label in range(len(self.classes_))]
+        if sum(len(rows) > 0 for rows in members) < 2:
+            raise ValueError(
+                "SVC needs two classes whose class_weight and sample_weight are above 0, or it has no support vectors."
+            )
         if flag(self.probability, "probability"):
-            self.calibrated_ = self._calibrated(X, labels, weights)
-        self._kernel = kernel = self._kernel_for(X)
+            self.calibrated_ = self._calibrated(X, labels, weights, factors)
+        self._kernel = kernel = self._kernel_for(X, weights)
 
         machines = []
         duals = np.zeros((len(self.classes_) - 1, len(X)))  # a row has one for each other class
-        for first, second in self._pairs():
-            if not (weights[first] and weights[second]):
-                machines.append(_walkover(np.sign(weights[first] - weights[second]), X.shape[1]))
-                continue
-            rows = np.flatnonzero((labels == first) | (labels == second))
-            sides = (labels[rows] == first).astype(int)
-            with one_thread(), self._separating(f"class {self.classes_[first]} against {self.classes_[second]}"):
-                machines.append(_fit_pair(kernel, X[rows], sides, C * weights[labels[rows]], tol, max_iter))
-            other = np.where(sides, second, first)
-            duals[other - (other > labels[rows]), rows] = machines[-1].duals[0]
+        with one_thread():
+            for first, second in self._pairs():
+                if not (len(members[first]) and len(members[second])):
+                    machines.append(_walkover(np.sign(len(members[first]) - len(members[second])), X.shape[1]))
+                    continue
+                rows = np.sort(np.concatenate([members[first], members[second]]))
+                sides = (labels[rows] == first).astype(int)
+                with self._separating(f"class {self.classes_[first]} against {self.classes_[second]}"):
+                    machines.append(_fit_pair(kernel, X[rows], sides, C * costs[rows], tol, max_iter))
+                other = np.where(sides, second, first)
+                duals[other - (other > labels[rows]), rows] = machines[-1].duals[0]
         self._describe(machines, np.flatnonzero(duals.any(axis=0)), X, labels)
         self.dual_coef_, self.n_iter_ = duals[:, self.support_], np.array([machine.steps for machine in machines])
         self._keep(self._model(machines))
@@ -110,7 +117,7 @@ class SVC(SupportVectorClassifier):
                 "LinearSVC, perhaps after sklearn.kernel_approximation.Nystroem."
             )
 
-    def _kernel_for(self, X: Array) -> kernels.Kernel | None:
+    def _kernel_for(self, X: Array, weights: Array) -> kernels.Kernel | None:
         if callable(self.kernel):
             return kernels.Custom.probed(self.kernel, X)
         if not isinstance(self.gamma, str):
@@ -118,7 +125,7 @@ class SVC(SupportVectorClassifier):
         elif one_of(self.gamma, "gamma, unless it is a number,", "scale", "auto") == "auto":
             gamma = 1 / X.shape[1]
         else:
-            gamma = 1 / float(X.shape[1] * X.var() or 1.0)
+            gamma = 1 / float(X.shape[1] * _variance(X, weights) or 1.0)
         if self.kernel == "poly":  # below 0, coef0 gives a function that is no inner product
             return kernels.Polynomial(gamma, setting(self.coef0, "coef0"), count(self.degree, "degree", least=0))
         return kernels.Gaussian(gamma) if self.kernel == "rbf" else None
@@ -138,20 +145,27 @@ class SVC(SupportVectorClassifier):
                 row[owners == own] = self.dual_coef_[other - (other > own), owners == own]
         return Sequential(*self._kernel.modules(self.support_vectors_), layer_of(weight, intercepts))
 
-    def _calibrated(self, X: Array, labels: Array, weights: Array) -> Any:
+    def _calibrated(self, X: Array, labels: Array, weights: Array, factors: Array) -> Any:
         """Platt's sigmoids, fitted to the scores of rows that were held out."""
-        counts = np.bincount(labels)
+        rows = counted(weights)
+        present, places, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
         if counts.min() < 2:
-            name = self.classes_[counts.argmin()]
-            raise ValueError(f"probability=True holds rows out, so it needs two of each class, but {name} has one.")
+            name, kind = self.classes_[present[counts.argmin()]], "" if weights.all() else " with weight"
+            raise ValueError(
+                f"probability=True holds rows out, so it needs two of each class, but {name} has one{kind}."
+            )
         # Without a seed the folds are not shuffled, so that a fit is repeatable.
         folds = StratifiedKFold(
             min(5, counts.min()), shuffle=self.random_state is not None, random_state=self.random_state
         )
         plain = clone(self).set_params(
-            probability=False, decision_function_shape="ovr", class_weight=dict(enumerate(weights))
+            probability=False, decision_function_shape="ovr", class_weight=dict(enumerate(factors[present]))
         )
-        return CalibratedClassifierCV(plain, method="sigmoid", cv=folds, ensemble=False).fit(X, labels)
+        with config_context(enable_metadata_routing=False):  # which would want `plain` to ask for the weights
+            calibrated = CalibratedClassifierCV(plain, method="sigmoid", cv=folds, ensemble=False)
+            calibrated.fit(X[rows], places, sample_weight=weights[rows])
+        calibrated.classes_ = present  # it was given them without gaps, as its folds would renumber them anyway
+        return calibrated
 
     @property
     def _last_layer(self) -> Layer:
@@ -196,12 +210,24 @@ class SVC(SupportVectorClassifier):
         X = self._rows(X)
         if not hasattr(self, "calibrated_"):
             raise NotFittedError("This SVC was fitted with probability=False; fit it again.")
-        return self.calibrated_.predict_proba(X)  # type: ignore[no-any-return]
+        probabilities = np.zeros((len(X), len(self.classes_)))
+        probabilities[:, self.calibrated_.classes_] = self.calibrated_.predict_proba(X)
+        return probabilities
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithms of `predict_proba`."""
-        return np.log(self.predict_proba(X))  # type: ignore[no-any-return]
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))  # type: ignore[no-any-return]
+
+
+def _variance(X: Array, weights: Array) -> float:
+    """That of all the entries, as if each row were repeated by its weight."""
+    rows = counted(weights)
+    X, shares = X[rows], weights[rows] / weights.sum() / X.shape[1]
+    centred = X - X[0, 0]  # so that equal entries give exactly 0
+    centred -= shares @ centred.sum(axis=1)
+    return float(shares @ np.einsum("nd,nd->n", centred, centred))
 
 
 def _walkover(score: float, features: int) -> Machine:

@@ -67,7 +67,7 @@ class Design:
             hessian += scaled.T @ scaled
         if classes > 2:
             _couple_classes(hessian.reshape(classes, width, classes, width))
-        solve = cholesky(hessian, np.tile(penalty * self.penalised, len(roots)))
+        solve = cholesky(hessian, np.concatenate([penalty * self.penalised] * len(roots)))
         return lambda gradient: _balanced(solve(_balanced(gradient).ravel()).reshape(gradient.shape))
 
     def rough_newton(self, shares: Array, penalty: float) -> Solve:

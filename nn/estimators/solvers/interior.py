@@ -14,12 +14,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from autograd.weights import Array
-from nn.estimators.solvers.terms import lagrangian_gradients
+from nn.estimators.solvers.terms import Gradients
 
 Step = Callable[[Array], tuple[Array, Array]]
 
 _MOST_STEPS = 500
-_FIRST_SLACK = 1000.0  # from above the final slacks the path is smooth; from below it meets the rows one by one
+_FIRST_SLACK = 10.0  # from above the final slacks the path is smooth; from below it meets the rows one by one
 _PATIENCE = 5  # steps without progress, once rounding is all that is left
 
 
@@ -48,16 +48,16 @@ class Iterate(NamedTuple):
     steps: int
 
 
-def iterates(space: Space, labels: Array, costs: Array) -> Iterator[Iterate]:
+def iterates(space: Space, gradients: Gradients, costs: Array) -> Iterator[Iterate]:
     """Ever better solutions of: minimise the space's penalty + Σ cost × the largest shortfall."""
-    weights, labels = space.start, labels.astype(float)
+    weights = space.start
     scores = space.scores(weights)
     classes = max(2, len(scores))
     multipliers = np.tile(costs / classes, (classes, 1))
-    shortfalls = lagrangian_gradients(scores, labels, multipliers)[1]
+    shortfalls = gradients(scores, multipliers)[1]
     slacks = shortfalls.max(axis=0) - shortfalls + _FIRST_SLACK
     for steps in range(_MOST_STEPS):
-        upstream, shortfalls = lagrangian_gradients(scores, labels, multipliers)
+        upstream, shortfalls = gradients(scores, multipliers)
         sized = multipliers * np.maximum(space.stiffness(upstream), 1 / costs)
         error = max(
             np.minimum(sized, slacks).max(),
@@ -72,14 +72,17 @@ def iterates(space: Space, labels: Array, costs: Array) -> Iterator[Iterate]:
             return  # μ is spent, and what is left of the error is rounding
 
         direction = _linearised(
-            space.newton(weights, multipliers / slacks), labels, scores, shortfalls, multipliers, slacks
+            space.newton(weights, multipliers / slacks), gradients, scores, shortfalls, multipliers, slacks
         )
         # A trial step towards μ = 0 shows how far μ can fall, and what the linear model leaves out.
         _, more, looser = direction(0.0)
         reach = min(1.0, _reach(multipliers, more), _reach(slacks, looser))
         gap = np.vdot(multipliers, slacks)
         shrink = (np.vdot(multipliers + reach * more, slacks + reach * looser) / gap) ** 3
-        mu = shrink * gap / (classes * costs.sum()) * costs  # so that light classes are solved as well as heavy ones
+        # Light rows get less of μ, so that they are solved as well as heavy ones. But a cost that no multiplier comes
+        # near must not count in full, or the path would take hundreds of steps.
+        portions = np.minimum(costs, abs(upstream).mean())
+        mu = shrink * gap / (classes * portions.sum()) * portions
         move, more, looser = direction((mu - reach * more * looser) / multipliers)
         reach = min(1.0, 0.995 * min(_reach(multipliers, more), _reach(slacks, looser)))
         weights, multipliers, slacks = weights + reach * move, multipliers + reach * more, slacks + reach * looser
@@ -87,7 +90,7 @@ def iterates(space: Space, labels: Array, costs: Array) -> Iterator[Iterate]:
 
 
 def _linearised(
-    step: Step, labels: Array, scores: Array, shortfalls: Array, multipliers: Array, slacks: Array
+    step: Step, gradients: Gradients, scores: Array, shortfalls: Array, multipliers: Array, slacks: Array
 ) -> Callable[[Array | float], tuple[Array, Array, Array]]:
     """A function from μ / multipliers to Newton's step for the weights, the multipliers and the slacks."""
     shares = multipliers / slacks
@@ -95,20 +98,21 @@ def _linearised(
 
     def direction(aims: Array | float) -> tuple[Array, Array, Array]:
         unmoved = spread(shortfalls + aims)  # what the multipliers would do if the weights stood still
-        move, rise = step(lagrangian_gradients(scores, labels, multipliers + unmoved)[0])
+        move, rise = step(gradients(scores, multipliers + unmoved)[0])
         more = unmoved + spread(_change_of_shortfalls(rise))
         return move, more, aims - slacks - more / shares
 
     return direction
 
 
-def solve(space: Space, labels: Array, costs: Array, aim: float, max_steps: int) -> Iterate:
+def solve(space: Space, gradients: Gradients, costs: Array, aim: float, max_steps: int) -> Iterate:
     """The first iterate whose error is at most `aim`, or else the best."""
     best = None
-    for found in iterates(space, labels, costs):
+    for found in iterates(space, gradients, costs):
         if best is None or found.error < best.error or best.error > 1e-2:  # until near the end, the error may rise
             best = found
-        if found.error <= aim or found.steps >= min(max_steps, best.steps + _PATIENCE):
+        patience = _PATIENCE if best.error < 1e-4 else 4 * _PATIENCE  # with many rows, it may still be on its way
+        if found.error <= aim or found.steps >= min(max_steps, best.steps + patience):
             break
     if best is None:
         raise ValueError("The objective overflows; scale the features, or lower C.")

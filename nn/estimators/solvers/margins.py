@@ -9,6 +9,8 @@ import numpy as np
 
 from autograd.weights import Array
 
+FEW_ROWS, LAST_DIGITS = 64, 1e-11  # so small a problem is solved to this error, whatever `tol` is, at little cost
+
 
 class NotSeparableError(ValueError):
     """A hard margin was asked for, but no plane separates the classes."""
@@ -37,6 +39,6 @@ def best_intercept(scores: Array, labels: Array, costs: Array) -> float:
     kinks = 2.0 * labels - 1.0 - scores
     order = np.argsort(kinks)
     slopes = np.cumsum(costs[order]) - costs @ labels
-    flat = 1e-6 * costs.min()
+    flat = 1e-6 * costs.min() + 1e-14 * costs.sum()
     ends = np.searchsorted(slopes, [-flat, flat]).clip(max=len(order) - 1)
     return float(kinks[order[ends]].mean())

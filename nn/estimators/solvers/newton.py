@@ -19,6 +19,7 @@ from nn.estimators.solvers.terms import log_loss_terms
 
 _LARGEST_HESSIAN = 4000  # weights
 _WEIGHTS_PER_STEP = 16  # a Hessian takes about as long as one step for every so many weights
+_SMALL_HESSIAN = 500_000  # products, which take less time than the calls in a step
 _ROWS_PER_COLUMN = 64  # so many rows give a fair estimate of it
 _ROUNDING = 1e-14  # of the objective
 
@@ -49,6 +50,7 @@ def minimize_log_loss(
     gradient, size = gradient_at(here), here.weights.size
     stride = max(1, len(X) // (_ROWS_PER_COLUMN * len(decay))) | 1  # odd, as classes often alternate
     period = max(1, size // (_WEIGHTS_PER_STEP * stride)) if size <= _LARGEST_HESSIAN else math.inf
+    period = 1 if len(X) * size**2 <= _SMALL_HESSIAN else period
     history: deque[tuple[Array, Array]] = deque(maxlen=20)
     rough, age, last_gain, converged = period > 4, 0, math.inf, False
     solve = (

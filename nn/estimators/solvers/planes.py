@@ -10,7 +10,7 @@ import scipy.linalg
 from autograd.weights import Array
 from nn.estimators.solvers import interior
 from nn.estimators.solvers.design import Design
-from nn.estimators.solvers.margins import Machine, NotSeparableError, best_intercept
+from nn.estimators.solvers.margins import FEW_ROWS, LAST_DIGITS, Machine, NotSeparableError, best_intercept
 from nn.estimators.solvers.terms import lagrangian_gradients
 from nn.estimators.solvers.working_sets import fit_expansion
 
@@ -85,11 +85,13 @@ class LinearProblem:
         design = self._design
         if hard:
             costs = np.full(rows, _sufficient_cost(self._X - design.centre, self._intercept, labels, classes))
-        found = interior.solve(_Planes(design, classes), labels, costs, max(tol / 100, 1e-9), max_steps)
+        gradients = lagrangian_gradients(labels, classes)
+        aim = LAST_DIGITS if rows <= FEW_ROWS else max(tol / 100, 1e-9)
+        found = interior.solve(_Planes(design, classes), gradients, costs, aim, max_steps)
         weights = found.weights.copy()
         if classes == 2 and self._intercept:
             weights[0, -1] += best_intercept(found.scores[0], labels, costs)
-        duals = -lagrangian_gradients(found.scores, labels, found.multipliers)[0]
+        duals = -gradients(found.scores, found.multipliers)[0]
         coefficients, intercepts = design.planes(weights)
         norm = float(np.linalg.norm(coefficients))
         return Machine(coefficients, intercepts, duals, norm, found.steps, found.error <= max(tol, 1e-6))
@@ -130,7 +132,7 @@ class _InnerProducts:
         self.matrix: Array = centred @ centred.T
 
     def block(self, chosen: Array) -> Array:
-        return np.asarray(self.matrix[np.ix_(chosen, chosen)])
+        return self.matrix if len(chosen) == len(self.matrix) else self.matrix[chosen][:, chosen]
 
     def times(self, chosen: Array, coefficients: Array) -> Array:
         return np.asarray(coefficients @ self.matrix[chosen])
@@ -147,9 +149,9 @@ def _sufficient_cost(centred: Array, intercept: bool, labels: Array, classes: in
     whitened, spreads, axes = scipy.linalg.svd(centred / sizes, full_matrices=False, check_finite=False)
     real = spreads > 1e-13 * spreads[0]
     search = Design(whitened * real, intercept)
-    others = np.arange(classes)[:, None] != labels
-    for found in interior.iterates(_Planes(search, classes), labels, np.full(len(labels), _THINNEST**-2)):
-        lead = 1 - lagrangian_gradients(found.scores, labels, found.multipliers)[1][others].max()
+    others, gradients = np.arange(classes)[:, None] != labels, lagrangian_gradients(labels, classes)
+    for found in interior.iterates(_Planes(search, classes), gradients, np.full(len(labels), _THINNEST**-2)):
+        lead = 1 - gradients(found.scores, found.multipliers)[1][others].max()
         if lead > 0.5:
             weights = (search.planes(found.weights)[0][:, real] / spreads[real]) @ axes[real] / sizes
             return float(2 * np.vdot(weights, weights) / lead**2)

@@ -5,7 +5,8 @@ A term is a function of the row's scores, so one program serves any number of fe
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ import autograd
 from autograd.weights import Array
 from nn.activations import softmax
 from nn.losses import binary_cross_entropy_with_logits, cross_entropy
+
+Gradients = Callable[[Array, Array], tuple[Array, Array]]
 
 
 def log_loss(scores: Any, label: Any) -> Any:
@@ -56,7 +59,7 @@ def _lagrangian_program(width: int) -> autograd.Program:
         by_scores, by_multipliers = autograd.grad(lagrangian, (0, 2))(rest[:width], label, rest[width:])
         return *by_scores, *by_multipliers
 
-    return autograd.compile(row, *[0.0] * (1 + width + max(width, 2)))
+    return autograd.compile(row, *[0.0] * (1 + 2 * width))
 
 
 # Here and in the solvers, an array with a number per row and class is shaped (classes, rows).
@@ -68,7 +71,21 @@ def log_loss_terms(scores: Array, labels: Array) -> tuple[Array, Array, Array]:
     return results[0], results[1 : 1 + len(scores)], results[1 + len(scores) :]
 
 
-def lagrangian_gradients(scores: Array, labels: Array, multipliers: Array) -> tuple[Array, Array]:
-    """Each row's gradient by its scores, and that by its multipliers, which is its shortfalls."""
+def lagrangian_gradients(labels: Array, classes: int) -> Gradients:
+    """From the rows' scores and multipliers to the gradients by each. That by the multipliers is the shortfalls."""
+    if classes > 2:
+        return partial(_joint_gradients, labels.astype(float))
+    offsets, slopes = _lines().take(labels, axis=2)
+    return lambda scores, multipliers: ((slopes * multipliers).sum(axis=0, keepdims=True), offsets + slopes * scores)
+
+
+@cache
+def _lines() -> Array:
+    """With one score, a shortfall is a line in it. These are the offsets and the slopes, by class and by label."""
+    line = autograd.value_and_grad(lambda score, label, multipliers: lagrangian([score], label, multipliers))
+    return np.transpose([[autograd.numbers(line(0.0, label, unit)) for unit in np.eye(2)] for label in (0.0, 1.0)])
+
+
+def _joint_gradients(labels: Array, scores: Array, multipliers: Array) -> tuple[Array, Array]:
     results = np.array(_lagrangian_program(len(scores)).map(labels, *scores, *multipliers))
     return results[: len(scores)], results[len(scores) :]

@@ -1,7 +1,7 @@
 """The kernel SVM, solved for its dual coefficients, a few hundred at a time.
 
-Each round takes the rows that most breach their margin conditions, and those now on the margin, and solves for them
-while the others stay fixed. The kernel matrix of all the rows is never held.
+Each round takes rows that breach their margin conditions, and those now on the margin, and solves for them while the
+others stay fixed. So only parts of the kernel matrix are needed.
 """
 
 from __future__ import annotations
@@ -14,12 +14,13 @@ import numpy as np
 from autograd.weights import Array
 from nn.estimators.solvers import interior
 from nn.estimators.solvers.algebra import cholesky
-from nn.estimators.solvers.margins import Machine, NotSeparableError, best_intercept
-from nn.estimators.solvers.pairs import move_pairs
+from nn.estimators.solvers.margins import FEW_ROWS, LAST_DIGITS, Machine, NotSeparableError, best_intercept
+from nn.estimators.solvers.pairs import CAPACITY, movable, move_pairs, working_set
 from nn.estimators.solvers.terms import lagrangian_gradients
 
-_FIRST_SET, _LARGEST_SET = 512, 4096  # rows
-_ROUNDS_TO_HALVE = 4  # if the gap takes longer, the set grows
+_FIRST_SET, _LARGEST_SET = 400, 4096  # rows
+_INTERIOR_SET = 512  # to start with, where pairs have failed
+_ROUNDS_TO_HALVE = 4  # if the breach takes longer, the set grows. Rounds of pairs are cheap, and get more
 _HARDEST = 1e12  # beyond this cost × kernel value, rounding swamps a margin of 1
 
 
@@ -74,28 +75,36 @@ def fit_expansion(gram: Gram, labels: Array, costs: Array, tol: float, max_round
     hard, signs, tol = np.isinf(costs).any(), 2.0 * labels - 1.0, min(max(tol, 1e-8), 1.0)
     low, high = _bounds(signs * costs)
     duals, scores = np.zeros(len(labels)), np.zeros(len(labels))
-    size, rounds, best, least, stalls = _FIRST_SET, 0, -math.inf, math.inf, 0
+    size = len(labels) if len(labels) <= CAPACITY else _FIRST_SET
+    rounds, best, least, stalls = 0, -math.inf, math.inf, 0
     mark, marked, easy = math.inf, 0, True
+    gradients, multipliers = lagrangian_gradients(labels, 2), np.zeros((2, 1))
     while True:
-        # The intercept that would put each row on its margin. At the optimum, no row whose coefficient can still rise
-        # wants a higher one than any row whose coefficient can still fall.
-        wanted = _dual_gradient(scores, labels)
-        rising, falling = np.where(duals < high, wanted, -np.inf), np.where(duals > low, wanted, np.inf)
+        # The dual objective's gradient is the intercept that would put each row on its margin. At the optimum, no row
+        # whose coefficient can still rise wants a higher one than any row whose coefficient can still fall.
+        wanted = np.subtract(*gradients(scores[None], multipliers)[1])
+        rising, falling = movable(wanted, duals, low, high)
         breach = rising.max() - falling.min()
         if breach <= tol or rounds >= max_rounds or stalls >= 3:
             break
-        free = (duals > low) & (duals < high)
         if breach < mark / 2:
             mark, marked = breach, rounds
-        elif rounds - marked >= _ROUNDS_TO_HALVE + 2 * np.count_nonzero(duals) // size:
+        elif rounds - marked >= (_ROUNDS_TO_HALVE + 2 * np.count_nonzero(duals) // size) * (3 if easy else 1):
             size, mark, marked, easy = min(2 * size, _LARGEST_SET), breach, rounds, True
-        chosen = _working_set(rising, falling, free, size)
+        if easy and np.count_nonzero((low < duals) & (duals < high)) > size:
+            size = max(size, CAPACITY)
+        whole = len(labels) <= size
+        chosen = np.arange(len(labels)) if whole else working_set(rising, falling, size)
         block, old = gram.block(chosen), duals[chosen]
         limits = _hardest_costs(block) if hard else costs[chosen]
         new = None
         if easy:  # while other rows are far from settled, an exact answer for these would be wasted
-            aim = tol / 4 if len(chosen) == len(labels) else max(tol / 4, breach / 10)
-            new = move_pairs(block, wanted[chosen], old, *_bounds(signs[chosen] * limits), aim)
+            aim = LAST_DIGITS if len(labels) <= FEW_ROWS else max(tol / 4, 0.0 if whole else breach / 10)
+            effort = 2e6 + len(block) ** 2 * max(60, len(block) / 16)  # a part of what the interior-point method takes
+            new = move_pairs(block, wanted[chosen], old, *_bounds(signs[chosen] * limits), aim, effort)
+            if new is None and not rounds:
+                size, easy = _INTERIOR_SET, False
+                continue
         if new is None:
             space = _Expansion(block, scores[chosen] - block @ old, old.sum() - duals.sum())
             new, easy = _solved(space, labels[chosen], limits, tol), False
@@ -105,7 +114,7 @@ def fit_expansion(gram: Gram, labels: Array, costs: Array, tol: float, max_round
                 "no hard margin (C=inf). Use a finite C or another kernel, or scale the features."
             )
         moved = new != old
-        rise = gram.times(chosen[moved], (new - old)[moved])
+        rise = (new - old) @ block if whole else gram.times(chosen[moved], (new - old)[moved])
         duals[chosen] = new
         objective = float(duals @ (signs - (scores + rise) / 2))
         if rounds and objective < best - 1e-3 * abs(best):  # rounding has taken over
@@ -126,8 +135,9 @@ def _hardest_costs(block: Array) -> Array:
 
 def _solved(space: _Expansion, labels: Array, costs: Array, tol: float) -> Array:
     """The working set's dual coefficients, by the interior-point method."""
-    found = interior.solve(space, labels, costs, max(tol / 100, 1e-9), max_steps=120)
-    by_multipliers = -lagrangian_gradients(found.scores, labels, found.multipliers)[0][0]
+    gradients = lagrangian_gradients(labels, 2)
+    found = interior.solve(space, gradients, costs, max(tol / 100, 1e-9), max_steps=120)
+    by_multipliers = -gradients(found.scores, found.multipliers)[0][0]
     # The multipliers say which coefficients are at a bound. For the others, the weights have more digits.
     by_weights = found.weights[:-1].clip(*_bounds((2.0 * labels - 1.0) * costs))
     return np.where(found.multipliers.all(axis=0), by_weights, by_multipliers)
@@ -135,21 +145,3 @@ def _solved(space: _Expansion, labels: Array, costs: Array, tol: float) -> Array
 
 def _bounds(signed_costs: Array) -> tuple[Array, Array]:
     return np.minimum(signed_costs, 0.0), np.maximum(signed_costs, 0.0)
-
-
-def _dual_gradient(scores: Array, labels: Array) -> Array:
-    """The gradient of the dual objective by each row's coefficient."""
-    shortfalls = lagrangian_gradients(scores[None], labels, np.zeros((2, len(labels))))[1]
-    return shortfalls[0] - shortfalls[1]  # type: ignore[no-any-return]
-
-
-def _working_set(rising: Array, falling: Array, free: Array, size: int) -> Array:
-    """The worst rows from either side in turn. Rows on the margin get up to half the places, or they would zigzag."""
-    if len(free) <= size:
-        return np.arange(len(free))
-    order = np.column_stack([np.argsort(-rising, kind="stable"), np.argsort(falling, kind="stable")])
-    open_to_move = np.column_stack([np.isfinite(rising[order[:, 0]]), np.isfinite(falling[order[:, 1]])])
-    queue = order[open_to_move]
-    queue = queue[np.sort(np.unique(queue, return_index=True)[1])]
-    favoured = free[queue] & (np.cumsum(free[queue]) <= size // 2)
-    return np.sort(np.concatenate([queue[favoured], queue[~favoured]])[:size])

@@ -124,7 +124,11 @@ def test_a_grid_search_compiles_nothing_twice(estimator, grid, monkeypatch):
 
 @pytest.mark.parametrize(
     ("estimator", "term", "program"),
-    [(LogisticRegression(), "log_loss", "_log_loss_program"), (LinearSVC(), "lagrangian", "_lagrangian_program")],
+    [
+        (LogisticRegression(), "log_loss", "_log_loss_program"),
+        (LinearSVC(), "lagrangian", "_lines"),
+        (LinearSVC(multi_class="crammer_singer"), "lagrangian", "_lagrangian_program"),
+    ],
 )
 @pytest.mark.filterwarnings("ignore")
 def test_the_fit_follows_the_gradient_of_the_stated_objective(estimator, term, program, monkeypatch):
@@ -132,7 +136,7 @@ def test_the_fit_follows_the_gradient_of_the_stated_objective(estimator, term, p
     stated = getattr(terms, term)
     monkeypatch.setattr(terms, term, lambda scores, *rest: stated(autograd.stop_gradient(scores), *rest))
     monkeypatch.setattr(terms, program, getattr(terms, program).__wrapped__)
-    assert not clone(estimator).set_params(max_iter=1).fit(*overlapping()).coef_.any()
+    assert not clone(estimator).set_params(max_iter=1).fit(*overlapping(classes=3)).coef_.any()
 
 
 @each_estimator
@@ -161,6 +165,21 @@ def test_containers_do_not_change_the_result(estimator):
     expected = clone(estimator).fit(X, y).model_.get_weights()
     for held in (X.tolist(), np.asfortranarray(X), X.astype(np.int8), scipy.sparse.csc_array(X)):
         assert_allclose(clone(estimator).fit(held, y).model_.get_weights(), expected)
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        ([[0.0], [np.nan]], [0, 1], "NaN"),
+        ([[0.0], [np.inf]], [0, 1], "infinity"),
+        ([[0.0], [1.0]], [0, 1, 1], "inconsistent numbers of samples"),
+        ([0.0, 1.0], [0, 1], "2D array"),
+        ([[], []], [0, 1], "0 feature"),
+    ],
+)
+def test_plain_arrays_are_checked_like_other_data(X, y, message):
+    with pytest.raises(ValueError, match=message):
+        LogisticRegression().fit(np.array(X), np.array(y))
 
 
 def test_a_sparse_matrix_too_large_to_write_out_is_refused():

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.multiclass import OneVsRestClassifier
 
 import autograd
-from nn.estimators import SVC, NotSeparableError
+from nn.estimators import SVC, NotSeparableError, kernels
 from tests.nn.estimators.data import REAL, awkward, overlapping, raw, standardised
 
 pytestmark = pytest.mark.filterwarnings("error:.*did not converge")
@@ -73,6 +73,13 @@ def test_one_against_all():
 @pytest.mark.parametrize("settings", [{}, {"C": 1e-3}, {"C": 100}, {"class_weight": {1: 10}}], ids=str)
 def test_more_rows_than_a_working_set(settings):
     assert_matches_libsvm(*overlapping(1300), **settings)
+
+
+@pytest.mark.parametrize("room", [0, 100, 1100])
+def test_any_number_of_kept_rows_gives_the_optimum(room, monkeypatch):
+    X, y = datasets.make_classification(1100, 40, random_state=0)
+    monkeypatch.setattr(kernels, "_KEPT_NUMBERS", room * len(X))
+    assert_optimal(SVC(C=10).fit(X, y), X, y)
 
 
 @pytest.mark.parametrize("name", awkward())
