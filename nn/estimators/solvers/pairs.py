@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -77,16 +78,19 @@ class _Room(threading.local):
 
 
 @cache
-def _program() -> tuple[autograd.Program, _Room]:
+def _program() -> tuple[autograd.Program, _Room] | None:
+    """None if this file's source cannot be read, as in a frozen application."""
     room = _Room()
-    return autograd.compile(_climb_first, 0, room.gram, room.state, 0.0, 0.0), room
+    with suppress(autograd.TraceError):
+        return autograd.compile(_climb_first, 0, room.gram, room.state, 0.0, 0.0), room
+    return None
 
 
 def _climbed(gram: Array, state: Array, aim: float, max_steps: int) -> tuple[Array, float]:
     """The coefficients after some steps, and the effort of those."""
     count = len(gram)
-    if has_llvm():
-        program, room = _program()
+    if has_llvm() and (built := _program()):
+        program, room = built
         room.gram[:count, :count], room.state[:, :count] = gram, state
         duals, steps = program(count, room.gram, room.state, aim, max_steps)
         return duals[:count], steps * (count + 50)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
 from sklearn.metrics.pairwise import rbf_kernel
 
+from autograd.compiler.capture import calls
 from nn.estimators import SVC
 from nn.estimators.solvers import pairs
 from tests.nn.estimators.data import awkward, overlapping
@@ -27,7 +28,7 @@ def test_the_program_takes_the_steps_that_the_loop_takes_in_numpy(rows):
     gram, gradient, duals, low, high = problem(X, y, 3.0)
     state = np.array([duals, gradient, low, high, gram.diagonal()])
     expected, steps = pairs._climb([slice(None)], np.argmax, gram, state, 1e-3, 500)
-    assert steps > 0
+    assert steps > 0 and pairs._program()
     assert_array_equal(pairs._climbed(gram, state, 1e-3, 500)[0], expected)
 
 
@@ -45,6 +46,14 @@ def test_the_coefficients_are_those_of_libsvm(rows, either_backend):
 def test_equal_rows_of_two_classes_go_to_their_bounds(either_backend):
     X, y = awkward()["contradictions"]
     assert_allclose(SVC().fit(X, y).decision_function(X), svm.SVC().fit(X, y).decision_function(X), atol=1e-2)
+
+
+def test_a_fit_needs_no_source(monkeypatch):
+    expected = SVC().fit(*overlapping(100)).dual_coef_
+    monkeypatch.setattr(calls, "rewritten", lambda function: None)
+    monkeypatch.setattr(pairs, "_program", pairs._program.__wrapped__)
+    assert pairs._program() is None
+    assert_array_equal(SVC().fit(*overlapping(100)).dual_coef_, expected)
 
 
 def test_it_gives_up_when_the_effort_is_spent():
