@@ -41,8 +41,15 @@ def example(x: Any, taker: str, as_floats: bool = True) -> Any:
         found = as_array(x)
     except ValueError:
         raise ValueError(f"{taker} takes rows of one length, but those that it got differ; pad them.") from None
+    if found.dtype.kind in "SU":
+        raise TypeError(f"{taker} takes numbers but got text; give each word or letter a number first.")
     if not recording.memory():
         return array(found)
     if not is_proxy(found) and not isinstance(x, np.ndarray):
         recording.new(found)
-    return recording.new(found.astype(float)) if as_floats and found.dtype not in (float, object) else found
+    return floats(found) if as_floats else found
+
+
+def floats(x: Any) -> Any:
+    """Eager code makes floats of an array's numbers. Left as they are, those of a `uint8` array would wrap round."""
+    return x if isinstance(x, list) or x.dtype in (float, object) else recording.new(x.astype(float))

@@ -11,7 +11,7 @@ from autograd.functions.elementwise import scalars
 from autograd.support import recording
 from autograd.support.arguments import float_array
 from autograd.weights import Array
-from nn.looping import is_for_loops, viewed
+from nn.looping import floats, is_for_loops, viewed
 
 
 def one_example(values: Any, taker: str, way_out: str = "call it for each row") -> list[Any]:
@@ -27,7 +27,7 @@ def one_vector(values: Any, taker: str, way_out: str = "call it for each row", a
     if not is_for_loops(values):
         return recording.new(one_example(values, taker, way_out))
     _refuse_batch(values, taker, way_out)
-    return values
+    return floats(values)
 
 
 def _refuse_batch(values: Any, taker: str, way_out: str) -> None:

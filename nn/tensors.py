@@ -20,6 +20,7 @@ class Tensor(Parameters):
     """Its `data` and `grad` have its `shape`. As a sequence it is flat, like any other parameters."""
 
     dtype: np.dtype[Any] = np.dtype(float)
+    __reduce__ = object.__reduce__  # type: ignore[assignment]  # that of `Parameters` would drop the shape
 
     def __init__(self, values: list[Value], shape: Shape) -> None:
         self.shape, self._values = shape, values

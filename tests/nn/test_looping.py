@@ -164,13 +164,18 @@ def test_logits_are_found_however_their_sigmoids_were_stored(probabilities):
     agree(lambda zs: sum(nn.binary_cross_entropy(p, 0.25) for p in probabilities(zs)), zs)
 
 
-@pytest.mark.parametrize("size", [5, 40])
+@pytest.mark.parametrize("size", [5, 400])
 def test_a_gradient_by_probabilities_does_not_go_back_past_them(size):
     def f(zs):
         return ag.grad(lambda ps: sum(nn.binary_cross_entropy(p, 1) for p in ps))(ag.sigmoid(zs))
 
     zs = rng.normal(size=size)
     np.testing.assert_allclose(ag.compile(f, zs)(zs), -1 - np.exp(-zs))
+
+
+def test_narrow_integers_do_not_wrap_round():
+    u = np.arange(30, dtype=np.uint8) * 8
+    agree(lambda k: k * (nn.cross_entropy(u, 3) + nn.log_softmax(u)[0] + nn.squared_error(u, u[::-1])), 1.0)
 
 
 def test_rows_of_probabilities_are_refused_as_logits():

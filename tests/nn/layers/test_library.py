@@ -328,6 +328,7 @@ def test_named_parameters_can_be_edited_and_trained():
     model.table = [[ag.Value(i + j) for j in range(3)] for i in range(2)]
     found = dict(model.named_parameters())
     assert {name: p.shape for name, p in found.items()} == {"0.weight": (2, 1, 2, 2), "0.bias": (2,), "table": (2, 3)}
+    assert pickle.loads(pickle.dumps(found))["0.weight"].data.shape == (2, 1, 2, 2)
     before = model.layers[0].weight
     found["0.bias"].data = [1, 2]
     found["table"].data *= 2
