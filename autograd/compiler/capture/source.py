@@ -49,16 +49,14 @@ def _parsed(text: str) -> list[ast.stmt]:
 
 def _search(text: str, code: CodeType) -> tuple[Definition, str | None] | None:
     module = _parsed(text)
-    for top in module:
-        if not _first_line(top) <= code.co_firstlineno <= (top.end_lineno or 0):
-            continue
-        candidates = [found for found in _definitions(top, None) if _could_be(found[0], code)]
-        # A notebook compiles one statement at a time, and the bytecode depends on the imports beside a function.
-        for context in ([top], module):
-            for node, owner in reversed(candidates):
-                rivals = [other for other, _ in candidates if other not in ast.walk(node)]
-                if _yields(context, code, rivals):
-                    return node, owner
+    tops = [top for top in module if _first_line(top) <= code.co_firstlineno <= (top.end_lineno or 0)]  # as in `a; b`
+    candidates = [found for top in tops for found in _definitions(top, None) if _could_be(found[0], code)]
+    # A notebook compiles one statement at a time, and the bytecode depends on the imports beside a function.
+    for context in (tops, module):
+        for node, owner in reversed(candidates):
+            rivals = [other for other, _ in candidates if other not in ast.walk(node)]
+            if _yields(context, code, rivals):
+                return node, owner
     return None
 
 

@@ -2,6 +2,7 @@
 
 import importlib.util
 import linecache
+import runpy
 
 import pytest
 
@@ -72,3 +73,9 @@ def test_annotations_and_names_of_any_alphabet(tmp_path):
     text = 'def f(θ: float, /, *rest, k: "int" = 3) -> float:\n    """θ"""\n    y: float\n    y = θ\n'
     text += "    while y < 50: y *= k\n    return y\n"
     assert ag.compile(imported(tmp_path / "annotated.py", text).f, 1.0)(2.0) == 54
+
+
+def test_lambdas_in_two_statements_on_one_line_are_told_apart(tmp_path):
+    (file := tmp_path / "pair.py").write_text("f = lambda x: x + 1; g = lambda x: x * 5\n")
+    names = runpy.run_path(str(file))
+    assert [ag.compile(names[name], 0.0)(2.0) for name in "fg"] == [3, 10]
