@@ -29,17 +29,17 @@ class Interpreted:
     """What a `Kernel` offers."""
 
     def __init__(self, program: Block, dtype: np.dtype[Any], rows: Statement | None) -> None:
-        self.plan, self.rows = Plan(program, dtype), rows
+        self.plan = Plan(program, dtype, rows)
 
     def frame(self) -> Frame:
-        return Frame(self.plan, self.rows)
+        return Frame(self.plan)
 
 
 class Frame:
     """The memory for one run at a time."""
 
-    def __init__(self, plan: Plan, rows: Statement | None) -> None:
-        self.plan, self.rows = plan, rows
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
         self.is_stopped: Callable[[], object] = bool
         self._given: dict[Any, Array] = {}
         self._values: list[Any] = []
@@ -123,10 +123,9 @@ class Frame:
 
     # Checks and branches
 
-    def _check(self, step: Step, lanes: Lanes, holds: Any, shown: Any) -> None:
+    def _check(self, step: Step, lanes: Lanes, holds: Any, shown: Any, row: Any) -> None:
         if not (holds.all() if holds.ndim else holds):
-            row = None if self.rows is None else self._values[self.plan.slots[self.rows]]
-            lanes.check(holds, step.statement.detail, shown, 0 if row is None else row)
+            lanes.check(holds, step.statement.detail, shown, row)
 
     def _branch(self, step: Step, lanes: Lanes, holds: Any) -> None:
         if holds.ndim:

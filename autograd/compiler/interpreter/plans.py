@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from operator import itemgetter
 from typing import Any
 
@@ -51,9 +52,12 @@ class Rounds:
 
 
 class Plan:
-    def __init__(self, program: Block, dtype: np.dtype[Any]) -> None:
+    def __init__(self, program: Block, dtype: np.dtype[Any], row: Statement | None) -> None:
+        """`row` is the whole number that a failed check gives as its row."""
         self.dtype, self.slots = dtype, dict[Statement, int]()
         self.has_whole_loops = any(s.op == "for" and s.detail.whole for s in walk(program))
+        later = dropwhile(lambda s: s is not row and row not in (body.counter for body in s.bodies), walk(program))
+        self._rows = {s: row for s in later if s.op == "check" and row and s.block.is_within(row.block)}
         self._users = Counter(x for s in walk(program) for x in operands(s))
         self._needs: dict[Statement, tuple[list[Operand], Affine]] = {}
         self._last_uses: dict[Statement, list[Statement]] = {}
@@ -77,6 +81,8 @@ class Plan:
         return {x for x in needed if x.block is not block}
 
     def _operands(self, s: Statement) -> tuple[list[Operand], Affine]:
+        if s.op == "check":
+            return [*s.args, self._rows.get(s, 0)], ({}, 0)
         if s.op not in ACCESSES:
             return list(s.args), ({}, 0)
         buffer, index, *values = s.args

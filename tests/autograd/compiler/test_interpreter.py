@@ -10,7 +10,8 @@ from autograd.compiler.interpreter import flow
 from autograd.compiler.interpreter.functions import function_for
 from autograd.compiler.ir import wholes
 from autograd.compiler.ir.builder import Builder
-from autograd.compiler.ir.statements import LEAST, MOST, Loop
+from autograd.compiler.ir.running import Failed
+from autograd.compiler.ir.statements import LEAST, MOST, Failure, Loop
 from autograd.core import ops
 from autograd.support.conditions import LESS
 
@@ -27,8 +28,8 @@ def blocks(monkeypatch, either_backend):
     return runs
 
 
-def run_statements(builder, **arrays):
-    frame = flow.Interpreted(builder.block, FLOAT, None).frame()
+def run_statements(builder, row=None, **arrays):
+    frame = flow.Interpreted(builder.block, FLOAT, row).frame()
     for name, array in arrays.items():
         frame.bind((name, 0), array)
     frame.run()
@@ -161,3 +162,14 @@ def test_ctrl_c_waits_for_the_end_of_a_whole_loop(either_backend, monkeypatch, m
     with pytest.raises(KeyboardInterrupt):
         run_statements(builder, weights=(array := np.zeros(30)))
     assert set(array) == {-(-moment // 2)} and signal.getsignal(signal.SIGINT) is handler
+
+
+def test_a_failure_names_a_row_that_the_program_looked_up(either_backend):
+    builder = Builder()
+    order, x = builder.alloc(20, int, given=("order", 0)), builder.alloc(20, given=("x", 0))
+    with builder.loop(20) as i:
+        value = builder.load(x, row := builder.load(order, i))
+        builder.check(builder.apply(LESS, builder.apply(ops.EXP, value), 2.0), Failure(ValueError, ""), value)
+    with pytest.raises(Failed) as raised:
+        run_statements(builder, row, order=np.arange(19, -1, -1), x=1.0 * (np.arange(20) < 5))
+    assert (raised.value.row, raised.value.shown) == (4, 1)
