@@ -52,7 +52,7 @@ class Memory(Protocol):
         """`x` with an array for each stored list. With `any_length` a flat one stays, as its length may be recorded."""
 
     def listed(self, array: Any) -> list[Any]:
-        """A whole array from `allocated`, which nothing else refers to, as a stored list."""
+        """A flat array from `allocated`, which nothing else refers to, as a stored list."""
 
     def op_of(self, x: Any) -> str:
         """The op that made a number which was stored, or all of a stored list or array. It is empty if unknown."""

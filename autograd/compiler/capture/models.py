@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
 from autograd.compiler.capture import arrays, lists
-from autograd.compiler.capture.arrays import Shape, StoredArray, strides_of
-from autograd.compiler.capture.buffers import Column, Numbers
+from autograd.compiler.capture.arrays import Shape, StoredArray
+from autograd.compiler.capture.buffers import Numbers
 from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.derivatives import as_array
 from autograd.compiler.capture.guards import is_ours
@@ -71,13 +70,7 @@ class ModelState(State):
         return type(x) is StoredArray or stored_list(x) is not None
 
     def listed(self, array: StoredArray) -> list[Any]:
-        assert array.strides == strides_of(array.shape) and array.size == array.numbers.size
-        column: Column = array.numbers
-        for axis in range(array.ndim - 1, 0, -1):
-            column = Rows(column, (array.shape[axis],), None)
-            column.birth, column.count = array.numbers.birth, math.prod(array.shape[:axis])
-            self.births[id(column)] = column, column.birth
-        return StoredList(column, 0, len(array)).handle()
+        return StoredList(array.numbers, 0, len(array)).handle()
 
     def op_of(self, x: Any) -> str:
         column = x.numbers if type(x) is StoredArray else (view := stored_list(x)) and view.column

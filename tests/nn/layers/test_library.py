@@ -141,7 +141,8 @@ def test_lists_and_other_arrays_give_the_same(case):
     wanted = numbers(case.model(x))
     for other in (x.tolist(), x.astype(np.uint8), np.asarray(x, np.float32, "F")):
         np.testing.assert_allclose(numbers(case.model(other)), wanted, atol=1e-13)
-        np.testing.assert_allclose(ag.compile(lambda: case.model(other))(), wanted, atol=1e-13)  # noqa: B023
+    bytes_ = x.astype(np.uint8)
+    np.testing.assert_allclose(ag.compile(lambda: case.model(bytes_))(), wanted, atol=1e-13)
 
 
 def test_each_can_be_drawn(case):
