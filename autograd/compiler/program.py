@@ -16,6 +16,7 @@ from autograd.compiler.engines import Engine
 from autograd.compiler.signature import Signature
 from autograd.support import recording
 from autograd.support.arguments import float_type
+from autograd.transforms.bypass import bypass_error, parameters_in
 from autograd.weights import Array
 
 
@@ -37,6 +38,8 @@ def compile(f: Callable[..., Any], *example_args: Any, dtype: Any = "float64") -
 
     def finish(session: Session) -> Program:
         engine = Engine(session, signature)
+        if any(map(session.has_differentiated_through, parameters_in([x for _, x in leaves], examples))):
+            raise bypass_error()
         notes = [f"# the loop at line {line} is unrolled: {why}" for (_, _, line), why in session.unrolled.items()]
         return Program(engine, session.structure, list(dict.fromkeys(notes)), session.guards.checker())
 

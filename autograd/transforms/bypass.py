@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from autograd.arrays.vectors import operands_of
 from autograd.core.backward import Node
 from autograd.core.ops import COPY
@@ -39,12 +41,27 @@ def refuse_bypass(
                 ignored = array.ndim > 0 and is_users and copy not in reached
                 bypassed = leaf in read and (ignored or hasattr(original, "zero_grad"))
             if bypassed:
-                raise ValueError(
-                    "The function computes with the parameters themselves, as a call of the model does, and not with "
-                    "the argument that stands for them, so that part of the gradient would be 0. Call loss.backward() "
-                    "and read model.parameters().grad, or use nn.objective(model, X, y, loss). To hold the model "
-                    "constant, pass model.get_weights() as the argument."
-                )
+                raise bypass_error()
+
+
+def bypass_error() -> ValueError:
+    return ValueError(
+        "The function computes with the parameters themselves, as a call of the model does, and not with the argument "
+        "that stands for them, so that part of the gradient would be 0. Call loss.backward() and read "
+        "model.parameters().grad, or use nn.objective(model, X, y, loss). To hold the model constant, pass "
+        "model.get_weights() as the argument."
+    )
+
+
+def parameters_in(originals: Sequence[Any], given: Sequence[Any]) -> list[Value]:
+    """The weights among the arguments, and the loose Values that came as `parameters()`."""
+    return [
+        x
+        for original, array in zip(originals, given, strict=True)
+        if isinstance(array, np.ndarray) and array.dtype == object
+        for x in array.flat
+        if isinstance(x, Weight) or hasattr(original, "zero_grad")
+    ]
 
 
 def _nodes_in(node: Node) -> list[Node]:

@@ -36,8 +36,7 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any], has_aux: b
         return recording.callee(f)(*unflatten(form, arrays).values())
 
     run = Run(along, [0.0], {}, [0], has_aux)
-    if not run.has_statements:
-        run.refuse_bypass([x for _, x in leaves], points, moved)
+    run.refuse_bypass([x for _, x in leaves], points, moved)
     both = run.value(), unflatten(run.form, [by_t for (by_t,) in run.jacobians()])
     return (*both, run.aux()) if has_aux else both
 

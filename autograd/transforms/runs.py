@@ -15,7 +15,7 @@ from autograd.core.backward import topological_order
 from autograd.core.ops import COPY
 from autograd.core.value import Value, make_node
 from autograd.support import recording
-from autograd.transforms.bypass import refuse_bypass
+from autograd.transforms.bypass import bypass_error, parameters_in, refuse_bypass
 from autograd.transforms.jacobians import as_values, jacobian_rows, pulled_back, refuse_edits
 
 Function = Callable[..., Any]
@@ -71,6 +71,7 @@ class Run:
             self.has_statements = bool(derivation and derivation.needs_statements)
             if self.has_statements:
                 self._blocks: list[list[Any]] = derivation.jacobians(self.results) if derives else []
+                self.refuse_bypass(originals, self.inputs, fresh)
                 return
         finally:
             thread.transforms -= 1
@@ -81,6 +82,8 @@ class Run:
         self._outputs = [x if isinstance(x, Value) else make_node(COPY, (x,)) for a in self.results for x in a.flat]
         self._nodes = recording.own_work(topological_order)(dict.fromkeys(self._outputs), self.since)
         self.refuse_bypass(originals, self.inputs, fresh)
+        if derivation:
+            derivation.note(self._nodes)
         self.keeps_graph = self.keeps_graph or (bool(self._nodes) and self._nodes[0]._order < self.since)
         if self.keeps_graph and thread.recording is None:  # a recording has refused any edit already
             refuse_edits(self._nodes, self.since)
@@ -91,7 +94,10 @@ class Run:
         return {i: unflatten(form, leaves) for i, form in self.forms.items()}
 
     def refuse_bypass(self, originals: Sequence[Any], given: Sequence[Any], fresh: Sequence[list[Value]]) -> None:
-        refuse_bypass(originals, given, fresh, self._nodes, self.since)
+        if not self.has_statements:
+            refuse_bypass(originals, given, fresh, self._nodes, self.since)
+        elif (parameters := parameters_in(originals, given)) and self.derivation.reads(parameters):
+            raise bypass_error()
 
     def value(self) -> Any:
         """What `f` returned."""

@@ -32,6 +32,9 @@ class Captures:
         held = self.sources[source]
         return len(held) if isinstance(held, list) else held.array.size
 
+    def __contains__(self, leaf: Value | Weights) -> bool:
+        return id(leaf) in self._places
+
     def source(self, weights: Weights) -> int:
         if id(weights) not in self._places:
             self._places[id(weights)] = len(self.sources), 0

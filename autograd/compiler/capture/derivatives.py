@@ -7,7 +7,7 @@ the passes for the Jacobian.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,11 @@ from autograd.compiler.capture.objects import freeze, stored_list
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS
 from autograd.compiler.capture.sequences import exported
 from autograd.compiler.capture.state import current
-from autograd.compiler.ir.statements import Statement
+from autograd.compiler.ir.statements import Statement, operands, walk
+from autograd.core.backward import Node
 from autograd.core.ops import COPY
 from autograd.core.value import Value
+from autograd.functions.selection import ALONG
 from autograd.support.recording import trace_error
 
 
@@ -110,6 +112,7 @@ class Derivation:
         self.given, self.region, self.is_open = list(given), state.region, True
         self._statements, self._sources = state.statements, list[Statement]()
         self._mark: Statement | None = None
+        self._before = self.region.block[-1] if self.region.block else None
         self._enclosing = [each for each in state.derivations if each.is_open]
         state.derivations = [*self._enclosing, self]
         self._homes = [self._whole_home(x) for x in originals]
@@ -193,6 +196,20 @@ class Derivation:
             ]
             for y, start in zip(results, starts, strict=False)
         ]
+
+    def note(self, nodes: Sequence[Node]) -> None:
+        """Remember what the graph took from before the recording. Its gradient alone may not show that."""
+        state = current()
+        state.differentiated.update(map(id, takewhile(lambda node: node._order < state.since, nodes)))
+
+    def reads(self, leaves: Sequence[Value]) -> bool:
+        """Whether the function used these captured leaves in any way but to make its arguments of them."""
+        places = set(filter(None, map(current().placer.source, leaves)))
+        buffers = {buffer for buffer, _ in places}
+        own = walk(takewhile(lambda s: s is not self._before, reversed(self.region.block)))
+        uses = (s for s in own if s.op is not ALONG and not (s.op == "store" and s.args[0] in self._sources))
+        loads = (x.args for s in uses for x in operands(s) if x.op == "load" and x.args[0] in buffers)
+        return any(type(index) is not int or (buffer, index) in places for buffer, index in loads)
 
     def watch(self, f: Callable[..., Any]) -> Callable[[], None]:
         """What raises unless a later call of `f` would compute the same. No list or array that it reads may change."""

@@ -91,6 +91,11 @@ class Session(ModelState):
             self.expect_a_model()
         return self._given(("capture", source), self.captures.size(source) if source else MOST)
 
+    def has_differentiated_through(self, leaf: Value) -> bool:
+        """Whether a derivative was taken, of a function that may have read this leaf from outside."""
+        nodes = (leaf, leaf._weights) if isinstance(leaf, Weight) else (leaf,)
+        return bool(self.derivations) and any(id(x) in self.differentiated or x in self.captures for x in nodes)
+
     def expect_a_model(self) -> None:
         self.is_a_model, self.placer.few = True, 1
 
@@ -267,8 +272,8 @@ class Session(ModelState):
         """Let go of the user's objects. A program may keep the session, to write the careful form of a gradient."""
         for table in (self.births, self.homes, self.mirrors, self.frozen, self.written_in_place, self.callees):
             table.clear()
-        self.types.clear()
         self.outputs, self._alive = [], []
+        self.types, self.bare = {}, {}
 
     def to_blame(self) -> set[Site]:
         """The kept loops that made plain numbers into recorded ones, or that froze a list."""

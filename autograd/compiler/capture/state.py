@@ -123,12 +123,14 @@ class State(Recording):
         self.short: dict[Site, int] = {}  # those that are not worth keeping, up to this many rounds
         self.suspects: set[Site] = set()  # kept loops that may be to blame if something after them is refused
         self.derivations: list[Any] = []  # the calls of `grad` that are under way
+        self.differentiated: set[int] = set()  # the ids of the nodes from outside that their functions read
         self.kept: list[tuple[Site, Any]] = []
         self.statements = 0  # counts what the graph of Values does not show, such as a loop or a store
         self.merges = 0  # counts the branches and loops after which one object may stand for several
         self.copied = 0  # counts the Values that were stored one by one
         self.handled: list[Any] = []  # the errors that the open `try` blocks would catch
         self.types: dict[int, tuple[Any, frozenset[type]]] = {}  # by id: the nodes that may be plain in eager code
+        self.bare: dict[int, Any] = {}  # by id: the arrays of Values that NumPy makes alone in eager code
         self.tells_apart = False  # whether a loop finds out which of its variables are sure to be plain
         self.is_in_library = False  # whether a loop of an array function is running, to which all numbers are alike
         self.raising = 0  # how many `raise` statements are making their error
