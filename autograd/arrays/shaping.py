@@ -25,6 +25,7 @@ from autograd.arrays.interface import (
 )
 from autograd.arrays.loops.elements import counting
 from autograd.arrays.objects import is_recording
+from autograd.core.value import Value
 from autograd.functions.requiring import require
 
 
@@ -179,8 +180,12 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if axis is None:
         return _roll(a.ravel(), shift, 0).reshape(a.shape)
     for steps, along in np.broadcast(shift, axis):
-        cut = -int(steps) % (a.shape[normalize_axis_index(along, a.ndim)] or 1)
-        a = _concatenate([part(a, along, slice(cut, None)), part(a, along, slice(cut))], along)
+        length = a.shape[normalize_axis_index(along, a.ndim)]
+        if isinstance(steps, Value) and length:
+            a = _take(a, (run(counting, length) - as_array(converted(steps, int))) % length, along)
+        else:
+            cut = -int(steps) % length if length else 0
+            a = _concatenate([part(a, along, slice(cut, None)), part(a, along, slice(cut))], along)
     return a
 
 

@@ -22,6 +22,7 @@ from autograd.compiler.capture.plain import answer, may_be_plain, types_of
 from autograd.compiler.capture.replacements import DECLINED
 from autograd.compiler.capture.sequences import Range, array_item, exported, indexed
 from autograd.compiler.capture.state import UNSET, Place, current
+from autograd.compiler.capture.ties import bare, is_bare
 from autograd.core.value import Value
 
 
@@ -90,7 +91,9 @@ def attribute(holder: Any, name: str) -> Any:
     if isinstance(holder, ARRAYS):
         array = live(holder) if isinstance(holder, np.ndarray) else holder
         member = getattr(array, name)
-        return Method(array, name) if callable(member) and holds_recorded(array) and item_type(array) else member
+        if callable(member) and holds_recorded(array) and hasattr(np.ndarray, name):
+            return Method(holder, name) if is_bare(holder) or item_type(array) else member
+        return bare(member) if is_bare(holder) else member
     kind, guards = type(holder), current().guards
     if kind is super:
         for base in holder.__self_class__.__mro__:

@@ -19,15 +19,16 @@ from autograd.arrays.methods import ArrayMixin
 from autograd.arrays.objects import as_value_array
 from autograd.compiler.capture.buffers import Numbers
 from autograd.compiler.capture.guards import unchanged
-from autograd.compiler.capture.numbers import as_whole, kind_of, offset, operand_of, position, range_of
+from autograd.compiler.capture.numbers import as_whole, kind_of, offset, operand_of, position, range_of, select
 from autograd.compiler.capture.plain import type_of_items
 from autograd.compiler.capture.state import Region, current
-from autograd.compiler.ir.statements import Statement
-from autograd.compiler.ir.wholes import affine
+from autograd.compiler.ir.statements import Statement, operands
+from autograd.compiler.ir.wholes import affine, distance_between
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
 
 SMALL = 16  # an array of no more numbers is made of ordinary Values
+_COUNTED = 2**40  # a counter that may pass this belongs to a loop which cannot be unrolled
 Shape = tuple[int, ...]
 
 
@@ -158,14 +159,48 @@ def fixed_slice(span: slice, length: int) -> tuple[Any, int, int]:
         chosen = range(length)[span]
         return chosen.start if chosen else 0, len(chosen), chosen.step
     if span.start is not None and span.stop is not None and type(span.step) in (int, type(None)):
-        start, stop, step = as_whole(span.start), as_whole(span.stop), span.step or 1
-        terms, distance = affine(current().placer.apply("-", operand_of(stop), operand_of(start)))
-        if not terms and step > 0 and distance >= 0 and range_of(start)[0] >= 0 and range_of(stop)[1] <= length:
-            return start, len(range(0, distance, step)), step
+        start, step = as_whole(span.start), span.step or 1
+        distance = distance_between(operand_of(span.start), operand_of(span.stop))
+        if (
+            distance is not None
+            and step > 0
+            and distance >= 0
+            and (first := _start_of(start, distance, length)) is not None
+        ):
+            return first, len(range(0, distance, step)), step
     raise trace_error(
         "The length of a slice of an array depended on the inputs",
         "An array has one shape at every call. Loop over the indices instead.",
     )
+
+
+def _start_of(start: Any, distance: int, length: int) -> Any:
+    """Where a slice begins, checked to lie within the array. None if the counters of loops will take it past an end."""
+    state, (low, high) = current(), range_of(start)
+    if low >= 0 and high + distance <= length:
+        return start
+    if all(x.op == "index" and x.high < _COUNTED for x in affine(operand_of(start))[0]):
+        return None
+    if not _is_from_the_inputs(operand_of(start)):
+        state.doubt_loops("A slice could have passed an end of its array")
+    first = select(start < 0, start + length, start)
+    inside = (first >= 0) & (first + distance <= length) & ((start >= 0) | (start < -distance))
+    message = (
+        f"A slice of {distance} from {{}} passes an end of {length} items, and an array has one shape at every call."
+    )
+    state.check(operand_of(inside), IndexError, message, operand_of(start))
+    return first
+
+
+def _is_from_the_inputs(index: Statement) -> bool:
+    """Whether it is computed from an argument or a stored float, so that unrolling would not make it plain."""
+    pending, seen = [index], set()
+    while pending:
+        seen.add(x := pending.pop())
+        if x.op == "alloc" and x.detail.holds is float and x.detail.constants is None:
+            return True
+        pending += [each for each in operands(x) if each not in seen]
+    return False
 
 
 def zeros(shape: Shape, kind: type) -> StoredArray:

@@ -34,6 +34,7 @@ from autograd.compiler.capture.rewriting import is_rewritten, rewritten
 from autograd.compiler.capture.sequences import Lazy, exported, require_own
 from autograd.compiler.capture.source import codes_in
 from autograd.compiler.capture.state import current, variables_of
+from autograd.compiler.capture.ties import with_numpys_ties
 from autograd.core.ops import Op
 from autograd.core.value import Value
 from autograd.functions.primitives import Primitive
@@ -67,6 +68,8 @@ _CHANGING = {"put", "putmask", "place", "copyto", "fill_diagonal", "put_along_ax
 _CHANGING |= {"resize", "itemset", "setitem", "delitem", "seterr", "load", "save", "loadtxt", "savetxt", "fromfile"}
 _OF_ONE_ARRAY = {"sum", "prod", "mean", "average", "var", "std", "max", "min", "median", "argmax", "argmin", "cumsum"}
 _OF_ONE_ARRAY |= {
+    "amax",
+    "amin",
     "diff",
     "sort",
     "dot",
@@ -365,7 +368,8 @@ def _numpy(f: Function, name: str, holder: Any, /, *args: Any, **options: Any) -
     writes = "out" in options or (isinstance(f, np.ufunc) and len(args) > f.nin)
     if not writes and (name not in _CHANGING or (name in ("sort", "partition", "resize") and not is_method)):
         takes_arrays = isinstance(f, np.ufunc) or name in _OF_ONE_ARRAY
-        return as_numpy_would(f, partial(_pure, f), *(map(as_one_array, args) if takes_arrays else args), **options)
+        compute = partial(with_numpys_ties, name, partial(_pure, f))
+        return as_numpy_would(f, compute, *(map(as_one_array, args) if takes_arrays else args), **options)
     target = options.get("out") if "out" in options else args[-1] if writes else holder if is_method else args[0]
     if isinstance(target, StoredArray):
         return _trusted(f, *args, **options)

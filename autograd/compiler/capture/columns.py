@@ -33,6 +33,7 @@ from autograd.compiler.capture.objects import (
     stored_list,
 )
 from autograd.compiler.capture.state import Place, Region, current, refuse_copy
+from autograd.compiler.capture.ties import bare
 
 
 @dataclass
@@ -87,6 +88,7 @@ class Record(Column):
     kind: type
     keys: Any  # the length, the shape, or the names
     fields: list[Column]
+    is_bare: bool = False  # see `ties.py`
 
     def parts(self) -> Sequence[Column]:
         return self.fields
@@ -98,7 +100,8 @@ class Record(Column):
         if issubclass(self.kind, tuple):
             return tuple.__new__(self.kind, items)
         if self.kind is np.ndarray:
-            return as_value_array(current().made(np.array(items, object).reshape(self.keys).copy()))
+            array = as_value_array(current().made(np.array(items, object).reshape(self.keys).copy()))
+            return bare(array) if self.is_bare else array
         if self.kind in (list, dict):
             return current().made(items if self.kind is list else dict(zip(self.keys, items, strict=True)))
         new: Any = object.__new__(self.kind)
@@ -189,6 +192,7 @@ class Rows(Column):
     shape: tuple[Any, ...]  # (None,) for lists of different lengths
     strides: Shape | None  # None for lists
     is_variable: bool = False
+    is_bare: bool = False
 
     def __post_init__(self) -> None:
         self.starts, self.lengths = Numbers(int), Numbers(int)
@@ -239,7 +243,8 @@ class Rows(Column):
     def get(self, index: Any) -> Any:
         start = offset(0, (index, self.width)) if self.is_regular else self.starts.get(index)
         shape = (self.lengths.get(index),) if self.shape == (None,) else self.shape
-        return _view(self.items, start, shape, self.strides)
+        view = _view(self.items, start, shape, self.strides)
+        return bare(view) if self.is_bare else view
 
     def put(self, index: Any, value: Any) -> None:
         if value is NOTHING:

@@ -20,6 +20,7 @@ from autograd.compiler.capture.arrays import StoredArray, home_of, live
 from autograd.compiler.capture.numbers import Whole, kind_of
 from autograd.compiler.capture.plain import VALUE, Types, cast, is_narrow, tell_apart, type_of_items, typed, types_of
 from autograd.compiler.capture.state import current
+from autograd.compiler.capture.ties import with_numpys_ties
 from autograd.core.value import Value
 from autograd.support.conditions import Condition
 from autograd.support.recording import callee, now
@@ -110,16 +111,17 @@ def as_numpy_would(function: Function, compute: Function, /, *args: Any, **optio
 
 @dataclass
 class Method:
-    """A method of such an array."""
+    """A method of a recorded array that is one of NumPy's own in eager code."""
 
     array: Any
     name: str
 
     def __call__(self, /, *args: Any, **options: Any) -> Any:
-        def compute(array: Any, /, *args: Any, **options: Any) -> Any:
-            return callee(getattr(array, self.name))(*args, **options)
+        def call(array: Any, /, *args: Any, **options: Any) -> Any:
+            return callee(getattr(live(array) if isinstance(array, np.ndarray) else array, self.name))(*args, **options)
 
-        return as_numpy_would(getattr(np.ndarray, self.name, compute), compute, self.array, *args, **options)
+        compute = partial(with_numpys_ties, self.name, call)
+        return as_numpy_would(getattr(np.ndarray, self.name), compute, self.array, *args, **options)
 
 
 def _meets_a_float(function: Function, samples: tuple[Any, ...]) -> bool:

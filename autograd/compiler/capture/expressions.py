@@ -7,9 +7,10 @@ p if c else q          choose(c, lambda: p, lambda: q)
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from typing import Any
 
-from autograd.compiler.capture.syntax import CannotRewrite, asks_for_none, cells, holds, hook, name, thunk
+from autograd.compiler.capture.syntax import CannotRewrite, asks_for_none, cells, holds, hook, in_scope, name, thunk
 
 OPERATORS: dict[Any, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
@@ -19,13 +20,13 @@ OPERATORS: dict[Any, str] = {
 }
 _TESTS = {ast.Is: "is_", ast.IsNot: "is_", ast.In: "is_in", ast.NotIn: "is_in"}
 _READ_THEIR_FRAME = {"locals", "vars", "dir", "eval", "exec", "globals"}
-_PINNED = (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)  # these mean something else inside a lambda
 
 
 class Expressions(ast.NodeTransformer):
     def __init__(self, owner: str | None) -> None:
         self.owner = owner  # the class around the code
         self.merged: set[str] = set()  # variables that a loop or a branch may have left without a plain value
+        self.assignable: set[str] = set()  # the targets of `:=` that have a cell, which a hook can assign
         self.this: str | None = None  # the first parameter, for super()
 
     def visit(self, node: ast.AST) -> Any:
@@ -45,6 +46,19 @@ class Expressions(ast.NodeTransformer):
         if isinstance(target, ast.Starred):
             return "*" + str(self.pattern(target.value))
         return self.mangled(target.id) if isinstance(target, ast.Name) else ""
+
+    def is_pinned(self, nodes: Sequence[ast.AST]) -> bool:
+        """Whether they would mean something else inside a lambda."""
+        targets = {x.target.id for x in in_scope(nodes) if isinstance(x, ast.NamedExpr)}
+        return not targets <= self.assignable or holds(nodes, ast.Yield, ast.YieldFrom, ast.Await)
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
+        value, target = self.visit(node.value), node.target
+        return (
+            hook("assigned", cells([target.id]), value)
+            if target.id in self.assignable
+            else ast.NamedExpr(target, value)
+        )
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return hook("read", node) if node.id in self.merged and isinstance(node.ctx, ast.Load) else node
@@ -75,7 +89,7 @@ class Expressions(ast.NodeTransformer):
         return hook("unary", OPERATORS[type(node.op)], self.visit(node.operand))
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
-        if holds(node.values[1:], *_PINNED):
+        if self.is_pinned(node.values[1:]):
             return ast.BoolOp(node.op, [hook("handed_over", self.visit(x)) for x in node.values])
         *firsts, result = map(self.visit, node.values)
         for first in reversed(firsts):
@@ -83,12 +97,12 @@ class Expressions(ast.NodeTransformer):
         return result  # type: ignore[no-any-return]
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
-        is_pinned = holds([node.body, node.orelse], *_PINNED)
+        is_pinned = self.is_pinned([node.body, node.orelse])
         test, yes, no = map(self.visit, (node.test, node.body, node.orelse))
         return ast.IfExp(hook("decided", test), yes, no) if is_pinned else hook("choose", test, thunk(yes), thunk(no))
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
-        if len(node.ops) > 1 and holds(node.comparators, *_PINNED):
+        if len(node.ops) > 1 and self.is_pinned(node.comparators):
             raise CannotRewrite
         left = node.left if asks_for_none(node) and isinstance(node.left, ast.Name) else self.visit(node.left)
         if asks_for_none(node) and isinstance(node.left, ast.Subscript):
@@ -156,7 +170,7 @@ class Expressions(ast.NodeTransformer):
         """`(e for x in xs if c)` is `Generator(xs, lambda x: (cells of x, [(None, "x", [lambda: c])], lambda: e))`."""
         clauses: list[ast.comprehension] = node.generators
         targets = [x for clause in clauses for x in ast.walk(clause.target)]
-        if holds([node], *_PINNED) or any(isinstance(x, (ast.Attribute, ast.Subscript)) for x in targets):
+        if self.is_pinned([node]) or any(isinstance(x, (ast.Attribute, ast.Subscript)) for x in targets):
             return self._plain_generator(clauses, element)
         names = sorted({x.id for x in targets if isinstance(x, ast.Name)})
         first, outer = self.visit(clauses[0].iter), self.merged

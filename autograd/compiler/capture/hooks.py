@@ -92,6 +92,13 @@ def rebinding(cells: Any) -> None:
         current().announce(place)
 
 
+def assigned(cells: Any, value: Any) -> Any:
+    """`:=`, which inside a lambda would make a variable of the lambda's."""
+    (place,) = variables_of(cells)
+    current().write(place, value)
+    return value
+
+
 def opaque(what: str) -> None:
     current().opaque(what)
 

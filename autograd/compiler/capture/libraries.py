@@ -25,7 +25,7 @@ Function = Callable[..., Any]
 def as_one_array(x: Any) -> Any:
     """A list of Values, or one that a loop has filled with rows of one shape, as an array. Anything else stays."""
     view = stored_list(x)
-    if view is None and type(x) is list and is_recorded(*items_of(x)) and all(map(kind_of, x)):
+    if view is None and type(x) in (list, tuple) and is_recorded(*items_of(x)) and all(map(kind_of, x)):
         return REPLACEMENTS[np.array](x)
     column = view and view.column
     while isinstance(column, Rows) and column.width:
@@ -62,14 +62,15 @@ _JOINS: dict[Any, Function] = {
 REPLACEMENTS.update({original: partial(_joining, join) for original, join in _JOINS.items()})
 
 
-def _take(a: Any, indices: Any, *args: Any, **options: Any) -> Any:
-    """NumPy asks only the table, which may be plain."""
-    if is_numbers(a) and (isinstance(indices, Shaped) or is_recorded(indices)):
-        return callee(np.take)(stored(a), indices, *args, **options)
+def _by_recorded(function: Function, a: Any, *args: Any, **options: Any) -> Any:
+    """For `np.take` and `np.roll`, NumPy asks only the first array, which may be plain."""
+    given = [y for x in (*args, *options.values()) for y in (x if type(x) is tuple else (x,))]
+    if is_numbers(a) and any(isinstance(x, Shaped) or is_recorded(x) for x in given):
+        return callee(function)(stored(a), *args, **options)
     return DECLINED
 
 
-REPLACEMENTS[np.take] = _take
+REPLACEMENTS.update({original: partial(_by_recorded, original) for original in (np.take, np.roll)})
 
 
 def in_brackets(container: Any, key: Any) -> Any:

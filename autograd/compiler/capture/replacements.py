@@ -40,6 +40,7 @@ from autograd.compiler.capture.sequences import (
     truth,
 )
 from autograd.compiler.capture.state import current
+from autograd.compiler.capture.ties import bare
 from autograd.compiler.ir.placing import Placed
 from autograd.core.value import Value
 from autograd.functions.rounding import CEIL, FLOOR, RINT, TRUNC
@@ -226,6 +227,12 @@ def _array(data: Any, dtype: Any = None, copy: bool | None = True, **options: An
     return callee(np.stack)(rows)
 
 
+def _as_array(data: Any, *args: Any, **options: Any) -> Any:
+    """`np.asarray`, which gives a view of an array of ours."""
+    array = _array(data, *args, **({"copy": None} | options))
+    return bare(array[...] if array is data else array)
+
+
 def _copy_rows(out: StoredArray, source: Any) -> None:
     for i in rounds(len(out)):
         row = source[i] if type(source) is StoredArray else lists.item(source, i)
@@ -348,7 +355,8 @@ REPLACEMENTS: dict[Any, Function] = {
     isinstance: _isinstance,
     type: lambda x, *more: DECLINED if more else _of_type(lambda kind: kind, x),
     functions.take: _take,
-    np.array: _array,
+    np.array: lambda *args, **options: bare(_array(*args, **options)),
     interface.array: lambda data: DECLINED if not stored_list(data) else _array(data, float),
-    **dict.fromkeys((np.asarray, np.asanyarray), partial(_array, copy=None)),
+    np.asarray: _as_array,
+    np.asanyarray: partial(_array, copy=None),
 }

@@ -69,10 +69,13 @@ class _Rewriter(Expressions):
         self.scope, self._numbers = _Scope(), count()
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
-        return self.generic_visit(node)  # type: ignore[return-value]
+        outer, self.assignable = self.assignable, set()
+        self.generic_visit(node)
+        self.assignable = outer
+        return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> list[ast.stmt]:
-        outer = self.scope, self.merged, self.this
+        outer = self.scope, self.merged, self.this, self.assignable
         node.decorator_list = [hook("callee", self.visit(x)) for x in node.decorator_list]
         node.args.defaults = list(map(self.visit, node.args.defaults))
         node.args.kw_defaults = [x and self.visit(x) for x in node.args.kw_defaults]
@@ -80,7 +83,9 @@ class _Rewriter(Expressions):
         self.scope = scope = _Scope(holds(node.body, ast.Yield, ast.YieldFrom))
         scope.globals = {each for x in inner if isinstance(x, ast.Global) for each in x.names}
         scope.nonlocals = {each for x in inner if isinstance(x, ast.Nonlocal) for each in x.names}
-        lent = {each for x in ast.walk(node) if isinstance(x, ast.Nonlocal) for each in x.names}
+        self.assignable = {x.target.id for x in inner if isinstance(x, ast.NamedExpr)} - scope.globals
+        scope.shared = self.assignable - scope.nonlocals
+        lent = {each for x in ast.walk(node) if isinstance(x, ast.Nonlocal) for each in x.names} | self.assignable
         merging = (x for x in inner if isinstance(x, (ast.If, ast.For, ast.While)) or _chooses_none(x))
         scope.optional = tested_for_none(inner) - scope.globals - scope.nonlocals
         self.merged = self.merged | lent | bound_names(merging) | scope.optional
@@ -96,7 +101,7 @@ class _Rewriter(Expressions):
         declared = [ast.AnnAssign(ast.Name(x, ast.Store()), ast.Constant(0), None, 1) for x in sorted(scope.shared)]
         births = [ast.Expr(hook("own", cells(lent)))] if lent else []
         node.body = [*self._declarations(scope.globals, scope.nonlocals), *declared, *births, *body]
-        self.scope, self.merged, self.this = outer
+        self.scope, self.merged, self.this, self.assignable = outer
         return [node]
 
     def _declarations(self, global_names: set[str], nonlocal_names: set[str]) -> list[ast.stmt]:
@@ -239,7 +244,7 @@ class _Rewriter(Expressions):
 
     def visit_Raise(self, node: ast.Raise) -> list[ast.stmt]:
         error = node.exc and self.visit(node.exc)
-        error = hook("raising", thunk(error)) if error and not holds([error], ast.NamedExpr, ast.Yield) else error
+        error = hook("raising", thunk(error)) if error and not self.is_pinned([error]) else error
         return [ast.Raise(error, node.cause and self.visit(node.cause))]
 
     def visit_Try(self, node: ast.Try) -> list[ast.stmt]:

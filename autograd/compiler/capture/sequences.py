@@ -19,6 +19,7 @@ from autograd.compiler.capture.guards import is_users
 from autograd.compiler.capture.numbers import Whole, as_whole, larger, offset, operand_of, range_of, smaller, within
 from autograd.compiler.capture.objects import items_of, length_of, resolved, stored_list
 from autograd.compiler.capture.state import current, variables_of
+from autograd.compiler.capture.ties import bare, is_bare
 from autograd.compiler.capture.unifying import mirror
 from autograd.compiler.ir.wholes import affine
 from autograd.core.value import Value
@@ -98,6 +99,11 @@ def item_at(source: Sequence[Any], index: Any) -> Any:
 
 
 def array_item(array: Any, index: Any) -> Any:
+    result = _array_item(array, index)
+    return bare(result) if is_bare(array) else result
+
+
+def _array_item(array: Any, index: Any) -> Any:
     if not isinstance(array, StoredArray):
         entries = index if type(index) is tuple else (index,)
         parts = (y for x in entries for y in ((x.start, x.stop, x.step) if type(x) is slice else (x,)))

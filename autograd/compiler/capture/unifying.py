@@ -42,6 +42,7 @@ from autograd.compiler.capture.objects import (
 )
 from autograd.compiler.capture.plain import joined
 from autograd.compiler.capture.state import UNSET, Again, Region, current
+from autograd.compiler.capture.ties import are_bare
 from autograd.compiler.ir.builder import widest
 from autograd.compiler.ir.statements import MOST
 from autograd.core.value import Value
@@ -121,12 +122,12 @@ def _unify_containers(values: Sequence[Any], regions: Sequence[Region], is_varia
     is_long = kind in (list, np.ndarray) and (not is_variable or np.prod(keys) > 2 * SMALL)
     if is_long and kind is np.ndarray:
         items = Numbers(widest(*(stored(x).kind for x in values)), item_type=narrow_type(values))
-        return Rows(items, keys, strides_of(keys), is_variable)
+        return Rows(items, keys, strides_of(keys), is_variable, are_bare(values))
     if is_long:
         return Rows(unify(_samples(values), regions, False, depth), (keys,), None, is_variable)
     if is_variable or issubclass(kind, tuple):
         fields = zip(*(_inspected(fields_of, x) for x in values), strict=True)
-        return Record(kind, keys, [unify(each, regions, is_variable, depth) for each in fields])
+        return Record(kind, keys, [unify(each, regions, is_variable, depth) for each in fields], are_bare(values))
     return None
 
 

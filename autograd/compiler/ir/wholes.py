@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Callable
 from itertools import product
 from typing import Any
 
-from autograd.compiler.ir.statements import LEAST, MOST, Operand, Statement
+from autograd.compiler.ir.statements import LEAST, MOST, Operand, Statement, operands
+from autograd.core import ops
 from autograd.support.streams import word
 
 Range = tuple[int, int]
@@ -76,3 +78,25 @@ def affine(index: Operand) -> Affine:
         else:
             terms[x] = terms.get(x, 0) + factor
     return {x: factor for x, factor in terms.items() if factor}, constant
+
+
+_SIGNS: dict[Any, tuple[int, ...]] = {"+": (1, 1), "-": (1, -1), ops.ADD: (1, 1), ops.SUB: (1, -1), ops.NEG: (-1,)}
+_SIGNS |= {"float": (1,)}
+
+
+def distance_between(start: Operand, stop: Operand) -> int | None:
+    """`stop - start` if that is a constant, also for whole numbers that were computed as floats, as arguments are."""
+    terms: dict[Statement | None, float] = defaultdict(float)
+    pending, steps = [(stop, 1.0), (start, -1.0)], 0
+    while pending:
+        (x, factor), steps = pending.pop(), steps + 1
+        if type(x) is not Statement:
+            terms[None] += factor * x
+        elif steps < 200 and x.op in _SIGNS:
+            pending += [(each, factor * sign) for each, sign in zip(x.args, _SIGNS[x.op], strict=True)]
+        elif steps < 200 and x.op in ("*", ops.MUL) and len(factors := operands(x)) == 1:
+            pending.append((factors[0], factor * next(each for each in x.args if each is not factors[0])))
+        else:
+            terms[x] += factor
+    distance = terms.pop(None, 0.0)
+    return None if any(terms.values()) or distance % 1 else int(distance)

@@ -106,16 +106,92 @@ def test_walrus_in_a_comprehension(x):
     return sums[7] + total
 
 
-@refused("branched")
+@right
 def test_walrus_after_and(x):
     if x[0] > 0 and (y := x[1] * 2) > 0.5:
         return y
     return x[0]
 
 
-@refused("branched")
+@right
 def test_walrus_in_a_conditional_expression(x):
     return (y := x[0] * 2) * y if x[1] > 0 else x[1]
+
+
+@kept
+def test_walrus_in_a_filter_and_in_a_chain(x):
+    def clipped(v):
+        return w if -1 < v < (w := v * v) or (w := 2 * v) > 1 else v
+
+    total = sum(y * y for i in range(N) if (y := clipped(x[0] + i / N)) > 0.5)
+    return total + y
+
+
+@kept
+def test_walrus_under_a_condition_in_a_loop(x):
+    total, last = 0.0, x[1]
+    for i in range(N):
+        if i % 3 and (last := last * 0.99 + x[0] / 50) > 0.5:
+            total += last
+    while total > 1 and (half := total / 2) > x[0]:
+        total, last = half, last + half
+    return total + last
+
+
+@refused("not been assigned", UnboundLocalError)
+def test_walrus_that_was_not_reached(x):
+    return (x[0] > 0 and (y := x[1])) + y
+
+
+@right
+def test_walrus_in_a_lambda_is_its_own(x):
+    doubled = lambda v: (y := 2 * v) * y  # noqa: E731
+    return (y := x[0]) + doubled(x[1]) + y
+
+
+TABLE = np.sin(np.arange(40.0))
+
+
+@kept
+def test_a_slice_starts_where_the_inputs_say(x):
+    signal, total = x[1] * TABLE, 0.0
+    for k in range(N):
+        i = int(10 * x[0]) + k % 3 - 2
+        total += signal[i : i + 3] @ TABLE[i : i + 6 : 2] if i >= 0 else signal[i - 5 : i - 2].sum()
+        signal[abs(i) : abs(i) + 2] *= 0.99
+    return total
+
+
+@pytest.mark.parametrize("start", [38, 40, -3, -1, -41])
+def test_a_slice_that_passes_an_end_raises(start):
+    program = ag.compile(lambda i: TABLE[i : i + 3], 0)
+    assert program(37).tolist() == TABLE[37:].tolist() and program(-40).tolist() == TABLE[:3].tolist()
+    with pytest.raises(IndexError, match=f"from {start} passes an end"):
+        program(start)
+
+
+def test_a_block_is_chosen_by_an_argument():
+    program = ag.compile(lambda k: TABLE[8 * k : (k + 1) * 8], 0)
+    assert program.map(np.arange(5)).tolist() == TABLE.reshape(5, 8).tolist()
+
+
+@unrolled
+def test_the_last_slices_are_short(x):
+    starts = np.arange(40)
+    return sum(x[0] * TABLE[i : i + 3].sum() for i in range(40)) + sum(x[1] * TABLE[i : i + 3].sum() for i in starts)
+
+
+@right
+def test_roll_by_a_recorded_shift(x):
+    shift, grid = int(30 * x[0]), x[1] * TABLE.reshape(5, 8)
+    rolled = np.roll(grid, shift) + np.roll(grid, (shift, 1), (1, 0)) * np.roll(TABLE.reshape(5, 8), -shift, axis=0)
+    return np.sum(rolled * grid) + np.roll(x, shift)[0]
+
+
+@kept
+def test_roll_by_the_index_of_a_loop(x):
+    signal = x[0] * TABLE + x[1]
+    return sum(np.roll(signal, lag) @ np.roll(TABLE, 2 * lag) / (1 + lag) for lag in range(N))
 
 
 @kept
