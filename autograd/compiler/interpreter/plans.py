@@ -154,7 +154,7 @@ class Plan:
         """Return the room for all its rounds at once."""
         loop = step.statement
         (body,), count = loop.bodies, loop.args[0]
-        shared = Sharing() if loop.detail.spread or loop.detail.lanes > 1 else sharing(loop)
+        shared = _shared(loop)
         own = self._varies[body.counter] = frozenset([body.counter] if shared else [])
         first = self.slots[body.counter] = self._new_slot()
         steps, inside = self._block(body, around | own, masked)
@@ -172,6 +172,12 @@ class Plan:
         has_loops = any(s.op in ("for", "while") for s in walk(body))
         step.rounds = Rounds(slice(first, self._size), shared, +each, has_loops, undone)
         return whole
+
+
+def _shared(loop: Statement) -> Sharing | None:
+    if loop.detail.spread and any(s.op == "if" for s in loop.bodies[0]):
+        return None  # its rounds are large jobs of several kinds, and under masks each would do them all
+    return Sharing() if loop.detail.spread or loop.detail.lanes > 1 else sharing(loop)
 
 
 def _is_fixed(buffer: Statement) -> bool:
