@@ -158,7 +158,12 @@ class Attributes:
 
 def attribute_or(holder: Any, name: str, default: Any = UNSET) -> Any:
     try:
-        if may_be_plain(holder) and not answer(lambda kind: hasattr(kind, name), types_of(holder)):
+        is_its_number = name == "data" and default is holder
+        if (
+            may_be_plain(holder)
+            and not is_its_number
+            and not answer(lambda kind: hasattr(kind, name), types_of(holder))
+        ):
             raise AttributeError(f"A plain number has no attribute {name!r}.")
         return attribute(holder, name)
     except AttributeError:

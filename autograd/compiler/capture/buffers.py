@@ -9,8 +9,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from autograd.compiler.capture.arithmetic import require_exact
 from autograd.compiler.capture.numbers import kind_of, offset, operand_of, range_of, recorded, rounded
-from autograd.compiler.capture.plain import Types, joined, require_exact, typed
+from autograd.compiler.capture.plain import Types, joined, typed
 from autograd.compiler.capture.state import Region, current
 from autograd.compiler.ir.builder import widest
 from autograd.compiler.ir.statements import Statement

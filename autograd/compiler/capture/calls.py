@@ -13,7 +13,7 @@ import dataclasses
 import inspect
 import pickle
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType
 from typing import Any
@@ -22,13 +22,14 @@ import numpy as np
 
 from autograd.arrays.objects import as_value_array
 from autograd.compiler.capture import arrays, lists, prelude
+from autograd.compiler.capture.arithmetic import converted
 from autograd.compiler.capture.arrays import StoredArray, live, owner_of
 from autograd.compiler.capture.dtypes import Method, as_numpy_would
 from autograd.compiler.capture.guards import ATOMS, GENERATORS, is_installed, is_ours, is_users, package_of, state_of
 from autograd.compiler.capture.libraries import as_one_array, in_place_of_scipy
 from autograd.compiler.capture.numbers import kind_of
 from autograd.compiler.capture.objects import stored_list
-from autograd.compiler.capture.plain import converted, may_be_plain
+from autograd.compiler.capture.plain import may_be_plain, typed
 from autograd.compiler.capture.replacements import DECLINED, REPLACEMENTS, refuse_draw
 from autograd.compiler.capture.rewriting import is_rewritten, rewritten
 from autograd.compiler.capture.sequences import Lazy, exported, require_own
@@ -43,6 +44,7 @@ from autograd.support.recording import LOOPS, ON_STORED, trace_error
 
 Function = Callable[..., Any]
 _OUR_LOOPS = ("autograd.arrays.loops.", "autograd.compiler.capture.prelude")
+_SCALAR_MODULES = ("autograd.functions", "autograd.random")
 _PURE_PACKAGES = {"math", "cmath", "itertools", "operator", "_operator", "numpy"}
 _PURE = {
     abs,
@@ -321,10 +323,7 @@ def _is_data(x: Any, depth: int = 0) -> bool:
 def _trusted(f: Function, /, *args: Any, **options: Any) -> Any:
     """One of ours. It calls the user's functions through `callee`, and writes to arrays through loops of its own."""
     if not options and type(f) in (Op, FunctionType) and all(isinstance(x, (Value, float, int)) for x in args):
-        result = _born(f(*args), args)
-        if isinstance(result, Value) and (type(f) is Op or f.__module__.startswith("autograd.functions")):
-            return converted(result, np.bool_ if kind_of(result) is bool else float, *args)
-        return result
+        return _of_plain_numbers(f, _born(f(*args), args), args)
     state = current()
     holder = getattr(f, "__self__", f)
     for thing in (holder, *args, *options.values()):
@@ -335,7 +334,18 @@ def _trusted(f: Function, /, *args: Any, **options: Any) -> Any:
             state.guards.note(part, holder.name)
             state.guards.everything(part)
     args, options = tuple(map(exported, args)), {key: exported(x) for key, x in options.items()}
-    return _born(f(*args, **options), _within([holder, *args, *options.values()]))
+    given = [*args, *options.values()]
+    return _of_plain_numbers(f, _born(f(*args, **options), _within([holder, *given])), given)
+
+
+def _of_plain_numbers(f: Function, result: Any, given: Sequence[Any]) -> Any:
+    """Eagerly, our scalar functions and draws make a plain number of plain ones."""
+    is_scalar = type(f) is Op or (type(f) is FunctionType and f.__module__.startswith(_SCALAR_MODULES))
+    if not is_scalar or not isinstance(result, Value) or not all(map(kind_of, given)):
+        return result
+    if not any(isinstance(x, Value) for x in given):
+        return typed(result, [float])
+    return converted(result, np.bool_ if kind_of(result) is bool else float, *given)
 
 
 def _pure(f: Function, /, *args: Any, **options: Any) -> Any:

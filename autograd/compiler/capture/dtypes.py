@@ -16,9 +16,10 @@ import numpy as np
 
 from autograd.arrays.indexing import mapped
 from autograd.arrays.objects import as_value_array, plain
+from autograd.compiler.capture.arithmetic import cast
 from autograd.compiler.capture.arrays import StoredArray, home_of, live
 from autograd.compiler.capture.numbers import Whole, kind_of
-from autograd.compiler.capture.plain import VALUE, Types, cast, is_narrow, tell_apart, type_of_items, typed, types_of
+from autograd.compiler.capture.plain import VALUE, Types, is_narrow, tell_apart, type_of_items, typed, types_of
 from autograd.compiler.capture.state import current
 from autograd.compiler.capture.ties import with_numpys_ties
 from autograd.core.value import Value

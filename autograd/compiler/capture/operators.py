@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.capture import arrays, lists, prelude
+from autograd.compiler.capture.arithmetic import as_eagerly
 from autograd.compiler.capture.arrays import StoredArray, live
 from autograd.compiler.capture.branches import looked_at
 from autograd.compiler.capture.buffers import Column
@@ -29,7 +30,7 @@ from autograd.compiler.capture.objects import (
     storage_of,
     stored_list,
 )
-from autograd.compiler.capture.plain import as_eagerly, typed, types_of
+from autograd.compiler.capture.plain import typed, types_of
 from autograd.compiler.capture.replacements import checked
 from autograd.compiler.capture.sequences import Range, exported, pull
 from autograd.compiler.capture.state import UNSET, current

@@ -19,6 +19,7 @@ from autograd import functions
 from autograd.arrays import interface
 from autograd.arrays.selections import Selection
 from autograd.compiler.capture import lists, prelude
+from autograd.compiler.capture.arithmetic import converted, from_math
 from autograd.compiler.capture.arrays import StoredArray, live, zeros
 from autograd.compiler.capture.buffers import Numbers, rounds
 from autograd.compiler.capture.columns import Rows
@@ -26,7 +27,7 @@ from autograd.compiler.capture.guards import GENERATORS, is_users
 from autograd.compiler.capture.loops import ENDLESS
 from autograd.compiler.capture.numbers import Truth, kind_of, operand_of, range_of, recorded, rounded
 from autograd.compiler.capture.objects import ARRAYS, items_of, length_of, stored_list
-from autograd.compiler.capture.plain import answer, converted, from_math, may_be_plain, typed, types_of
+from autograd.compiler.capture.plain import answer, may_be_plain, typed, types_of
 from autograd.compiler.capture.sequences import (
     Lazy,
     Mapped,

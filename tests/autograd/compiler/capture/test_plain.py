@@ -120,6 +120,35 @@ def test_a_total_of_values_follows_the_rules_of_values():
     np.testing.assert_array_equal(ag.compile(f, FLOATS)(np.zeros(N)), [np.inf, np.nan, np.inf])
 
 
+@pytest.mark.parametrize(("step", "error"), [(lambda t: t**2, OverflowError), (lambda t: t - 0.5 * t**0.5, ValueError)])
+def test_a_power_of_a_variable_raises_only_while_that_is_plain(step, error):
+    def f(x, is_plain):
+        t = 2.0
+        for _ in range(N):
+            t = step(t) * (1.0 if is_plain else x)
+        return t * x
+
+    np.testing.assert_equal(ag.compile(lambda x: f(x, False), 1.0)(1.0), f(ag.Value(1), False).data)
+    with pytest.raises(error):
+        ag.compile(lambda x: f(x, True), 1.0)(1.0)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_draw_is_a_plain_float():
+    def f(x):
+        return sum(x * ~(ag.random.uniform() < 0.5) + isinstance(ag.random.normal(std=i), float) for i in range(N))
+
+    program = ag.compile(f, 1.0)
+    results = [(ag.random.seed(0), ag.numbers(run(x)))[1] for run, x in ((program, 1.0), (f, ag.Value(1)))]
+    assert results[0] == results[1] < 0
+
+
+@right
+def test_the_number_of_either(x):
+    y = x[0] if x[1] > 0 else 1.0
+    return y * getattr(y, "data", y)
+
+
 @kept
 def test_a_total_of_singles(x):
     total, level = 0.0, 0
