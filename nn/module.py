@@ -68,7 +68,7 @@ class Module:
         Parameters(self.parameters()).zero_grad()
 
     def predict(self, X: Any) -> Array:
-        """The outputs for the rows of `X`, compiled: shaped `(n,)` for one output and `(n, k)` otherwise."""
+        """The outputs for the rows of `X`, compiled: `(n,)` for one output, else with each output's shape."""
         from nn.recorded import predict  # the compiler is loaded on first use
 
         return predict(self, X)
@@ -90,13 +90,13 @@ class Module:
 
 
 @contextmanager
-def in_mode(model: Any, training: bool) -> Iterator[None]:
+def in_mode(model: Any, training: bool) -> Iterator[list[Module]]:
     """Put all of a model in one mode, and afterwards give each module its own back."""
     modules = _modules_in(model)
     before = [vars(module).get("training") for module in modules]
     try:
         _set_mode(modules, training)
-        yield
+        yield modules
     finally:
         for module, mode in zip(modules, before, strict=True):
             vars(module).pop("training", None) if mode is None else vars(module).update(training=mode)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,17 @@ def setting(number: Any, name: str, below: float = math.inf) -> float:
     if not 0.0 <= as_float(number) < below:
         raise ValueError(f"{name} must be at least 0 and below {below:g} but is {number}.")
     return float(number)
+
+
+Rate = float | Callable[[int], float]  # a learning rate, or a function of the step that gives one
+
+
+def _rate(lr: Rate) -> Rate:
+    return lr if callable(lr) else setting(lr, "lr")
+
+
+def _at(lr: Rate, step: Any) -> float:
+    return setting(lr(step), f"lr({step})") if callable(lr) else lr
 
 
 class Optimizer:
@@ -44,20 +55,31 @@ class Optimizer:
         self._state[: len(arrays)] = [np.asarray(array, dtype=float) for array in arrays]
 
     def coefficients(self, step: Any) -> Sequence[Any]:
-        """The numbers that all weights share at a step, counted from 1. `step` may be an array of steps."""
+        """The numbers that all weights share at a step, counted from 1."""
         raise NotImplementedError
 
     def update(self, weight: Any, gradient: Any, state: Sequence[Any], coefficients: Sequence[Any]) -> Sequence[Any]:
-        """The new weight, followed by its new state. It must work on Values and on arrays."""
+        """The new weights, followed by their new state. It gets flat arrays: of numbers, or of Values for `fit`."""
         raise NotImplementedError
 
     def step(self) -> None:
         """Move each parameter according to its `.grad`."""
-        weights, gradients = np.array(self.params.data), np.array(self.params.grad)  # `update` may edit them
+        self._move(np.array(self.params.grad))
+
+    def _move(self, gradients: Array) -> None:
+        weights = np.array(self.params.data)  # `update` may edit it
         with np.errstate(all="ignore"):
-            weights, *remembered = self.update(weights, gradients, self.state, self.coefficients(self.steps + 1))
+            weights, *remembered = self._updated(weights, gradients, self.state, self.coefficients(self.steps + 1))
         self.params.data, self.state = weights, remembered
         self.steps += 1
+
+    def _updated(self, weight: Any, gradient: Any, state: Sequence[Any], coefficients: Sequence[Any]) -> Sequence[Any]:
+        results = self.update(weight, gradient, state, coefficients)
+        if len(results) != len(state) + 1:
+            raise TypeError(
+                f"update must return the weight and {len(state)} numbers of state but returned {len(results)}."
+            )
+        return results
 
     def zero_grad(self) -> None:
         self.params.zero_grad()
@@ -66,16 +88,16 @@ class Optimizer:
 class SGD(Optimizer):
     """Gradient descent, with PyTorch's form of momentum."""
 
-    def __init__(self, params: Iterable[Value], lr: float, momentum: float = 0) -> None:
+    def __init__(self, params: Iterable[Value], lr: Rate, momentum: float = 0) -> None:
         super().__init__(params)
-        self.lr, self.momentum = setting(lr, "lr"), setting(momentum, "momentum", below=1)
+        self.lr, self.momentum = _rate(lr), setting(momentum, "momentum", below=1)
 
     @property
     def memory(self) -> int:  # type: ignore[override]
         return 1 if self.momentum else 0
 
     def coefficients(self, step: Any) -> Sequence[Any]:
-        return self.lr, self.momentum
+        return _at(self.lr, step), self.momentum
 
     def update(self, weight: Any, gradient: Any, state: Sequence[Any], coefficients: Sequence[Any]) -> Sequence[Any]:
         lr, momentum = coefficients
@@ -91,16 +113,17 @@ class Adam(Optimizer):
     memory = 2
 
     def __init__(
-        self, params: Iterable[Value], lr: float = 1e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8
+        self, params: Iterable[Value], lr: Rate = 1e-3, betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8
     ) -> None:
         super().__init__(params)
-        self.lr, self.eps = setting(lr, "lr"), setting(eps, "eps")
+        self.lr, self.eps = _rate(lr), setting(eps, "eps")
         self.betas = setting(betas[0], "betas[0]", below=1), setting(betas[1], "betas[1]", below=1)
 
     def coefficients(self, step: Any) -> Sequence[Any]:
         beta1, beta2 = self.betas
         # Both means start at 0, and the two corrections undo that pull.
-        return self.lr / (1 - beta1**step), (1 - beta2**step) ** -0.5, beta1, 1 - beta1, beta2, 1 - beta2, self.eps
+        lr = _at(self.lr, step)
+        return lr / (1 - beta1**step), (1 - beta2**step) ** -0.5, beta1, 1 - beta1, beta2, 1 - beta2, self.eps
 
     def update(self, weight: Any, gradient: Any, state: Sequence[Any], coefficients: Sequence[Any]) -> Sequence[Any]:
         corrected_lr, correction, beta1, rest1, beta2, rest2, eps = coefficients

@@ -6,8 +6,8 @@ shared with any other code, so weights in them are never taken for the model's o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -16,11 +16,10 @@ import numpy as np
 
 from autograd import Value
 from autograd.core.backward import Node, topological_order
-from autograd.support import recording
 from autograd.weights import Weight, Weights
 from nn.mentions import Mentions, definitions, mentions
 from nn.parameters import Parameters, Span
-from nn.walk import Part, attributes, inside, is_library, is_open, left_unchanged, walk
+from nn.walk import Part, attributes, inside, is_library, is_open, walk
 
 _CALLED_BY_SYNTAX = {"__call__", "__getitem__", "__iter__", "__matmul__", "__rmatmul__"}
 _WRAPPED = {"__wrapped__", "pyfunc"}
@@ -190,40 +189,26 @@ def refuse_lost_leaves(model: Any) -> None:
             raise _computed_earlier(described(part, model))
 
 
-@contextmanager
-def watched(model: Any, trained: Parameters | None = None) -> Iterator[Callable[[Any], Any]]:
-    """A stand-in to record in the model's place. Afterwards the model is as it was, and has passed these checks.
+def refuse_unheld(model: Any, used: Sequence[Node], since: int, trained: Sequence[Span | Value]) -> None:
+    """Check the leaves, weights and older results that a call of the model, begun at `since`, has computed with.
 
-    Its graph shows exactly what it computed with, so `Reach` serves only to name the culprit.
+    They show exactly what it used, so `Reach` serves only to name the culprit.
     """
-    since, used = recording.now(), dict[Node, None]()
-
-    def call(x: Any) -> Any:
-        inputs = set(x)
-        result = model(x)
-        outputs = dict.fromkeys(part.thing for part in walk(result) if isinstance(part.thing, Value))
-        for node in topological_order(outputs, since):
-            if (node._operation is None or node._order < since) and node not in inputs:
-                used[node] = None
-        return result
-
-    with left_unchanged(model):
-        yield call
-        if not trained and all(node._operation is None and node._order < since for node in used):
-            return  # a prediction may read any older leaf, so there is no need to walk the model again
-        known = _held(model) + (trained or ())
-        for node in used:
-            if node._operation is not None:
-                raise _computed_earlier(Reach(model).describe(node))
-            is_known = known._covers(_whole(node))
-            if node._order < since:
-                if trained and not is_known:
-                    raise _not_held(Reach(model).describe(node))
-            elif is_known or (trained and isinstance(node, Weights)):  # a new Value that is not kept is a constant
-                raise ValueError(
-                    f"The model computes with {Reach(model).describe(node)}, which was made during the call and would "
-                    "not be trained. Make it in __init__, or keep it in an attribute and call the model once first."
-                )
+    leaves = set(map(id, trained))  # a prediction may read any older leaf
+    doubtful = [x for x in used if x._operation or x._order >= since or (trained and id(x) not in leaves)]
+    known = _held(model) + Parameters(trained) if doubtful else Parameters()
+    for node in doubtful:
+        if node._operation is not None:
+            raise _computed_earlier(Reach(model).describe(node))
+        is_known = known._covers(_whole(node))
+        if node._order < since:
+            if not is_known:
+                raise _not_held(Reach(model).describe(node))
+        elif is_known or (trained and isinstance(node, Weights)):  # a new Value that is not kept is a constant
+            raise ValueError(
+                f"The model computes with {Reach(model).describe(node)}, which was made during the call and would "
+                "not be trained. Make it in __init__, or keep it in an attribute and call the model once first."
+            )
 
 
 def refuse_unsaved(reach: Reach) -> None:

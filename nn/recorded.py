@@ -1,29 +1,35 @@
-"""Recording a model on the user's behalf, for `predict`, `fit` and `objective`."""
+"""Recording a model on the user's behalf, for `predict`, `fit` and `objective`, and not doing so twice."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from types import FunctionType, MethodType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from autograd import Value
-from autograd.arrays.trees import shaped
-from autograd.compiler.tape.layout import source_offsets
-from autograd.compiler.tape.recipe import Recipe, record_recipe
-from autograd.compiler.tape.runners import map_rows
-from autograd.core.backward import Node
-from autograd.core.ops import COPY
-from autograd.core.value import make_node
-from autograd.functions.elementwise import scalars
+from autograd.compiler.backend import has_llvm
+from autograd.compiler.batches.evaluating import evaluate
+from autograd.compiler.batches.recording import RowProgram, RowSession, record_rows
+from autograd.compiler.capture.captures import Captures
+from autograd.compiler.capture.guards import Guards, is_ours
+from autograd.compiler.ir.running import Failed
+from autograd.compiler.ir.statements import Doubt
 from autograd.support import recording
-from autograd.weights import Array
+from autograd.support.recording import TraceError
+from autograd.weights import Array, Weights
+from nn.keeping import kept_for
+from nn.module import Module, in_mode
 from nn.parameters import Parameters, Span
-from nn.reach import watched
+from nn.reach import refuse_unheld
 from nn.rows import features, require_same_order
+from nn.walk import left_unchanged, notes, walk
 
 Loss = Callable[[Any, Any], Any]
+_KEPT_BY_A_MODEL, _KEPT_FORMS = 8, 64
 
 
 def dtype_of(parameters: Parameters) -> np.dtype[Any]:
@@ -32,111 +38,151 @@ def dtype_of(parameters: Parameters) -> np.dtype[Any]:
     return np.result_type(*types) if types else np.dtype(float)
 
 
-def _example(values: list[Value]) -> Array:
-    return shaped(values, (len(values),))  # type: ignore[no-any-return]
+@dataclass(frozen=True)
+class Wanted:
+    """What to record: a model's output or, with a loss, that. `careful` is explained in `passes/reverse.py`."""
+
+    shapes: tuple[tuple[int, ...], ...]
+    dtype: np.dtype[Any]
+    training: bool = False
+    careful: bool = False
 
 
-_predictors: WeakKeyDictionary[Any, tuple[object, Recipe, np.dtype[Any]]] = WeakKeyDictionary()
+@dataclass(eq=False)
+class Recorded:
+    wanted: Wanted
+    loss: Loss | None
+    trained: list[Span | Value]
+    program: RowProgram
+    captures: Captures
+    check: Callable[[], None] | None
+
+    def is_current(self) -> bool:
+        """Whether all that the recording read is as it was. Leaves and weights do not count: they are read afresh."""
+        try:
+            return self.check is None or not self.check()
+        except TraceError:
+            return False
+
+
+def recorded(model: Any, loss: Loss | None, wanted: Wanted, trained: Sequence[Span | Value] = ()) -> Recorded:
+    """The program for one row, with the gradient by the `trained` parts if there are any."""
+    store = kept_for(model).setdefault("recordings", {})
+    key = wanted, loss if type(loss) is MethodType else id(loss), bool(trained), has_llvm()
+    known: Recorded | None = store.pop(key, None)
+    if known is None or not _are_same(known.trained, trained) or not known.is_current():
+        known = _record_or_share(model, loss, wanted, list(trained))
+    store[key] = known
+    for old in list(store)[:-_KEPT_BY_A_MODEL]:
+        store.pop(old, None)
+    return known
+
+
+def _are_same(parts: Sequence[Any], others: Sequence[Any]) -> bool:
+    return len(parts) == len(others) and all(
+        a is b or (type(a) is type(b) is Span and a.weights is b.weights and (a.start, a.stop) == (b.start, b.stop))
+        for a, b in zip(parts, others, strict=True)
+    )
+
+
+_by_form: dict[object, tuple[RowProgram, list[int]]] = {}  # with the number of the matrix that each source is
+
+
+def _record_or_share(model: Any, loss: Loss | None, wanted: Wanted, trained: list[Any]) -> Recorded:
+    """Models of our own layers and of one form have one program, as the many networks of a grid search do."""
+    matrices: dict[Weights, int] = {}
+    with in_mode(model, wanted.training) as modules:
+        form = model._form(matrices) if isinstance(model, Module) else None
+        numbers = {matrices.get(getattr(part, "weights", None)) for part in trained}  # type: ignore[arg-type]
+        is_general = form is not None and None not in numbers and (loss is None or _is_our_function(loss))
+        key = form, loss, wanted, frozenset(numbers), has_llvm()
+        if is_general and (known := _by_form.pop(key, None)):
+            program, in_order, guards = known[0], list(matrices), Guards()
+            captures = Captures.of([in_order[number] for number in known[1]])
+            guards.note(model, type(model).__name__)
+            guards.everything(model)
+        else:
+            program, captures, guards = _record(model, loss, wanted, trained, is_ours_alone=form is not None)
+        if is_general and not captures.sources[0] and all(type(x) is Weights for x in captures.sources[1:]):
+            _by_form[key] = program, [matrices[x] for x in captures.sources[1:]]  # type: ignore[index]
+            for old in list(_by_form)[:-_KEPT_FORMS]:
+                _by_form.pop(old, None)
+        guards.forget(modules, "training")  # we set it, whatever it was
+    return Recorded(wanted, loss, trained, program, captures, guards.checker())
+
+
+def _is_our_function(loss: Loss) -> bool:
+    return type(loss) is FunctionType and is_ours(loss) and loss.__closure__ is None
+
+
+def _record(
+    model: Any, loss: Loss | None, wanted: Wanted, trained: list[Any], is_ours_alone: bool
+) -> tuple[RowProgram, Captures, Guards]:
+    used: list[Any] = []
+
+    def run(session: RowSession, x: Any, *target: Any) -> Any:
+        session.guards.written |= {(id(getattr(y, "__dict__", y)), name) for y in holders for name in notes(y)}
+        result = session.callee(model)(x)
+        used[:] = session.nodes_behind([part.thing for part in walk(result) if isinstance(part.thing, Value)])
+        result = session.one_array(result if loss is None else session.callee(loss)(result, *target))
+        if loss is not None and getattr(result, "size", 1) != 1:
+            raise TypeError(f"The loss must return one number for one example but returned {result.size}.")
+        return result
+
+    def choose(captures: Captures) -> list[int]:
+        """Also those that the loss does not use: momentum and decay still move them."""
+        return sorted({source for source, _, _ in places_of(trained, captures)})
+
+    outside = {type(model).__name__: model, getattr(loss, "__name__", "loss").strip("<>"): loss}
+    restoring: Any = nullcontext([]) if is_ours_alone else left_unchanged(model)
+    with restoring as holders:
+        program, session = record_rows(run, outside, wanted.shapes, wanted.dtype, choose, wanted.careful)
+        if not is_ours_alone:
+            refuse_unheld(model, used, session.since, trained)
+    return program, session.captures, session.guards
+
+
+def places_of(parts: Sequence[Span | Value], captures: Captures) -> list[tuple[int, int, int]]:
+    """The (source, start, length) of each stretch of these parameters, in their order."""
+    places, leaves = list[tuple[int, int, int]](), list[Value]()
+    for part in (*parts, None):
+        if isinstance(part, Value):
+            leaves.append(part)
+            continue
+        places += captures.runs(leaves) + ([(captures.source(part.weights), part.start, len(part))] if part else [])
+        leaves = []
+    return places
+
+
+def results(model: Any, known: Recorded, data: Sequence[Array], prefix: str = "") -> Array:
+    """For each row, under the weights as they are now. A failed check names the first row to fail."""
+    wanted = known.wanted
+    try:
+        return evaluate(known.program, data, known.captures.read(wanted.dtype))
+    except Failed as failed:
+        if failed.failure.error is not Doubt:
+            raise failed.error(f"In {prefix}row {failed.row}: ") from None
+    careful = Wanted(wanted.shapes, wanted.dtype, wanted.training, careful=True)
+    return results(model, recorded(model, known.loss, careful), data, prefix)
+
+
+def losses(model: Any, loss: Loss, X: Array, y: Array, prefix: str = "", training: bool = False) -> Array:
+    known = recorded(model, loss, Wanted((X.shape[1:], y.shape[1:]), X.dtype, training))
+    return results(model, known, (X, y), prefix)
 
 
 def predict(model: Any, X: Any) -> Array:
-    """A model is recorded at each call, unless its `_form` vouches that nothing but its weights has changed."""
     recording.refuse("predict was called", "Its result would be frozen. Call the model itself instead.")
     require_same_order(X, getattr(model, "_columns", []))
-    matrices: dict[Any, int] = {}
-    form = (shape := model._form(matrices)) and (shape, matrices)
-    known = _predictors.get(model) if form is not None else None
-    if known and known[0] == form:
-        _, recipe, dtype = known
-        rows = features(X, dtype)
-        if recipe.tape.inputs == rows.shape[1:]:
-            return evaluate(recipe, [rows], recipe.captures.read(dtype))
-
-    def outputs(x: list[Value]) -> Any:
-        values = scalars(call(_example(x)))
-        return values[0] if len(values) == 1 else values
-
-    dtype = dtype_of(Parameters(model.parameters()))
+    kept = kept_for(model)
+    known = kept["predictor"] if "predictor" in kept and kept["predictor"].is_current() else None
+    dtype = known.wanted.dtype if known else dtype_of(Parameters(model.parameters()))
     rows = features(X, dtype)
-    with watched(model) as call:
+    if known is None or known.wanted.shapes[0] != rows.shape[1:]:
         try:
-            recipe = record_recipe(outputs, [[0.0] * rows.shape[1]], ())
+            known = kept["predictor"] = recorded(model, None, Wanted((rows.shape[1:],), dtype))
         except ValueError as error:
             if np.ndim(X) == 1:
                 raise ValueError(f"{error} A flat X is many rows of one feature; for one example pass [x].") from error
             raise
-    if form is not None:
-        _predictors[model] = form, recipe, dtype
-    return evaluate(recipe, [rows], recipe.captures.read(dtype))
-
-
-def evaluate(recipe: Recipe, data: Sequence[Array], sources: Sequence[Array], prefix: str = "") -> Array:
-    """The first output of a recipe that has no gradient, for each row. A failed check names the first row to fail."""
-    outputs = map_rows(recipe.tape, data, (True,) * len(data), sources)
-    recipe.checks.raise_first(outputs, prefix)
-    return outputs[0]
-
-
-class RecordedLoss:
-    """`loss(model(x), y)` for rows shaped like those of `X` and `y`, with its gradient by `parameters`."""
-
-    def __init__(self, model: Callable[[Any], Any], loss: Loss, X: Array, y: Array, parameters: Parameters) -> None:
-        recording.refuse("A model was trained", "A program would not repeat that. Train outside the compiled function.")
-        if not callable(loss):
-            raise TypeError(f"loss must be a function of (output, target), such as nn.cross_entropy, but is {loss!r}.")
-
-        def row_loss(x: list[Value], target: Value | list[Value]) -> Value:
-            results = scalars(loss(call(_example(x)), _example(target) if isinstance(target, list) else target))
-            if len(results) != 1:
-                raise TypeError(f"The loss must return one number for one example but returned {len(results)}.")
-            return make_node(COPY, (results[0],))
-
-        trained = dict.fromkeys(part.weights if isinstance(part, Span) else part for part in parameters._parts)
-        self.parameters = parameters
-        with watched(model, parameters) as call:
-            self.recipe = record_recipe(row_loss, [X[0].tolist(), y[0].tolist()], list(trained))
-        if not any(total.products or total.entries for total in self.recipe.sums):
-            raise ValueError(
-                "No gradient leads from the loss to the parameters that are to be trained. Check that the optimizer "
-                "was made from this model's parameters(), and that the loss uses the output."
-            )
-        # Where each part of the parameters lies in a row of a `Descent`'s memory.
-        captures, offsets = self.recipe.captures, source_offsets(self.recipe.tape)
-        starts: dict[Node, int] = dict(zip(captures.matrices, offsets[1:], strict=False))
-        starts |= {leaf: index for index, leaf in enumerate(captures.leaves)}
-        self._slices = [
-            slice(starts[part.weights] + part.start, starts[part.weights] + part.stop)
-            if isinstance(part, Span)
-            else slice(starts[part], starts[part] + 1)
-            for part in parameters._parts
-        ]
-        self._loss_only: Recipe | None = None
-
-    def pick(self, row: Array) -> Array:
-        """From a row of the memory, the entries of the parameters, in their order and in float64."""
-        return np.concatenate([row[place] for place in self._slices], dtype=float)
-
-    def put(self, row: Array, numbers: Array) -> None:
-        start = 0
-        for place in self._slices:
-            row[place] = numbers[start : (start := start + place.stop - place.start)]
-
-    def penalised(self) -> Array:
-        """For each parameter, whether the l2 penalty covers it: it does the weights of layers, but not their biases."""
-        covered = np.concatenate(
-            [
-                part.of(part.weights.penalised()) if isinstance(part, Span) else [False]
-                for part in self.parameters._parts
-            ]
-        )
-        if not covered.any():
-            raise ValueError(
-                "l2 penalises the weights of layers and neurons, but none is being trained. Loose Values cannot be "
-                "told from biases, so add their penalty in the loss."
-            )
-        return covered
-
-    def losses(self, X: Array, y: Array, sources: Sequence[Array], prefix: str = "") -> Array:
-        """Each row's loss, under the weights in `sources`."""
-        self._loss_only = self._loss_only or self.recipe.without_gradient()
-        return evaluate(self._loss_only, [X, y], sources, prefix)
+    return results(model, known, (rows,))

@@ -57,24 +57,37 @@ def remember_columns(model: Any, names: list[str]) -> None:
 
 
 def features(X: Any, dtype: np.dtype[Any], name: str = "X") -> Array:
-    """A contiguous matrix with one row per example. A flat sequence is one feature."""
+    """A contiguous array with one example along its first axis. A flat sequence is one feature."""
     array = float_array(X, dtype, name)
-    if array.ndim not in (1, 2):
-        hint = f"; flatten each example with {name}.reshape(len({name}), -1)" if array.ndim else ""
-        raise ValueError(f"{name} must have one row per example but has shape {array.shape}{hint}.")
-    if array.ndim == 2 and not array.shape[1]:
+    if not array.ndim:
+        raise ValueError(f"{name} must have one row per example but is a single number.")
+    if 0 in array.shape[1:]:
         raise ValueError(f"{name} has no columns.")
     return array[:, None] if array.ndim == 1 else array
+
+
+def row_weights(sample_weight: Any, X: Array) -> Array | None:
+    """One for each row, scaled to a mean of 1."""
+    if sample_weight is None:
+        return None
+    weights = float_array(sample_weight, np.dtype(float), "sample_weight")
+    if weights.shape not in ((len(X),), (len(X), 1)):
+        raise ValueError(f"sample_weight must have one number for each of {len(X)} rows but has shape {weights.shape}.")
+    _require_finite(weights := weights.ravel(), "sample_weight")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight must not be negative but is {weights.min()} at row {weights.argmin()}.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row, so there is nothing to learn from.")
+    weights = weights / weights.max()  # whose sum cannot overflow
+    return np.asarray(weights / weights.mean(), X.dtype)
 
 
 def examples(X: Any, y: Any, dtype: np.dtype[Any], prefix: str = "") -> tuple[Array, Array]:
     """Finite features and targets for the same rows. A single column of targets becomes a flat array."""
     x_name, y_name = f"{prefix}X", f"{prefix}y"
     rows, targets = features(X, dtype, x_name), float_array(y, dtype, y_name)
-    if targets.ndim not in (1, 2):
-        raise ValueError(
-            f"{y_name} must have one target or one row of targets per example but has shape {targets.shape}."
-        )
+    if not targets.ndim:
+        raise ValueError(f"{y_name} must have one target per example but is a single number.")
     if len(rows) != len(targets):
         raise ValueError(
             f"{x_name} has {len(rows)} rows but {y_name} has {len(targets)}; they must have the same length."
@@ -97,5 +110,7 @@ def _require_finite(array: Array, name: str) -> None:
             found = (
                 "NaN" if np.isnan(array[(start + row, *column)]) else f"inf, or a number too large for {array.dtype},"
             )
-            place = f"row {start + row}" + "".join(f", column {index}" for index in column)
+            place = f"row {start + row}" + (
+                f", entry {column}" if column[1:] else "".join(f", column {k}" for k in column)
+            )
             raise ValueError(f"{name} holds {found} at {place}; drop that row or fill it in.")

@@ -3,74 +3,76 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from autograd import where
-from autograd.compiler.tape.descent import Descent, Failure
-from autograd.compiler.tape.layout import FIRST_EXTRA, WEIGHTS
-from autograd.compiler.tape.recipe import record_update
+from autograd.compiler.batches.descent import Descent
+from autograd.compiler.batches.steps import FIRST_EXTRA, GRADIENT, WEIGHTS, Update
+from autograd.compiler.ir.running import Failed
+from autograd.compiler.ir.statements import Doubt
+from autograd.support.streams import fresh_key
 from autograd.weights import Array
+from nn import updates
+from nn.gradients import Problem
+from nn.layers import generator
 from nn.optimizers import Optimizer
-from nn.recorded import RecordedLoss
+
+_JUMP = 0x9E3779B97F4A7C15F39CC0605CEDC835  # the distance at which NumPy starts the streams of one PCG64
 
 
 class DivergenceError(FloatingPointError):
     """The loss or the weights stopped being finite."""
 
 
+class Chance:
+    """The order of an epoch's rows, and the key of its random draws.
+
+    With a number as the seed, both follow from it and from the steps taken so far, so a run can be resumed.
+    """
+
+    def __init__(self, seed: Any, shuffles: bool) -> None:
+        self.shuffles, self._is_seeded = shuffles, seed is not None
+        self._rng = generator(seed) if shuffles or self._is_seeded else None
+        self._start = self._rng.bit_generator.state if self._rng and isinstance(seed, (int, np.integer)) else None
+
+    def of_epoch(self, steps: int, rows: int, draws: bool) -> tuple[Array | None, int]:
+        rng: Any = self._rng
+        if self._start is not None and (self.shuffles or draws):
+            rng.bit_generator.state = self._start
+            rng.bit_generator.advance(steps * _JUMP % 2**128)
+        order = rng.permutation(rows) if self.shuffles else None
+        return order, 0 if not draws else int(rng.integers(2**63)) if self._is_seeded else fresh_key()
+
+
 class Trainer:
     """Trains a copy of the weights and of the optimizer's state. Nothing outside changes until `write_back`."""
 
-    @np.errstate(all="ignore")
     def __init__(
-        self, recorded: RecordedLoss, optimizer: Optimizer, X: Array, y: Array, batch_size: int, l2: float
+        self, problem: Problem, optimizer: Optimizer, batch_size: int, l2: float, clip_norm: float | None = None
     ) -> None:
-        self.recorded, self.optimizer, self.data, self.steps = recorded, optimizer, (X, y), optimizer.steps
-        state, tape = optimizer.state, recorded.recipe.tape
-        # Beside the state, the update may read two more numbers per weight: its decay, and whether it is trained.
-        fixed: dict[str, Array] = {"decay": l2 * recorded.penalised()} if l2 else {}
-        if len(optimizer.params) < sum(math.prod(tape.sources[total.source]) for total in recorded.recipe.sums):
-            fixed["trained"] = np.ones(len(optimizer.params))
-        self._kept = FIRST_EXTRA + len(state)
-        tiny = float(np.finfo(X.dtype).tiny) * 2**20
+        self.problem, self.optimizer, self.clip_norm = problem, optimizer, clip_norm
+        self._batch_size, self._decay = batch_size, l2 * problem.penalised() if l2 else None
+        self._descent: Descent | None = None  # it is made once the first coefficients are known
+        self.steps = self._written = optimizer.steps
+        self._is_compiled = True
 
-        def update(weight: Any, total: Any, *rest: Any) -> Sequence[Any]:
-            old, own = rest[: len(state)], dict(zip(fixed, rest[len(state) :], strict=False))
-            share, *coefficients = rest[len(state) + len(fixed) :]
-            gradient = share * total + own["decay"] * weight if l2 else share * total
-            moved, *new = optimizer.update(weight, gradient, old, coefficients)
-            if len(new) != len(old):
-                raise TypeError(
-                    f"update must return the weight and {len(old)} numbers of state but returned {len(new) + 1}."
-                )
-            # The state of a dead unit decays into the subnormal numbers, on which many processors are 100 times slower.
-            new = [where(abs(x) < tiny, 0.0, x) for x in new]
-            return [where(own["trained"], moved, weight) if "trained" in own else moved, *new]
-
-        sizes = np.diff(np.arange(0, len(X), batch_size), append=len(X))
-        self._coefficients = np.empty((len(sizes), 1 + len(optimizer.coefficients(1.0))), X.dtype)
-        self._coefficients[:, 0], self._step_numbers = 1 / sizes, np.arange(1.0, len(sizes) + 1)
-        rows = self._kept + len(fixed)
-        rule = record_update(update, rows + self._coefficients.shape[1])
-        self.descent = Descent(recorded.recipe, self.data, batch_size, rule, rows - FIRST_EXTRA)
-        for row, numbers in zip(self.descent.memory[FIRST_EXTRA:], [*state, *fixed.values()], strict=True):
-            recorded.put(row, numbers)
-        self._decay = self.descent.memory[self._kept] if l2 else None
-        self._checkpoint = np.empty_like(self.descent.memory[: self._kept])
+    def start_afresh(self) -> None:
+        """Take note of whatever has been done to the model or the optimizer since `write_back`."""
+        self.problem.record()
+        self._descent, self.steps = None, self.optimizer.steps
 
     @np.errstate(all="ignore")
-    def run(self, epochs: int, rng: np.random.Generator | None, after_epoch: Callable[[float], bool | None]) -> bool:
-        """Train, with the rows shuffled by `rng` if there is one, and write back however it ends.
+    def run(self, epochs: int, chance: Chance, after_epoch: Callable[[float], bool | None]) -> bool:
+        """Train, and write back however it ends.
 
         `after_epoch` gets each epoch's objective and may return True to stop. The result says whether it did.
         """
         try:
             for epoch in range(1, epochs + 1):
                 try:
-                    objective = self._epoch(rng.permutation(len(self.data[0])) if rng else None)
+                    objective = self._epoch(chance, is_first=epoch == 1)
                 except DivergenceError as error:
                     raise DivergenceError(f"Training diverged in epoch {epoch}: {error}") from None
                 if after_epoch(objective):
@@ -79,62 +81,127 @@ class Trainer:
             self.write_back()
         return False
 
-    @np.errstate(all="ignore")
-    def mean_loss(self, X: Array, y: Array, prefix: str = "") -> float:
-        """Under the weights as they are now, with no penalty."""
-        return float(self.recorded.losses(X, y, self.descent.sources, prefix).mean(dtype=float))
+    def write_back(self) -> None:
+        optimizer = self.optimizer
+        if self._descent is not None and self.steps != self._written:
+            weights, *state = self._trained()
+            optimizer.params.data, optimizer.state, optimizer.steps = weights, state, self.steps
+            self._written = self.steps
 
-    def _epoch(self, order: Array | None) -> float:
+    def _prepare(self, table: Array | None) -> Descent:
+        """Beside the state, the update may read two more numbers per weight: its decay, and whether it is trained."""
+        if self._descent is not None and (table is not None or not self._is_compiled):
+            return self._descent
+        self.write_back()
+        problem, optimizer, state = self.problem, self.optimizer, self.optimizer.state
+        fixed: dict[str, Array] = {} if self._decay is None else {"decay": self._decay}
+        fixed |= {"trained": np.ones(len(optimizer.params))} if problem.is_partial else {}
+        move = None if table is None else updates.move_rule(optimizer, [*fixed], table.shape[1], problem.X.dtype)
+        adjust = updates.adjust_rule(len(state), tuple(fixed))
+        update = Update(len(state) + len(fixed), adjust, move, clips=bool(move) and self.clip_norm is not None)
+        descent = problem.descent(self._batch_size, update)
+        for row, numbers in zip(descent.memory[FIRST_EXTRA:], [*state, *fixed.values()], strict=True):
+            problem.put(row, numbers)
+        rows = WEIGHTS, *range(FIRST_EXTRA, FIRST_EXTRA + len(state))
+        self._live = [descent.memory[row, : descent.plan.trained] for row in rows]
+        self._checkpoint = [np.empty_like(row) for row in self._live]
+        self._descent, self._is_compiled, self._written = descent, move is not None, self.steps
+        return descent
+
+    def _epoch(self, chance: Chance, is_first: bool) -> float:
         """Take one epoch's steps and return its objective. After an error, all is as it was at the start."""
-        memory, total = self.descent.memory[: self._kept], 0.0
-        self._checkpoint[...] = memory
-        for column, coefficient in enumerate(self.optimizer.coefficients(self.steps + self._step_numbers), start=1):
-            self._coefficients[:, column] = coefficient
-        first_step, pauses = self.steps, self.descent.epoch(order, self._coefficients)
+        problem, rows, failure = self.problem, len(self.problem.X), None
+        order, key = chance.of_epoch(self.steps, rows, problem.recorded.program.draws)
+        is_known_slow = self._descent is not None and not self._is_compiled
+        table = (
+            None if is_known_slow else updates.coefficients(self.optimizer, self.steps, -(-rows // self._batch_size))
+        )
+        while True:
+            descent = self._prepare(table)
+            if order is not None:
+                descent.order[:rows] = order
+            try:
+                return self._steps(descent, table, key) / rows + self._penalty(descent)
+            except Failed as failed:
+                failure = failed if failed.failure.error is not Doubt and self._was_finite else None
+            except DivergenceError:
+                pass
+            # Bad data, such as a label out of range, fails under the weights that the epoch began with too.
+            self.write_back()
+            bad = np.flatnonzero(~np.isfinite(losses := problem.losses()))
+            if len(bad) and is_first:  # where training is not to blame
+                raise DivergenceError(
+                    f"the loss of row {bad[0]} was {losses[bad[0]]} from the start. Check the loss and that row."
+                )
+            if failure is not None:
+                raise failure.error(f"In row {failure.row}: ")
+            if len(bad) or not problem.be_careful():
+                raise DivergenceError(
+                    "the loss or the weights became inf or NaN. Lower the learning rate, or scale the data."
+                )
+            self._descent = None
+
+    def _steps(self, descent: Descent, table: Array | None, key: int) -> float:
+        """Return the sum of the losses."""
+        for saved, row in zip(self._checkpoint, self._live, strict=True):
+            saved[...] = row
+        if table is not None and self.clip_norm is not None:
+            table = np.column_stack([table, np.full(len(table), self.clip_norm)])
+        shared = np.ascontiguousarray(0.0 if table is None else table, descent.memory.dtype)
+        first, total, runs = self.steps, 0.0, descent.epoch(shared, key, self.steps, singly=not self._is_compiled)
         try:
-            for losses, failure in pauses:
-                total += float(losses.sum(dtype=float))
-                if failure or not math.isfinite(total):
-                    self._fail(order, failure)
+            for places, losses in runs:
+                if not math.isfinite(total := total + self.problem.total(losses, descent.order[places])):
+                    raise DivergenceError
+                if not self._is_compiled:
+                    self._step_in_python(descent)
             if not self._is_finite():
-                self._fail(order, None)
-            self.steps = first_step + len(self._step_numbers)
+                raise DivergenceError
+            self.steps = first + descent.steps
         except BaseException as error:
-            if isinstance(error, KeyboardInterrupt) and self._is_finite():
-                self.steps = first_step + self.descent.steps_taken
+            self._was_finite = self._is_finite()
+            if isinstance(error, KeyboardInterrupt) and self._was_finite and self._is_compiled:
+                self.steps = first + descent.steps_taken
+            elif not self._is_compiled:
+                self._roll_back(first, keeps=isinstance(error, KeyboardInterrupt) and self._was_finite)
             else:
-                memory[...] = self._checkpoint
+                self._restore()
             raise
-        layers = slice(self.descent.offsets[1], None)
-        penalty = 0.0 if self._decay is None else (self._decay[layers] * memory[WEIGHTS, layers] ** 2).sum(dtype=float)
-        return total / len(self.data[0]) + 0.5 * float(penalty)
+        return total
+
+    def _restore(self) -> None:
+        for saved, row in zip(self._checkpoint, self._live, strict=True):
+            row[...] = saved
+
+    def _step_in_python(self, descent: Descent) -> None:
+        """For an update that cannot be compiled. This is `step()`, on the compiled gradient."""
+        problem, optimizer = self.problem, self.optimizer
+        gradient = problem.pick(descent.memory[GRADIENT])
+        if not math.isfinite(norm := float(np.sqrt(np.square(gradient).sum()))):
+            raise DivergenceError
+        optimizer._move(gradient * (self.clip_norm / norm if self.clip_norm and norm > self.clip_norm else 1.0))
+        for row, numbers in zip(self._live, [optimizer.params.data, *optimizer.state], strict=True):
+            problem.put(row, numbers)
+        self.steps = self._written = optimizer.steps
+
+    def _roll_back(self, first: int, keeps: bool) -> None:
+        """Steps in Python have moved the model itself. If it `keeps` them, only the copy is out of date."""
+        if not keeps:
+            self._restore()
+            self.steps, self._written = first, self.optimizer.steps
+            self.write_back()
+        self._descent, self.steps = None, self.optimizer.steps
+
+    def _penalty(self, descent: Descent) -> float:
+        if self._decay is None:
+            return 0.0
+        decay, weights = descent.memory[len(self._live) + 1, : descent.plan.trained], self._live[0]
+        return 0.5 * float(np.einsum("i,i,i", decay, weights, np.where(decay, weights, 0), dtype=float))
 
     def _trained(self) -> list[Array]:
         """The weights, and then the optimizer's state."""
-        return [self.recorded.pick(self.descent.memory[row]) for row in (WEIGHTS, *range(FIRST_EXTRA, self._kept))]
+        return [self.problem.pick(row) for row in self._live]
 
     def _is_finite(self) -> bool:
         # The first test is quicker, but a Value that is not trained may well hold inf.
-        return bool(np.isfinite(self.descent.memory[: self._kept]).all() or np.isfinite(self._trained()).all())
-
-    def _fail(self, order: Array | None, failure: Failure | None) -> None:
-        """Raise the error that best explains a failed check, or a number that is not finite."""
-        # Bad data, such as a label out of range, fails under the weights that the epoch began with too.
-        losses = self.recorded.losses(*self.data, self.descent.split(self._checkpoint[WEIGHTS]))
-        if failure and self._is_finite():
-            place, check, shown = failure
-            raise self.recorded.recipe.checks.error(
-                check, shown, f"In row {place if order is None else order[place]}: "
-            )
-        bad = np.flatnonzero(~np.isfinite(losses))
-        if len(bad) and self.steps == self.optimizer.steps:  # in the first epoch, where training is not to blame
-            raise DivergenceError(
-                f"the loss of row {bad[0]} was {losses[bad[0]]} from the start. Check the loss and that row."
-            )
-        raise DivergenceError("the loss or the weights became inf or NaN. Lower the learning rate, or scale the data.")
-
-    def write_back(self) -> None:
-        optimizer = self.optimizer
-        if self.steps != optimizer.steps:
-            weights, *state = self._trained()
-            optimizer.params.data, optimizer.state, optimizer.steps = weights, state, self.steps
+        return all(np.isfinite(row).all() for row in self._live) or bool(np.isfinite(self._trained()).all())

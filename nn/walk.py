@@ -186,8 +186,11 @@ def as_in_version_1() -> Iterator[None]:
 
 
 @contextmanager
-def left_unchanged(model: Any) -> Iterator[None]:
-    """On leaving, put back each attribute and item in the model that was assigned, added or removed meanwhile."""
+def left_unchanged(model: Any) -> Iterator[list[Any]]:
+    """On leaving, put back each attribute and item in the model that was assigned, added or removed meanwhile.
+
+    It gives the objects that have those attributes.
+    """
 
     def everything(part: Part) -> list[Part]:
         noted = notes(part.thing) if is_open(type(part.thing)) else ()
@@ -197,7 +200,7 @@ def left_unchanged(model: Any) -> Iterator[None]:
     objects = [(thing, attributes(thing)) for thing in things if is_open(type(thing))]
     containers = [(thing, items(thing)) for thing in things if isinstance(thing, (list, deque, set, dict, np.ndarray))]
     try:
-        yield
+        yield [thing for thing, _ in objects]
     finally:
         for thing, before in objects:
             for name in _changed(before, attributes(thing)):

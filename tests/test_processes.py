@@ -125,7 +125,7 @@ def test_fork_while_another_thread_compiles(moment):
         import logging  # it complains if it is first imported during a fork
         started = threading.Event()
         threading.Thread(target=compile_for_ever, args=(started,), daemon=True).start()
-        for module in ("autograd.compiler.tape", "numpy.random", "llvmlite.binding") if {"import" in moment} else ():
+        for module in ("autograd.compiler.passes", "numpy.random", "llvmlite.binding") if {"import" in moment} else ():
             while module not in sys.modules:
                 time.sleep(0.0005)
             in_a_child(work)

@@ -2,6 +2,6 @@
 
     capture/ -> ir/ -> passes/ -> llvm/
 
-`program` is what `compile` returns, and `engines` runs it. Nothing here knows a derivative: the ops' own rules
-are run on statements, as they are on numbers.
+`program` is what `compile` returns, and `engines` runs it. `batches/` wraps the same statements for `predict` and
+`fit`. Nothing here knows a derivative: the ops' own rules are run on statements, as they are on numbers.
 """

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from autograd.compiler.backend import NoMachineCode, has_llvm
+from autograd.compiler.backend import has_llvm
 from autograd.compiler.capture.session import Session
-from autograd.compiler.interpreter.flow import Interpreted
 from autograd.compiler.ir.draws import DRAWS, USED, has_draws
 from autograd.compiler.ir.listing import listing
 from autograd.compiler.ir.running import Failed, Stopped
 from autograd.compiler.ir.statements import Block, Doubt, flattened, unflattened, walk
-from autograd.compiler.llvm.loops.frames import Kernel
+from autograd.compiler.kernels import kernel_of
 from autograd.compiler.llvm.target import empty
 from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.arguments import ROWS, used_as_indices
@@ -106,10 +104,7 @@ class Engine:
         if (key := (careful, whole, mapped)) not in self._kernels:
             program = pipeline.for_call(self._form(careful), whole, mapped)
             rows = next((s.bodies[0].counter for s in program if s.op == "for"), None) if mapped else None
-            kernel: Any = Interpreted(program, self.signature.dtype, rows)
-            with suppress(NoMachineCode):
-                kernel = Kernel(program, self.signature.dtype, rows) if has_llvm() else kernel
-            self._kernels[key] = kernel
+            self._kernels[key] = kernel_of(program, self.signature.dtype, rows)
         return self._kernels[key]
 
     def argument(self, i: int, x: Any) -> Array:

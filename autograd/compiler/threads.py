@@ -8,7 +8,6 @@ import math
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -134,14 +133,15 @@ class Trial:
     """Finds by the clock how many threads are quickest. For a small job that depends on how far apart the cores are."""
 
     def __init__(self, most: int) -> None:
-        self._seconds = dict.fromkeys(sorted({1, 2, math.isqrt(most), most}, reverse=True), 0.0)  # per unit of work
+        self._seconds = dict.fromkeys(sorted({1, 2, math.isqrt(most), most}), 0.0)  # per unit of work
         self._runs = 0
 
-    def run(self, job: Callable[[int], None], units: int) -> None:
-        """Call `job(threads)` with the best number so far, and now and then with the next best."""
+    def choose(self) -> tuple[int, bool]:
+        """The best number so far, or now and then the next best. The second result says that it is only a test."""
         self._runs += 1
-        threads = sorted(self._seconds, key=self._seconds.__getitem__)[self._runs % 12 == 0]
-        start = time.perf_counter()
-        job(threads)
-        seconds, before = (time.perf_counter() - start) / units, self._seconds[threads]
+        best, other, *_ = sorted(self._seconds, key=self._seconds.__getitem__)
+        return (other, True) if self._runs % 8 == 0 else (best, not self._seconds[best])
+
+    def note(self, threads: int, seconds: float) -> None:
+        before = self._seconds[threads]
         self._seconds[threads] = min(seconds, 1.1 * before) if before else seconds  # one slow run proves little

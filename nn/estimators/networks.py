@@ -16,13 +16,14 @@ from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.estimators.base import Estimator, LogitClassifier, flag, one_of, positive
 from nn.estimators.solvers.algebra import one_thread
+from nn.gradients import Problem
 from nn.layers import MLP
 from nn.losses import binary_cross_entropy_with_logits, cross_entropy, squared_error
 from nn.objectives import solve
 from nn.optimizers import SGD, Adam, Optimizer, setting
-from nn.recorded import Loss, RecordedLoss
+from nn.recorded import Loss
 from nn.rows import examples
-from nn.trainer import Trainer
+from nn.trainer import Chance, Trainer
 
 _ACTIVATIONS = {"relu": "relu", "tanh": "tanh", "logistic": "sigmoid", "identity": None}
 
@@ -150,8 +151,7 @@ class _Network(Estimator):
                 raise ValueError("early_stopping needs two held-out rows or more; raise validation_fraction.")
             self.validation_scores_ = []
         batch_size = min(len(X), 200 if self.batch_size == "auto" else count(self.batch_size, "batch_size"))
-        recorded = RecordedLoss(model, loss, X, y, optimizer.params)
-        trainer = Trainer(recorded, optimizer, X, y, batch_size, alpha / batch_size)
+        trainer = Trainer(Problem(model, loss, X, y, optimizer.params), optimizer, batch_size, alpha / batch_size)
         best, best_weights, stale = -math.inf, None, 0
 
         def has_stalled(objective: float) -> bool:
@@ -166,7 +166,7 @@ class _Network(Estimator):
             best, stale = max(best, merit), stale + 1 if merit < best + tol else 0
             return stale > patience
 
-        converged = trainer.run(max_iter, rng if shuffle else None, has_stalled)
+        converged = trainer.run(max_iter, Chance(rng, shuffle), has_stalled)
         if best_weights is not None:
             model.set_weights(best_weights)
         self.loss_ = self.loss_curve_[-1]

@@ -160,7 +160,7 @@ def test_shuffling_visits_every_row_once_in_a_seeded_order():
     X, y = data()
     model, twin, rng = nn.MLP(3, [3], seed=0), nn.MLP(3, [3], seed=0), np.random.default_rng(7)
     eager_fit(twin, X, y, nn.cross_entropy, sgd(twin), 3, 5, order=lambda: rng.permutation(len(X)))
-    fit(model, X, y, nn.cross_entropy, sgd(model), epochs=3, batch_size=5, shuffle=True, seed=7)
+    fit(model, X, y, nn.cross_entropy, sgd(model), epochs=3, batch_size=5, shuffle=True, seed=np.random.default_rng(7))
     assert model.get_weights() == pytest.approx(twin.get_weights(), abs=1e-12)
 
 
@@ -303,7 +303,7 @@ X, y = data(100)
         ({"X": np.ma.masked_equal(X, X[8, 2])}, ValueError, "NaN at row 8, column 2"),
         ({"X": with_entry(X, (57, 1), None)}, TypeError, "row 57"),
         ({"X": [*X[:99].tolist(), [1, 2]]}, ValueError, "row 99 has 2"),
-        ({"X": X.reshape(100, 3, 1)}, ValueError, "flatten"),
+        ({"X": X.reshape(100, 3, 1)}, ValueError, "Layer takes"),
         ({"y": with_entry(y, 3, np.inf)}, ValueError, "y holds inf.* row 3"),
         ({"y": with_entry(y, [91, 95], 3), "shuffle": True}, ValueError, "row 91: .* label 3"),
         ({"y": with_entry(y, 5, "cat")}, TypeError, "'cat'"),
@@ -315,7 +315,14 @@ X, y = data(100)
         ({"l2": -1}, ValueError, "l2"),
         ({"loss": "mse"}, TypeError, "function"),
         ({"loss": lambda output, y: output}, TypeError, "one number"),
-        ({"loss": lambda output, y: output[0] if y > 0 else output[1]}, autograd.TraceError, "where"),
+        ({"loss": lambda output, y: {0: 1.0}.get(y, 0.0) * output[0]}, autograd.TraceError, "hashed"),
+        ({"sample_weight": np.ones(99)}, ValueError, "each of 100 rows"),
+        ({"sample_weight": with_entry(y, 7, -1)}, ValueError, "negative.* row 7"),
+        ({"sample_weight": with_entry(y, 7, np.nan)}, ValueError, "NaN at row 7"),
+        ({"sample_weight": 0 * y}, ValueError, "zero for every row"),
+        ({"clip_norm": 0}, ValueError, "clip_norm"),
+        ({"patience": 3}, ValueError, "validation"),
+        ({"callback": 3}, TypeError, "callback"),
         ({"optimizer": sgd(nn.MLP(3, [3]))}, ValueError, "this model's parameters"),
         ({"optimizer": type("Own", (nn.SGD,), {"step": print})([Value(0)], 1)}, TypeError, "cannot compile"),
     ],
@@ -331,10 +338,10 @@ def test_bad_input_changes_nothing(change, error, message):
 
 
 @pytest.mark.parametrize("wrap", [float, Value])
-def test_a_model_that_records_differently_twice_is_refused(wrap):
+def test_a_model_that_draws_from_its_own_generator_is_refused(wrap):
     rng = np.random.default_rng(0)
     model = nn.Sequential(nn.Layer(3, 1), lambda z: z * wrap(rng.random()))
-    with pytest.raises(autograd.TraceError, match="recorded differently"):
+    with pytest.raises(autograd.TraceError, match="random number was drawn"):
         fit(model, X, y, nn.squared_error)
 
 

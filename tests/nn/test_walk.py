@@ -240,7 +240,7 @@ def test_weights_made_during_the_call_are_refused():
                 self.kept = [Value(1) for _ in x]
             return autograd.dot(self.kept, x)
 
-    with pytest.raises(ValueError, match=r"Lazy\.kept\[0\], which was made during the call"):
+    with pytest.raises(autograd.TraceError, match=r"(?s)Lazy\.kept.* once first"):
         fit(model := Lazy(None, None))
     model(X[0])
     fit(model)

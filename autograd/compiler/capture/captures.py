@@ -25,6 +25,13 @@ class Captures:
     sources: list[Weights | list[Value]] = field(default_factory=lambda: [[]])
     _places: dict[int, tuple[int, int]] = field(default_factory=dict)  # by id, while recording
 
+    @classmethod
+    def of(cls, matrices: Sequence[Weights]) -> Captures:
+        captures = cls()
+        for weights in matrices:
+            captures.source(weights)
+        return captures
+
     def __bool__(self) -> bool:
         return len(self.sources) > 1 or bool(self.sources[0])
 

@@ -10,7 +10,7 @@ import pickle
 import random
 import sys
 from collections import deque
-from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Sequence, ValuesView
 from contextlib import suppress
 from functools import lru_cache, partial
 from inspect import ismemberdescriptor
@@ -354,6 +354,11 @@ class Guards:
             except ValueError:
                 return name
         return next((name for test, name in self._tests if not test()), None)
+
+    def forget(self, holders: Sequence[Any], key: str) -> None:
+        """Stop watching one attribute of these objects."""
+        for holder in holders:
+            self._entries.pop((id(vars(holder)), key), None)
 
     def restore(self) -> None:
         """Undo what a refused recording did to variables and attributes."""

@@ -220,7 +220,7 @@ class Session(ModelState):
 
     def _argument(self, i: int, example: Array) -> Any:
         buffer = cache(partial(_given, self.top.block, ("argument", i), example.size))
-        if example.size > _MOST_AS_VALUES and self.rewrites:
+        if example.size > (SMALL if self.is_a_model else _MOST_AS_VALUES) and self.rewrites:
             numbers = Numbers(float)
             numbers.birth, numbers.made, numbers.size, numbers.is_shared = self.top, buffer(), example.size, True
             self.statements += 1
@@ -266,7 +266,7 @@ class Session(ModelState):
         """A long straight program needs no passes, and a few short loops are not worth losing that."""
         loops = [loop for _, loop in self.kept]
         are_counted = all(loop.op == "for" and type(loop.args[0]) is int for loop in loops)
-        return self.ops > _LONG and bool(loops) and are_counted and cost(loops) < self.ops
+        return not self.is_a_model and self.ops > _LONG and bool(loops) and are_counted and cost(loops) < self.ops
 
     def forget(self) -> None:
         """Let go of the user's objects. A program may keep the session, to write the careful form of a gradient."""
@@ -314,6 +314,7 @@ def captured(
     examples: Sequence[Array],
     dtype: np.dtype[Any],
     finish: Callable[[Session], T],
+    kind: type[Session] = Session,
 ) -> T:
     """Record `f` on arguments of these forms with the examples as their leaves, and call `finish` while recording.
 
@@ -324,7 +325,7 @@ def captured(
     unrolled: dict[Site, str] = {}
     rewrites, keeps_loops, stores_arrays, first = True, True, True, None
     while True:
-        session = Session(dtype, unrolled, rewrites)
+        session = kind(dtype, unrolled, rewrites)
         session.keeps_loops, session.stores_arrays = keeps_loops, stores_arrays
         try:
             return recording.record(lambda _: finish(session.run(f, forms, examples) or session), session)  # type: ignore[func-returns-value]  # noqa: B023

@@ -45,18 +45,29 @@ class Survey:
             reach += step * last
         return all(buffer.block.is_within(x.block) for x in terms)
 
-    def fills(self, write: Statement, loops: Sequence[Statement]) -> bool:
-        """Whether a store or an add visits each entry of its buffer, in these of the loops around it."""
-        (terms, constant), size = affine(write.args[1]), write.args[0].args[0]
-        if constant or not all(map(is_counted, loops)) or terms.keys() != {s.bodies[0].counter for s in loops}:
-            return False
+    def stretch(self, write: Statement, loops: Sequence[Statement]) -> range | None:
+        """The entries that a store or an add visits in these of the loops around it, if it skips and repeats none."""
+        terms, first = affine(write.args[1])
+        if not all(map(is_counted, loops)) or terms.keys() != {s.bodies[0].counter for s in loops}:
+            return None
         steps = sorted((terms[s.bodies[0].counter], s.args[0]) for s in loops)
-        expected = [math.prod(count for _, count in steps[:k]) for k in range(len(steps) + 1)]
-        return [*(step for step, _ in steps), size] == expected
+        *expected, size = (math.prod(count for _, count in steps[:k]) for k in range(len(steps) + 1))
+        is_inside = 0 <= first <= bounds(write.args[0].args[0])[0] - size
+        return range(first, first + size) if [step for step, _ in steps] == expected and is_inside else None
 
 
 def is_counted(s: Statement) -> bool:
     return bool(s.op == "for" and type(s.args[0]) is int and not s.detail.spread and not s.detail.lanes)
+
+
+def copy_in(loop: Statement) -> tuple[Statement, Statement] | None:
+    """The load and the store or add of a loop that does nothing else but move floats, each one to the next entry."""
+    rest = [s for s in loop.bodies[0] if s.kind is not int or not s.is_pure] if is_counted(loop) else []
+    if len(rest) != 2 or rest[0].op != "load" or rest[0].kind is not float or rest[1].args[2:] != (rest[0],):
+        return None
+    body, indices = loop.bodies[0], [affine(s.args[1])[0] for s in rest]
+    walks = all(terms.pop(body.counter, 0) == 1 and all(x.block is not body for x in terms) for terms in indices)
+    return (rest[0], rest[1]) if walks else None
 
 
 def reach_of(index: Operand) -> tuple[int, int]:

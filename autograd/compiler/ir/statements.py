@@ -21,7 +21,8 @@ branch goes through a buffer. One of a single number is a cell.
     if       condition                  has two bodies
     check    condition, shown           ends the program unless the condition holds; `detail` is its `Failure`
     mark                                where the function that a `derive` differentiates begins
-    derive   mark, result, sources...   then one buffer per source, which is to receive the Jacobian
+    derive   mark, result, sources...   then one buffer per source, which is to receive the Jacobian. If `detail`
+                                        is "adds", there is one result, and its gradient is added to them
 """
 
 from __future__ import annotations

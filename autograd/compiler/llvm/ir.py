@@ -79,10 +79,8 @@ class Module:
         """Marks a branch whose first way is seldom taken."""
         return "!prof " + self._note("unlikely", '!"branch_weights", i32 1, i32 100000')
 
-    def load(self, calling: Any = None, optimise: bool = False) -> Any:
-        """Compile the module. Unless it is to `optimise`, no function gets LLVM's passes."""
-        most = Effort.FULL if optimise else Effort.SOME
-        return jit.load([(text, min(effort, most)) for text, effort in self._units()], self.target, calling)
+    def load(self, calling: Any = None) -> Any:
+        return jit.load(list(self._units()), self.target, calling)
 
     def _units(self) -> Iterator[tuple[str, Effort]]:
         groups: list[tuple[Effort, list[str]]] = []
@@ -195,22 +193,11 @@ class Function:
         # Without `freeze`, LLVM 22 merges the load into a later `select` by the same mask, even past a store.
         return self.value(f"freeze {kind} {self.value(f'call {kind} {call}')}")
 
-    def copy(self, source: str, destination: str, size: int) -> None:
-        self.module.declare("llvm.memcpy.p0.p0.i64", "void", ["ptr", "ptr", "i64", "i1"])
-        length = size * self.module.dtype.itemsize
-        self.do(f"call void @llvm.memcpy.p0.p0.i64(ptr {destination}, ptr {source}, i64 {length}, i1 false)")
-
     def clear(self, destination: str, size: int) -> None:
         self.module.declare("llvm.memset.p0.i64", "void", ["ptr", "i8", "i64", "i1"])
         self.do(
             f"call void @llvm.memset.p0.i64(ptr {destination}, i8 0, i64 {size * self.module.dtype.itemsize}, i1 false)"
         )
-
-    def prefetch(self, pointer: str, offset: Index) -> None:
-        """Ask for a cache line that is soon to be written."""
-        self.module.declare("llvm.prefetch.p0", "void", ["ptr", "i32", "i32", "i32"])
-        place = self.pure(f"getelementptr {self.module.scalar}, ptr {pointer}, i64 {offset}")  # it may be out of bounds
-        self.do(f"call void @llvm.prefetch.p0(ptr {place}, i32 1, i32 3, i32 1)")
 
     # Lanes
 

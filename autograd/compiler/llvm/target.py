@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache, wraps
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -174,31 +174,3 @@ _address_at = ctypes.c_void_p.from_address
 def pointer(array: Array) -> ctypes.c_void_p:
     """An argument for `main`. The caller keeps the array alive."""
     return ctypes.c_void_p(address(array))
-
-
-_KEPT_KERNELS, _KEPT_INSTRUCTIONS = 128, 500_000
-
-
-def remembered(build: Callable[..., T]) -> Callable[..., T]:
-    """Cache `build(target, tape, ...)` by its arguments, and supply the target. The latest kernels are kept."""
-    kernels: dict[tuple[Any, ...], T] = {}
-    lock = fork_safe_lock()
-
-    def too_many() -> bool:
-        return len(kernels) > _KEPT_KERNELS or sum(len(key[1].instructions) for key in kernels) > _KEPT_INSTRUCTIONS
-
-    @wraps(build)
-    def cached(*arguments: Any) -> T:
-        key = host(), *arguments
-        with lock:
-            if (kernel := kernels.pop(key, None)) is not None:
-                kernels[key] = kernel  # it is now the latest
-                return kernel
-        kernel = build(*key)
-        with lock:
-            kernels[key] = kernel
-            while len(kernels) > 1 and too_many():
-                del kernels[next(iter(kernels))]
-        return kernel
-
-    return cached

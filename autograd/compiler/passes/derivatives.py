@@ -11,10 +11,11 @@ first, so an outer one finds plain statements, and they nest to any order.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 
-from autograd.compiler.ir.nests import Survey
+from autograd.compiler.ir.nests import Survey, is_counted
 from autograd.compiler.ir.placing import Placer
 from autograd.compiler.ir.statements import LOOPS, Block, Doubt, Failure, Statement, derived, effects, operands, walk
 from autograd.compiler.passes.activity import depending_on
@@ -24,11 +25,13 @@ from autograd.compiler.passes.fusing import following
 from autograd.compiler.passes.history import History
 from autograd.compiler.passes.pruning import prune
 from autograd.compiler.passes.reverse import Transposer
-from autograd.compiler.passes.sharing import sharing
+from autograd.compiler.passes.sharing import is_elementary, sharing
 from autograd.core import ops
+from autograd.core.ops import OPS
 from autograd.support.conditions import AND, EQUAL, GREATER_EQUAL, LESS
 
 _AT_ONCE = 12  # directions in forward mode
+_MOST_KEPT = 2**12  # slopes of one op
 _DOUBT = Failure(Doubt, "")
 
 
@@ -50,7 +53,7 @@ def expand_innermost(program: Block, new_placer: Callable[[Block], Placer], care
 class _Derivative:
     def __init__(self, placer: Placer, derive: Statement, region: list[Statement], careful: bool) -> None:
         self.placer, self.region, self.result, self.careful = placer, region, derive.args[1], careful
-        self.sources = derived(derive)
+        self.sources, self.adds = derived(derive), derive.detail == "adds"
         self.inputs, self.outputs = sum(source.args[0] for source, _ in self.sources), self.result.args[0]
         self.active = depending_on([self.result, *(source for source, _ in self.sources)], region)
         inner = set(walk(region))
@@ -58,6 +61,9 @@ class _Derivative:
         self.outer = [x for x in used if x in self.active and x not in inner]
 
     def write(self) -> None:
+        if self.adds:  # whoever sums the gradients also looks for a NaN
+            self._reverse()
+            return
         is_cheaper = self.inputs <= self.outputs * (4 if self._needs_history(self.region) else 1)
         if self.careful:  # the modes can differ between NaN and infinity, so choose as eager code does
             is_cheaper = self.outputs > 2 * self.inputs
@@ -134,22 +140,37 @@ class _Derivative:
         placer, block = self.placer, self.placer.block
         first = placer.emit("mark")
         block += self.region
-        transposer = Transposer(placer, self.active, self.careful, Survey(self.region))
+        transposer = Transposer(placer, self.active, self.careful, survey := Survey(self.region))
+        kept = self._slopes_to_keep(transposer, survey) if self.adds else []
         with placer.loop(self.outputs) as i:
             transposer.mirrors[block] = body = placer.block
             transposer.allocate([*self.outer, *(s for s in self.region if s.op == "alloc" and s in self.active)])
+            for source, total in self.sources if self.adds else ():
+                transposer.shadows[source][0] = total
             transposer.deposit(self.result, i, 1.0)
             transposer.transpose(self.region)
-            for source, jacobian in self.sources:
+            for source, jacobian in () if self.adds else self.sources:
                 size = source.args[0]
                 placer.copy(transposer.shadows[source][0], 0, jacobian, placer.apply("*", i, size), size)
         sweep = block[-1]
         prune(block, [sweep], [jacobian for _, jacobian in self.sources])
         forward = block[block.index(first) + 1 : -1]
-        history = History(block, forward, transposer.origins)
+        history = History(block, forward, transposer.origins, kept)
         moved, later = self._last_loop(history, forward, body, transposer.origins)
         history.restore(list(body), moved)
         block[:] = [s for s in block if s not in (first, moved) and s not in later] + later
+
+    def _slopes_to_keep(self, transposer: Transposer, survey: Survey) -> list[Statement]:
+        """A model's activations are few enough to stay in the cache, and dearer to compute again than to load."""
+        kept = []
+        for s in [s for s in walk(self.region) if s in self.active and is_elementary(s) and len(s.args) == 1]:
+            loops = survey.around(s, self.placer.block)
+            slopes = transposer.find_slopes(s) if loops and OPS.get(s.op.name) is s.op else []
+            is_simple = all(
+                is_counted(x) and sum(bool(t.bodies) for t in x.bodies[0]) == (x is not loops[-1]) for x in loops
+            )
+            kept += slopes if slopes and is_simple and math.prod(x.args[0] for x in loops) <= _MOST_KEPT else []
+        return kept
 
     def _last_loop(
         self, history: History, forward: list[Statement], sweep: Block, origins: dict[Statement, Statement]

@@ -48,9 +48,18 @@ class _Replay(Copier):
 
 
 class History:
-    """`forward` lies in the block `root`. `origins` gives the forward loop or branch that each reversed one undoes."""
+    """`forward` lies in the block `root`. `origins` gives the forward loop or branch that each reversed one undoes.
 
-    def __init__(self, root: Block, forward: Sequence[Statement], origins: dict[Statement, Statement]) -> None:
+    The `kept` values are saved even if they could be computed again.
+    """
+
+    def __init__(
+        self,
+        root: Block,
+        forward: Sequence[Statement],
+        origins: dict[Statement, Statement],
+        kept: Sequence[Statement] = (),
+    ) -> None:
         self._root, self._origins, self._builder = root, origins, Builder()
         self._start = root.index(forward[0]) if forward else 0
         self._owners = {body: s for s in walk(forward) for body in s.bodies}
@@ -59,6 +68,7 @@ class History:
         for top in reversed(forward):
             changed |= {x for x in effects([top])[1] if not (x.detail.is_written_once and x.block is root)}
             self._overwritten.update(s for s in walk([top]) if s.op in ("load", "length") and s.args[0] in changed)
+        self._kept = set(kept)
         self._positions = {root: _Position(0, 1)}
         # One lane and many may round `exp` differently, and a condition or an index must come out as it did.
         deciding: set[Statement] = set()
@@ -69,6 +79,8 @@ class History:
 
     def can_replay(self, loop: Statement) -> bool:
         body = loop.bodies[0]
+        if not self._kept.isdisjoint(walk(body)):
+            return False
         return loop.op == "for" and all(s.args[0].block.is_within(body) for s in walk(body) if s in self._overwritten)
 
     def restore(self, statements: Sequence[Statement], moved: Statement | None = None) -> None:
@@ -153,7 +165,11 @@ class History:
         lost: dict[Statement, frozenset[Statement]] = {}  # for each value, a few of the lost loads that it comes from
         for s in forward:
             behind = [x for operand in operands(s) for x in lost.get(operand, ())]
-            lost[s] = frozenset([s] if s in self._overwritten or s in self._exact else list(dict.fromkeys(behind))[:4])
+            lost[s] = frozenset(
+                [s]
+                if s in self._overwritten or s in self._exact or s in self._kept
+                else list(dict.fromkeys(behind))[:4]
+            )
         saved = []
         for s in reversed(forward):
             if s in needed:

@@ -15,16 +15,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from autograd.compiler.ir.builder import Builder
 from autograd.compiler.ir.nests import is_counted, reach_of, written_out
-from autograd.compiler.ir.statements import Block, Statement, effects, operands, walk
+from autograd.compiler.ir.statements import ACCESSES, Block, Statement, effects, operands, walk
 from autograd.compiler.ir.wholes import Affine, affine
 from autograd.core import ops
 
-_MOST_AHEAD = 2**16  # numbers that are computed before the loop that uses them
+_MOST_AHEAD, _MOST_KEPT = 2**16, 2**17  # numbers that are computed before the loop that uses them; kept until after
 
 
 class Axis(NamedTuple):
@@ -43,7 +43,7 @@ class Product:
     axes: list[Axis]
     buffers: list[Statement]  # a, b and c
     starts: list[Affine]
-    add: Statement
+    add: Any = None  # the statement that it was found by
 
     def write(self, builder: Builder) -> None:
         with nest(builder, [axis.length for axis in self.axes]) as counters:
@@ -161,6 +161,52 @@ def _take_out(add: Statement, loops: list[Statement]) -> bool:
             )
             place = written_out(builder, original, *((i, axis.c) for i, axis in zip(counters, inner, strict=True)))
             (builder.store if is_first else builder.add)(target, place, total)
+    return True
+
+
+def gather_gradients(block: Block) -> bool:
+    """Sum a gradient of weights over all rounds at once, after their loop. Return whether there was any.
+
+    Round by round, each outer product would load and store every entry of the gradient to add very little to it.
+    """
+    changed = False
+    for loop in list(block):
+        if loop.bodies and not product_in(loop):
+            changed |= any([gather_gradients(body) for body in loop.bodies])  # noqa: C419  # each must run
+            for s in list(loop.bodies[0]) if is_counted(loop) else ():
+                changed |= bool(s.bodies and (product := product_in(s)) and _put_after(loop, s, product))
+    return changed
+
+
+def _put_after(loop: Statement, inner: Statement, product: Product) -> bool:
+    body, count, builder = loop.bodies[0], loop.args[0], Builder()
+    if not product.buffers[2].detail.is_output or not _only_adds(loop, product.buffers[2], product.starts[2]):
+        return False
+    own = [x for x in dict.fromkeys(product.buffers[:2]) if x.block is body]
+    steps = [terms.pop(body.counter, 0) for terms, _ in product.starts[:2]]
+    later, changed = effects(body[body.index(inner) :])[1], effects(body)[1]
+    if _varies(product.starts, loop) or any(x in (later if x in own else changed) for x in product.buffers[:2]):
+        return False
+    if not all(x.detail.is_plain and type(x.args[0]) is int and x.args[0] * count <= _MOST_KEPT for x in own):
+        return False
+    if all(not step and x not in own for step, x in zip(steps, product.buffers, strict=False)):
+        return False
+    body.remove(inner)
+    for buffer in own:  # each round gets its own stretch of it
+        size = buffer.args[0]
+        steps = [step + size * (x is buffer) for step, x in zip(steps, product.buffers, strict=False)]
+        for s in [s for s in walk(body) if s.op in ACCESSES and s.args[0] is buffer]:
+            with builder.at(s.block, s.block.index(s)):
+                s.args = buffer, written_out(builder, ({body.counter: size}, 0), (s.args[1], 1)), *s.args[2:]
+        if buffer.detail.zeroed:  # which is better done just before it is used
+            with builder.at(body, body.index(buffer)), builder.loop(size) as i:
+                builder.store(buffer, written_out(builder, ({body.counter: size, i: 1}, 0)), 0.0)
+        body.remove(buffer)
+        buffer.args, buffer.block, buffer.detail = (size * count,), loop.block, replace(buffer.detail, zeroed=False)
+        loop.block.insert(loop.block.index(loop), buffer)
+    product.axes.insert(0, Axis(count, steps[0], steps[1], 0))
+    with builder.at(loop.block, loop.block.index(loop) + 1):
+        product.write(builder)
     return True
 
 

@@ -22,7 +22,7 @@ def prune(block: Block, statements: Sequence[Statement] | None = None, read_late
     owner = {body: s for s in everything for body in s.bodies}
     writes: dict[Statement, list[Statement]] = defaultdict(list)  # by buffer, in order, until they are known to be live
     repeats: dict[Statement, list[Statement]] = defaultdict(list)
-    pending = []
+    pending = [s for s in read_later if s in number]
     for s in everything:
         if type(s.op) is not str:
             continue
@@ -33,11 +33,10 @@ def prune(block: Block, statements: Sequence[Statement] | None = None, read_late
         elif s.op == "derive":
             for _, jacobian in derived(s):
                 writes[jacobian].append(s)
+                pending += [s] * jacobian.detail.is_output
         elif s.op == "check" and s.detail.repeated and type(s.args[1]) is Statement:
             repeats[s.args[1]].append(s)
-        elif (s.op in ("check", "while") and not s.detail.repeated) or (
-            s.op == "alloc" and (s.detail.is_output or s in read_later)
-        ):
+        elif (s.op in ("check", "while") and not s.detail.repeated) or (s.op == "alloc" and s.detail.is_output):
             pending.append(s)
     for each in writes.values():
         each.reverse()

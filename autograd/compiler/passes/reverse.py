@@ -22,6 +22,7 @@ from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.placing import Placer, as_value
 from autograd.compiler.ir.statements import Block, Loop, Operand, Statement
 from autograd.core.backward import pass_back
+from autograd.core.value import Value
 from autograd.support.selected import Gradient, Selected, settle
 
 
@@ -33,7 +34,18 @@ class Transposer:
         self.mirrors: dict[Block, Block] = {}  # for each forward block, the block that undoes it
         self.origins: dict[Statement, Statement] = {}  # for each new loop or branch, the forward one
         self.shadows: dict[Statement, list[Statement]] = {}  # for a buffer or a value: its gradients, and their counts
+        self.slopes: dict[Statement, list[Any]] = {}
         self._gradients: dict[Any, Any] = {}  # of values, as far as they have arrived in the value's own block
+
+    def find_slopes(self, s: Statement) -> list[Statement]:
+        """Compute the local gradients of an op right after it, where `tanh` and its slope share an exponential."""
+        slopes = s.op.rule(as_value(s), *map(as_value, s.args))
+        if not all(isinstance(x, (Value, float)) for x in slopes):
+            return []
+        with self._placer.at(s.block, s.block.index(s) + 1):
+            placed = list(map(self._placer.place, slopes))
+        self.slopes[s] = list(map(as_value, placed))
+        return [x for x in placed if type(x) is Statement]
 
     def shadow(self, s: Statement, size: Operand = 1) -> None:
         name = f"d_{s.detail.name}" if s.op == "alloc" and s.detail.name else ""
@@ -97,7 +109,8 @@ class Transposer:
         if s.op == "load":
             self.deposit(s.args[0], s.args[1], upstream)
         else:
-            for x, local in zip(s.args, s.op.rule(as_value(s), *map(as_value, s.args)), strict=True):
+            slopes = self.slopes.get(s) or s.op.rule(as_value(s), *map(as_value, s.args))
+            for x, local in zip(s.args, slopes, strict=True):
                 self._send(x, upstream, local)
 
     def _compound(self, s: Statement) -> None:

@@ -11,6 +11,7 @@ from autograd.compiler.llvm.ir import Function, Index, Module, pieces
 from autograd.compiler.llvm.kernels.tiles import Tiling, best_tiling, extent, footprint, merged
 from autograd.compiler.llvm.kernels.transposes import pack
 from autograd.compiler.llvm.kernels.vectors import lane_sums, load_some, store_some
+from autograd.compiler.llvm.target import Effort
 from autograd.compiler.passes.products import Axis
 
 Axes = tuple[Axis, ...]
@@ -81,7 +82,9 @@ def _moved(f: Function, pointers: Sequence[str], axis: Axis, index: Index) -> li
 def _call(f: Function, axes: Axes, pointers: Sequence[str], overwrites: bool) -> None:
     name = ".".join(["product", *("_".join(map(str, axis)) for axis in axes), str(overwrites)])
     if name not in f.module.definitions:
-        with f.module.function(name, "ptr noalias %a, ptr noalias %b, ptr noalias %c", inline=False) as callee:
+        with f.module.function(
+            name, "ptr noalias %a, ptr noalias %b, ptr noalias %c", effort=Effort.SOME, inline=False
+        ) as callee:
             _Kernel(callee, axes, overwrites).write()
     f.do(f"call void @{name}({', '.join(f'ptr {pointer}' for pointer in pointers)})")
 

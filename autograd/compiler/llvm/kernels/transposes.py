@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 from autograd.compiler.llvm.ir import Function, Index, pieces
 from autograd.compiler.llvm.kernels.vectors import load_some, store_some, transposed
+from autograd.compiler.llvm.target import Effort
 
 
 def transpose(f: Function, op: str, rows: str, height: int, width: int, block: str) -> None:
     """`op` is "load", "store" or "add", as seen from the rows. `rows` is a table of `height` pointers to them."""
     name = f"transpose.{op}.{height}.{width}"
     if name not in f.module.definitions:
-        with f.module.function(name, "ptr %rows, ptr noalias %block", inline=False) as g:
+        with f.module.function(name, "ptr %rows, ptr noalias %block", effort=Effort.SOME, inline=False) as g:
             _write(g, op, lambda row: g.entry("%rows", row), height, width, height)
     f.do(f"call void @{name}(ptr {rows}, ptr {block})")
 
@@ -21,7 +22,7 @@ def pack(f: Function, source: str, stride: int, height: int, width: int, block: 
     """The same for loading rows that lie `stride` apart, into a block whose lines are `padded` long."""
     name = f"pack.{stride}.{height}.{width}.{padded}"
     if name not in f.module.definitions:
-        with f.module.function(name, "ptr noalias %rows, ptr noalias %block", inline=False) as g:
+        with f.module.function(name, "ptr noalias %rows, ptr noalias %block", effort=Effort.SOME, inline=False) as g:
             _write(g, "load", lambda row: g.at("%rows", g.index((row, stride))), height, width, padded)
     f.do(f"call void @{name}(ptr {source}, ptr {block})")
 

@@ -38,7 +38,7 @@ class Kernel:
         module = Module(target.host(), dtype)
         layout = parts.Layout(program, module, rows)
         self.failures, self.dtype = flow.write(module, layout), dtype
-        self.main = module.load(calling=_Main, optimise=True)
+        self.main = module.load(calling=_Main)
         self.size = layout.size
         self.given = {key: entry for key, entry in layout.entries.items() if type(key) is tuple}
         self.tables = {
@@ -86,6 +86,8 @@ class Frame:
         finally:
             if self._job is not None:
                 self._dismiss()
+            if status:
+                self.entries[parts.FAILED] = 0
             if self.buffers or self._helpers:
                 self._release()
         if status == team.HELPER_FAILED:
@@ -159,4 +161,4 @@ class Frame:
             job.finish()
         finally:
             self._job = None
-            entries[parts.OVER] = entries[parts.HELPED] = entries[parts.FAILED] = 0
+            entries[parts.OVER] = entries[parts.HELPED] = 0

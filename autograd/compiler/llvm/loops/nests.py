@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from autograd.compiler.ir.nests import is_counted
+from autograd.compiler.ir.nests import copy_in
 from autograd.compiler.ir.statements import Statement
 from autograd.compiler.ir.wholes import Affine, affine
 from autograd.compiler.llvm.kernels.products import can_multiply, multiply
@@ -92,17 +92,13 @@ class Nests(Memory):
 
     def transposing(self, loop: Statement) -> bool:
         """Return False unless the loop copies between a row that each lane has elsewhere and the lanes' own buffer."""
-        if self.lanes is None or not is_counted(loop) or loop.args[0] < 4 or self._width % self.module.lanes:
+        found = copy_in(loop) if self.lanes and not self._width % self.module.lanes else None
+        if found is None or loop.args[0] < 4:
             return False
-        body, f, width = loop.bodies[0], self.f, self._width
-        rest = [s for s in body if s.kind is not int or not s.is_pure]
-        if len(rest) != 2 or rest[0].op != "load" or rest[0].kind is not float or rest[1].args[2:] != (rest[0],):
-            return False
-        far, own = rest if self._is_outer(rest[0].args[0]) else rest[::-1]
+        f, width, (far, own) = self.f, self._width, found if self._is_outer(found[0].args[0]) else found[::-1]
         starts = [affine(s.args[1]) for s in (far, own)]
-        steps = [terms.pop(body.counter, 0) for terms, _ in starts]
-        if steps != [1, 1] or any(x.block is body for terms, _ in starts for x in terms):
-            return False
+        for terms, _ in starts:
+            del terms[loop.bodies[0].counter]
         differs = [self.width(*terms) > 1 for terms, _ in starts]
         if differs != [True, False] or not self._is_outer(far.args[0]) or self.width(own.args[0]) == 1:
             return False

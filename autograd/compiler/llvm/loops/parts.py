@@ -76,9 +76,15 @@ class Layout:
         survey = Survey(self.program if self.products else ())
         for loop, product in self.products.items():
             target, add = product.buffers[2], product.add
-            if target.detail.zeroed and target.block is loop.block and survey.uses[target][0] is add:
+            if (
+                target.detail.zeroed
+                and target.detail.is_plain
+                and target.block is loop.block
+                and survey.uses[target][0] is add
+            ):
                 around = zip(survey.around(add, loop.block), product.axes, strict=True)
-                self.filled |= {target: loop} if survey.fills(add, [s for s, axis in around if axis.c]) else {}
+                stretch = survey.stretch(add, [s for s, axis in around if axis.c])
+                self.filled |= {target: loop} if stretch and len(stretch) == target.args[0] else {}
 
     def _find_products(self, block: Block) -> None:
         for s in block:

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from autograd.compiler.llvm.ir import Function, Module
 from autograd.compiler.llvm.loops import parts
 from autograd.compiler.llvm.loops.parts import PARAMETERS, Layout
+from autograd.compiler.llvm.target import Effort
 
 HELPER_FAILED = -2  # a status
 _BITS = 24  # of each end of the range
@@ -22,9 +23,9 @@ _EAGER, _PATIENT = 200, 4000  # looks: after the first a waiting thread offers i
 
 
 def write(module: Module, layout: Layout) -> None:
-    with module.function("take", f"{PARAMETERS}, i1 %helps", "i32", inline=False) as f:
+    with module.function("take", f"{PARAMETERS}, i1 %helps", "i32", Effort.SOME, inline=False) as f:
         _write_take(f, layout)
-    with module.function("help", PARAMETERS, "i32", inline=False) as f, _waiting(f) as looks:
+    with module.function("help", PARAMETERS, "i32", Effort.SOME, inline=False) as f, _waiting(f) as looks:
         done = f.value(f"call i32 @take({PARAMETERS}, i1 true)")
         _return_if(f, f.value(f"icmp ne i32 {done}, 0"), done)
         with f.when(f.value(f"icmp ne i64 {_read(f, parts.TICKET)}, {f.entry('%frame', parts.TICKET, 'i64')}")):
@@ -32,7 +33,9 @@ def write(module: Module, layout: Layout) -> None:
             f.do("store i64 0, ptr %looks")
         _return_if(f, f.value(f"icmp ne i64 {_read(f, parts.OVER)}, 0"), "0")
         _return_if(f, f.value(f"icmp sgt i64 {looks}, {_PATIENT}"), "0")
-    with module.function("share", f"{PARAMETERS}, i64 %part, i64 %count, i1 %listens", "i32", inline=False) as f:
+    with module.function(
+        "share", f"{PARAMETERS}, i64 %part, i64 %count, i1 %listens", "i32", Effort.SOME, inline=False
+    ) as f:
         _write_share(f)
 
 
