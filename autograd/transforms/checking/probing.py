@@ -81,7 +81,7 @@ def _derivatives(outputs: Outputs, leaves: Sequence[Value], order: int) -> dict[
 @np.errstate(all="ignore")
 def _rounding(root: Value) -> float:
     """How far rounding may have moved `root`: the last digit of each node, times the gradient that reaches it."""
-    total = math.ulp(0.0)
+    total = math.ulp(root._data if root._operation is None else 0.0)  # a result that is cut off was rounded too
     for node, gradient in numeric_sweep(topological_order((root,))).items():
         if node._operation is None:
             continue

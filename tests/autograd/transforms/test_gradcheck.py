@@ -272,3 +272,10 @@ def test_long_table_shows_the_kink_first_and_labels_as_text():
     assert lines[1].startswith("∂f/∂<b>&")
     assert lines[-1] == "40 ok, 1 kink (20 of 41 rows shown)"
     assert "&lt;b&gt;&amp;" in table._repr_html_()
+
+
+@pytest.mark.parametrize("x", [0.0, 1e-30, 1e-3, 1.0])
+@pytest.mark.parametrize("f", [lambda x: math.exp(x.data), lambda x: Value(1 + x.data)])
+def test_a_result_that_is_wholly_cut_off_is_a_mismatch(f, x):
+    with pytest.raises(AssertionError, match=r"finite differences give (1|2\.7)"):
+        ag.gradcheck(f, x)
