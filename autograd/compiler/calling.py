@@ -69,12 +69,14 @@ def new_caller(engine: Engine, builder: Callable[[list[Any]], Any]) -> Callable[
 
     if not is_in_place or large or engine.captures or engine.draws:
         return caller
-    run_in_place = frame_for(False).run
+    frame = frame_for(False)
+    run_in_place = frame.runner()
 
     def caller_in_place(args: Arguments) -> Any:
         load(args)
         try:
-            run_in_place()
+            if status := run_in_place():
+                raise frame.failure(status)
             return build(read())
         except Failed as failed:
             _raise_unless_in_doubt(failed)

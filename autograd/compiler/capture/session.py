@@ -257,6 +257,7 @@ class Session(ModelState):
         return Output(len(self.outputs) - 1, array.shape, sequence)
 
     def _store_outputs(self) -> None:
+        self.placer.place_together(x for output in self.outputs for x in (output if type(output) is list else [output]))
         for i, output in enumerate(self.outputs):
             flat_buffer(
                 output if isinstance(output, (list, StoredArray)) else [output], given=("output", i), is_output=True

@@ -47,6 +47,9 @@ class Frame:
         self._signals: list[Callable[[], object]] = []
         self._may_stop = True
 
+    def runner(self) -> Callable[[], None]:
+        return self.run
+
     def bind(self, key: Any, array: Array) -> None:
         self._given[key] = array.reshape(-1)
 

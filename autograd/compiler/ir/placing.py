@@ -8,8 +8,9 @@ the store of `total` calls for both nodes, and `k` goes before the loop.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -61,10 +62,13 @@ class Placer(Builder):
         """The operand for a number or a node. That of a vector is a buffer."""
         if not isinstance(x, Node):
             return x.item() if isinstance(x, np.generic) else x
+        if type(x) is Value and id(x) not in self._placed:
+            self.place_together([x])
+        return self._place(x)
+
+    def _place(self, x: Node) -> Operand:
         pending = [x]
         while pending:
-            if self.block.parent is None and not self._is_sampling and not self._place_arithmetic(pending):
-                break
             node = pending[-1]
             if self._find(node) is not None:
                 pending.pop()
@@ -80,26 +84,34 @@ class Placer(Builder):
                 self._put(node, lambda: self._compute(node))  # noqa: B023
         return self._find(x)
 
-    def _place_arithmetic(self, pending: list[Any]) -> bool:
-        """A shortcut, outside all loops and branches. Return whether a node is left that needs the general way."""
-        placed, block, nodes = self._placed, self.block, self._nodes
-        while pending:
-            node = pending[-1]
-            if type(node) is not Value or node._operation not in ARITHMETIC:
-                return True
-            left, right = node._left, node._right
-            a = left if type(left) is float else left.statement if type(left) is Placed else placed.get(id(left))
-            b = right if type(right) is float else right.statement if type(right) is Placed else placed.get(id(right))
-            if a is None or b is None:
-                if (missing := left if a is None else right).__class__ is not Value:
-                    return True
-                pending.append(missing)
-            elif (type(a) is Statement and a.block is not block) or (type(b) is Statement and b.block is not block):
-                return True
-            else:
-                placed[id(node)] = self.arithmetic(node._operation, a, b) or self.apply(node._operation, a, b)
-                nodes.append(pending.pop())
-        return False
+    def place_together(self, roots: Iterable[Any]) -> None:
+        """Outside all loops and branches a graph may be long. Its nodes go in the order in which they were made, since
+        one chain after another would leave the processor nothing to overlap.
+        """
+        placed, block = self._placed, self.block
+        if block.parent is not None or self._is_sampling:
+            return
+        nodes = list({id(x): x for x in roots if type(x) is Value and id(x) not in placed}.values())
+        seen = set(map(id, nodes))
+        for node in nodes:
+            for x in (node._left, node._right) if type(node._left) is not tuple else node._left:
+                if type(x) is Value and x._left is not None and (key := id(x)) not in placed and key not in seen:
+                    seen.add(key)
+                    nodes.append(x)
+        del seen
+        nodes.sort(key=attrgetter("_order"))
+        self._nodes += nodes
+        for node in nodes:
+            if (op := node._operation) in ARITHMETIC:
+                a, b = node._left, node._right
+                a = a if type(a) is float else placed.get(id(a))
+                b = b if type(b) is float else placed.get(id(b))
+                if (type(a) is float or (type(a) is Statement and a.block is block)) and (
+                    type(b) is float or (type(b) is Statement and b.block is block)
+                ):
+                    placed[id(node)] = self.arithmetic(op, a, b) or self.apply(op, a, b)
+                    continue
+            self._place(node)
 
     @contextmanager
     def sampling(self) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """Writing LLVM IR as text, which is many times quicker than building it from objects.
 
-Registers and literals are strings. LLVM's passes may not run, so loops carry their values in phi nodes.
+Registers and literals are strings. A register has the number of its line, which LLVM reads much sooner than a name.
+LLVM's passes may not run, so loops carry their values in phi nodes.
 """
 
 from __future__ import annotations
@@ -18,8 +19,8 @@ from autograd.compiler.llvm import target as jit
 from autograd.compiler.llvm.target import Effort, Target
 
 Index = int | str  # an i64, known now or in a register
-# LLVM cannot be interrupted, so it gets a long module in units, each of which takes it some tenths of a second.
-_LONGEST_UNIT = {Effort.NONE: 1_000_000, Effort.SOME: 300_000, Effort.FULL: 150_000}  # characters
+# LLVM cannot be interrupted, so it gets a long module in units, of as many characters as take it a moment.
+_LONGEST_UNIT = {Effort.NONE: 1_000_000, Effort.LITTLE: 1_000_000, Effort.SOME: 300_000, Effort.FULL: 150_000}
 _SHORTEST_UNIT = 30_000
 
 
@@ -55,7 +56,8 @@ class Module:
         if returns == "void":
             function.do("ret void")
         linkage = "" if name == "main" else "internal "
-        signature = f"{returns} @{name}({parameters}) nounwind" + " noinline" * (not inline)
+        signature = f"{returns} @{name}({parameters}) nounwind"
+        signature += " noinline optnone" if effort is Effort.LITTLE else " noinline" * (not inline)
         self.definitions[name] = "\n".join([f"define {linkage}{signature} {{\nentry:", *function.lines, "}"])
         self._functions[name] = effort, f"declare {signature}"
 
@@ -121,7 +123,7 @@ class Function:
         self.lines.append(line)
 
     def value(self, expression: str) -> str:
-        name = f"%v{len(self.lines)}"
+        name = f"%{len(self.lines)}"
         self.lines.append(f"{name} = {expression}")
         return name
 
@@ -129,7 +131,7 @@ class Function:
         """Like `value`, but an expression that was written before is not written again."""
         name = self._known.get(expression)
         if name is None:
-            name = self._known[expression] = f"%v{len(self.lines)}"
+            name = self._known[expression] = f"%{len(self.lines)}"
             self.lines.append(f"{name} = {expression}")
         return name
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from autograd.compiler.llvm import elementary
 from autograd.compiler.llvm.elementary.registers import Floats
 from autograd.compiler.llvm.ir import Function
+from autograd.compiler.llvm.target import Effort
 
 ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 COMPARISONS = {"<": "olt", "<=": "ole", ">": "ogt", ">=": "oge", "equal": "oeq"}
@@ -39,6 +40,6 @@ def _call(f: Function, name: str, lanes: int, *operands: str) -> str:
     kind, parameters = f.module.type(lanes), [f"%x{i}" for i in range(len(operands))]
     symbol = f"{elementary.FORMULAS[name].__name__}.{lanes}"
     if symbol not in f.module.definitions:
-        with f.module.function(symbol, ", ".join(f"{kind} {x}" for x in parameters), kind) as callee:
+        with f.module.function(symbol, ", ".join(f"{kind} {x}" for x in parameters), kind, Effort.SOME) as callee:
             callee.do(f"ret {kind} {elementary.emit(callee, name, lanes, *parameters)}")
     return f.pure(f"call {kind} @{symbol}({', '.join(f'{kind} {x}' for x in operands)})")

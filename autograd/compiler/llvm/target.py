@@ -28,8 +28,9 @@ class Effort(IntEnum):
     """How hard LLVM works on a function."""
 
     NONE = 0  # one instruction after another
-    SOME = 1  # it chooses and schedules instructions with care, which takes about five times as long
-    FULL = 2  # it runs its passes first
+    LITTLE = 1  # it also keeps numbers in registers across calls and branches, which takes twice as long
+    SOME = 2  # it chooses and schedules instructions with care, which takes five times as long again
+    FULL = 3  # it runs its passes first
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ class Target:
     def machine(self, effort: Effort = Effort.FULL) -> Any:
         import llvmlite.binding as llvm
 
-        level = 2 if effort else 0
-        return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, opt=level, jit=True)
+        level = {Effort.NONE: 0, Effort.FULL: 2}.get(effort, 1)
+        return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, level, jit=True)
 
 
 @cache
@@ -72,9 +73,9 @@ def parse(text: str) -> Any:
 
     if llvm.llvm_version_info[0] > 15:
         context = llvm.create_context()
-    else:  # llvmlite 0.44 knows `ptr` only in a context that asks for it, and has no `splat`
+    else:  # llvmlite 0.44 knows `ptr` only in a context that asks for it, and has no `splat` and no gaps in numbers
         context = llvm.context.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
-        text = re.sub(r"splat \((.*?)\)", _each_lane, text)
+        text = re.sub(r"splat \((.*?)\)", _each_lane, re.sub(r"%(?=\d)", "%v", text))
     module = llvm.parse_assembly(text, context)
     # In a cycle, such as a traceback makes after Ctrl-C, the context could be freed first, and the module would crash.
     weakref.finalize(module, id, context).atexit = False
@@ -106,10 +107,13 @@ def load(units: Sequence[tuple[str, Effort]], target: Target, calling: Any = Non
     return found[0]
 
 
-def _prepared(text: str, effort: Effort, machine: Any) -> Any:
+_machine = cache(Target.machine)  # not for an engine, which takes its machine with it
+
+
+def _prepared(text: str, effort: Effort, target: Target) -> Any:
     import llvmlite.binding as llvm
 
-    module = parse(text)
+    module, machine = parse(text), _machine(target, effort)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     if effort is Effort.FULL:
         options = llvm.create_pipeline_tuning_options(speed_level=2)
@@ -127,9 +131,8 @@ def _link(units: Sequence[tuple[str, Effort]], target: Target, calling: Any) -> 
     import llvmlite.binding as llvm
 
     require_executable_memory()
-    machines = {effort: target.machine(effort) for effort in {effort for _, effort in units}}
-    objects = [machines[effort].emit_object(_prepared(text, effort, machines[effort])) for text, effort in units]
-    engine = llvm.create_mcjit_compiler(_prepared("", Effort.NONE, machine := machines.popitem()[1]), machine)
+    objects = [_machine(target, effort).emit_object(_prepared(text, effort, target)) for text, effort in units]
+    engine = llvm.create_mcjit_compiler(_prepared("", Effort.NONE, target), target.machine(Effort.NONE))
     for code in objects:
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()

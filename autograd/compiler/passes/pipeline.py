@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.placing import Placer
-from autograd.compiler.ir.statements import Block, walk
+from autograd.compiler.ir.statements import Block, effects, walk
 from autograd.compiler.passes.aliasing import skip_copies
 from autograd.compiler.passes.arguments import fitted
 from autograd.compiler.passes.clearing import skip_clearing
@@ -34,6 +34,9 @@ def is_straight(program: Block) -> bool:
 
 def straight(program: Block, new_placer: NewPlacer) -> Block:
     """All that is done to such a program, in place of the next three steps."""
+    read, changed = effects(program)
+    if not all(buffer.detail.given for buffer in changed - read):  # as when a loop was tried, and then unrolled
+        prune(program)
     return only_spelled(program, new_placer(Block(), Speller))  # type: ignore[arg-type]
 
 

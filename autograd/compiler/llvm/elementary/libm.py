@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from autograd.compiler.llvm.elementary.registers import Floats, Mask
+from autograd.compiler.llvm.target import Effort
 
 _ROUGH_IN_FLOAT = ("lgamma", "tgamma")  # glibc's lgammaf and tgammaf are off by up to 7 ulp
 
@@ -37,7 +38,7 @@ def rarely(usual: Floats, rare: Mask, name: str, formula: Callable[..., Floats],
     f, lanes, kind = usual.f, usual.lanes, usual.type()
     symbol, parameters = f"{name}.{lanes}", [f"%x{i}" for i in range(len(operands))]
     if symbol not in f.module.definitions:
-        with f.module.function(symbol, ", ".join(f"{kind} {x}" for x in parameters), kind) as callee:
+        with f.module.function(symbol, ", ".join(f"{kind} {x}" for x in parameters), kind, Effort.SOME) as callee:
             callee.do(f"ret {kind} {formula(*(Floats(callee, lanes, x) for x in parameters)).name}")
     before = f.block
     with f.when(rare.any()):

@@ -70,7 +70,7 @@ class Flow(Nests):
     def write(self) -> None:
         f, part, home = self.f, self.part, self.layout.home
         self._move("i64", self.header(parts.FUEL), self.fuel)
-        needs = self.layout.needs if part.has_loops else _buffer_of  # other values are fetched where they are used
+        needs = self.layout.needs if self.is_optimised else _buffer_of  # other values are fetched where they are used
         used = dict.fromkeys(x for s in walk(part.statements) for x in needs(s) if home[x] is not part)
         for x in used if not part.calls_others else ():
             if x.is_cell:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ class Kernel:
         self.failures, self.dtype = flow.write(module, layout), dtype
         self.main = module.load(calling=_Main)
         self.size = layout.size
+        self.is_plain = not layout.reserves and not any(part.spread for part in layout.parts)  # it leaves no tidying
         self.given = {key: entry for key, entry in layout.entries.items() if type(key) is tuple}
         self.tables = {
             layout.entries[s]: np.ascontiguousarray(
@@ -93,9 +95,13 @@ class Frame:
         if status == team.HELPER_FAILED:
             raise min(self._failed, key=lambda pair: pair[0])[1]
         if status:
-            raise self._failure(status)
+            raise self.failure(status)
 
-    def _failure(self, status: int) -> Failed:
+    def runner(self) -> Callable[[], int | None]:
+        """The quickest way to `run`. In place of raising, it may return a status for `failure`."""
+        return partial(self.kernel.main, self.pointer, self.pointer) if self.kernel.is_plain else self.run
+
+    def failure(self, status: int) -> Failed:
         failure, kind = self.kernel.failures[status - 1]
         shown = self.array[parts.SHOWN : parts.SHOWN + 1].view(self.kernel.dtype if kind is float else kind)[0]
         return Failed(failure, shown, self.entries[parts.ROW])
@@ -145,7 +151,7 @@ class Frame:
         self._working.append(frame)
         try:
             if status := self.kernel.main(frame.pointer, self.pointer):
-                failed.append((own[parts.PART], frame._failure(status)))
+                failed.append((own[parts.PART], frame.failure(status)))
         except Stopped:
             pass
         finally:

@@ -7,8 +7,9 @@ that goes to threads is a function too. A value that another function needs is p
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import pairwise
 
+from autograd.compiler.ir.builder import ARITHMETIC
 from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.statements import ACCESSES, LOOPS, Block, Statement, operands, walk
 from autograd.compiler.ir.wholes import affine
@@ -25,7 +26,7 @@ PARAMETERS = "ptr %frame, ptr %shared"
 POLL, RESERVE, SPREAD = range(3)  # the requests
 POINTER, CAPACITY, LENGTH = range(3)  # the entries of a buffer that Python allocates
 _LONGEST, _RUN = 1500, 400  # statements: in a program that stays whole, and in a function of one that does not
-_MOST_OPTIMISED, _MOST_SCHEDULED = 300, 5000  # statements
+_STRETCH, _MOST_SCHEDULED = 100, 5000  # statements
 _INLINE = 2**16  # bytes of a buffer that lies in the frame itself
 
 
@@ -38,10 +39,7 @@ class Part:
     spread: Statement | None = None
     lanes: Lanes | None = None  # of the loop that it is a piece of
     calls_others: bool = False
-
-    @cached_property
-    def has_loops(self) -> bool:
-        return self.spread is not None or any(s.op in LOOPS for s in walk(self.statements))
+    has_loops: bool = False  # in its own code
 
 
 @dataclass
@@ -61,6 +59,7 @@ class Layout:
     private: set[Statement] = field(default_factory=set)  # what each thread has its own of
     entries: dict[object, int] = field(default_factory=dict)
     size: int = _HEADER
+    reserves: bool = False  # whether the code may ask Python for memory
 
     def __post_init__(self) -> None:
         self.length = sum(1 for _ in walk(self.program))
@@ -114,7 +113,9 @@ class Layout:
     def _assign(self, statements: list[Statement], part: Part, may_cut: bool, within: Lanes | None = None) -> None:
         sizes = [self._size(s) if s.bodies else 1 for s in statements] if may_cut else []
         run, room, is_short = None, 0, sum(sizes) <= _RUN
+        breaks = _ends_of_stretches(statements) if may_cut else ()
         for i, s in enumerate(statements):
+            room = 0 if i in breaks else room
             if room > 0 and run is not None and not s.bodies:
                 run.statements.append(s)
                 self.home[s], room = run, room - 1
@@ -137,6 +138,7 @@ class Layout:
 
     def _place(self, s: Statement, part: Part, within: Lanes | None, may_cut: bool) -> None:
         self.home[s] = part
+        part.has_loops |= s.op in LOOPS or (bool(within) and not may_cut)
         if within and not may_cut:
             self.home |= {x: part for t in walk([s]) for x in (t, *(body.counter for body in t.bodies))}
             return
@@ -163,8 +165,16 @@ class Layout:
         return any(part.statements[0].block.is_within(s.bodies[0]) for s in self._whole if part.statements)
 
     def effort(self, part: Part) -> Effort:
-        """In a long program, optimising code that runs once a call would take longer than it could ever save."""
+        """Optimising code that runs once a call would take longer than it could ever save."""
         is_repeated = part.statements and part.statements[0].block is not self.program
-        if self.length <= _MOST_OPTIMISED or is_repeated or part.has_loops:
+        if is_repeated or part.has_loops:
             return Effort.FULL
-        return Effort.SOME if self.length <= _MOST_SCHEDULED else Effort.NONE
+        if self.length <= _MOST_SCHEDULED:
+            return Effort.SOME
+        return Effort.NONE if all(s.op in ARITHMETIC for s in part.statements) else Effort.LITTLE
+
+
+def _ends_of_stretches(statements: list[Statement]) -> set[int]:
+    """Long straight code shares no function with a loop, for which LLVM would optimise it all."""
+    loops = [i for i, s in enumerate(statements) if s.bodies and any(t.op in LOOPS for t in walk([s]))]
+    return {i for a, b in pairwise([-1, *loops, len(statements)]) if b - a > _STRETCH for i in (a + 1, b)}

@@ -15,7 +15,7 @@ from autograd.support.streams import ROUNDS, STEP
 
 _WHOLE = {"+": "add", "-": "sub", "*": "mul", "&": "and", "|": "or", "^": "xor", ">>": "ashr", "<<": "shl"}
 _WHOLE_COMPARISONS = {"<": "slt", "<=": "sle", ">": "sgt", ">=": "sge", "equal": "eq"}
-_MOST_INLINED = 48
+_MOST_INLINED, _SHORT = 48, 300  # functions such as `exp` in a part; statements in a program
 
 
 class Values:
@@ -25,8 +25,9 @@ class Values:
         self.lanes: Lanes | None = part.lanes
         self.mask: str | None = None  # of the lanes that are running; None if all are
         self._allocas: list[str] = []
-        self._inlined, self._most_inlined = 0, _MOST_INLINED if layout.effort(part) is Effort.FULL else 0
-        self._in_frame = self.module.apart("frame")
+        self.is_optimised = layout.effort(part) is Effort.FULL
+        self._inlined = 0 if self.is_optimised or layout.length <= _SHORT else _MOST_INLINED
+        self._in_frame = f", align 8, {self.module.apart('frame')}" if self.is_optimised else ""
 
     # Types
 
@@ -87,14 +88,20 @@ class Values:
 
     def fetch(self, x: Statement) -> str:
         assert x in self.layout.crossing
-        kind, place = self.type_of(kind_of(x), self.width(x)), self.in_frame(x, self.width(x))
-        return self.f.value(f"load {kind}, ptr {place}, align 8, {self._in_frame}")
+        kind, place = self._crossing(x)
+        return self.f.value(f"load {kind}, ptr {place}{self._in_frame}")
 
     def define(self, s: Statement, register: str) -> None:
         self.registers[s] = register
         if s in self.layout.crossing:
-            kind, place = self.type_of(kind_of(s), self.width(s)), self.in_frame(s, self.width(s))
-            self.f.do(f"store {kind} {register}, ptr {place}, align 8, {self._in_frame}")
+            kind, place = self._crossing(s)
+            self.f.do(f"store {kind} {register}, ptr {place}{self._in_frame}")
+
+    def _crossing(self, s: Statement) -> tuple[str, str]:
+        """The type of a value that several parts use, and its place in the frame."""
+        if self.lanes is None and s.kind is float:
+            return self.module.scalar, self.in_frame(s)
+        return self.type_of(kind_of(s), self.width(s)), self.in_frame(s, self.width(s))
 
     # Masks
 
@@ -162,7 +169,7 @@ class Values:
             test = f"fcmp {COMPARISONS[name]}" if kind_of(s.args[0]) is float else f"icmp {_WHOLE_COMPARISONS[name]}"
             return f.pure(f"{test} {kind} {xs[0]}, {xs[1]}")
         before = len(f.lines)
-        register = spell(f, name, width, *xs, inline=self._inlined < self._most_inlined)
+        register = spell(f, name, width, *xs, inline=self._inlined < _MOST_INLINED)
         self._inlined += len(f.lines) > before + 10
         return register
 

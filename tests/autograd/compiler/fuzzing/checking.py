@@ -19,12 +19,12 @@ from unittest import mock
 import numpy as np
 
 import autograd as ag
-from autograd.compiler import engines
+from autograd.compiler import engines, kernels
 from autograd.compiler.capture import loops
 from autograd.compiler.interpreter import flow as numpy_flow
 from autograd.compiler.llvm import target
 from autograd.compiler.llvm.loops import flow, memory, parts, stencils
-from autograd.compiler.passes import derivatives, fusing, history, spreading
+from autograd.compiler.passes import derivatives, fusing, history, pipeline, spreading
 from tests.autograd.compiler.fuzzing import helpers
 from tests.autograd.compiler.fuzzing.writing import LARGEST_PICK, LENGTHS, PICKS, Writer
 
@@ -158,8 +158,10 @@ def _settings(r):
         (0.15, (parts, {"_INLINE": 0})),
         (0.1, (flow, {"FULL_TANK": 200})),
         (0.3, (target, {"host": partial(others.__getitem__, r.randrange(3))})),
-        (0.2, (engines, {"has_llvm": bool})),
+        (0.2, (kernels, {"has_llvm": bool})),
         (0.7, (numpy_flow, {"_FEWEST": 2, "_ROOM": r.choice((300, 3000, 2**20))})),
+        (0.3, (pipeline, {"_LONG": 0})),
+        (0.3, (parts, {"_MOST_SCHEDULED": 0})),
     ]
 
 
