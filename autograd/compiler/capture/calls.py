@@ -340,7 +340,7 @@ def _trusted(f: Function, /, *args: Any, **options: Any) -> Any:
 
 def _of_plain_numbers(f: Function, result: Any, given: Sequence[Any]) -> Any:
     """Eagerly, our scalar functions and draws make a plain number of plain ones."""
-    is_scalar = type(f) is Op or (type(f) is FunctionType and f.__module__.startswith(_SCALAR_MODULES))
+    is_scalar = type(f) is Op or (type(f) is FunctionType and str(f.__module__).startswith(_SCALAR_MODULES))
     if not is_scalar or not isinstance(result, Value) or not all(map(kind_of, given)):
         return result
     if not any(isinstance(x, Value) for x in given):
