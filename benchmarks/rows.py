@@ -111,7 +111,7 @@ ROWS = [
     _call("expression", "10-op expression", formulas.expression, aside=("buffer",), jax=ONE),
     _call("oscillator", "Oscillator, 1,000 steps", OSCILLATOR, jax=ONE),
     _call("rosenbrock", "Rosenbrock, 1,000 inputs", partial(formulas.rosenbrock, 1000), jax=ONE),
-    _call("irregular", "Irregular graph, 10,000 ops", partial(formulas.irregular, 10_000)),  # JAX builds for minutes
+    _call("irregular", "Irregular graph, 10,000 ops", partial(formulas.irregular, 10_000)),  # too slow for JAX
     Row(
         "map-options",
         "Black-Scholes, a million rows",
