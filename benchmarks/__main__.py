@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
@@ -63,7 +64,12 @@ def measurements(folder, options):
         "mnist": lambda: mnist.runs(options.quick),
         "estimators": lambda: _estimators(folder, options.quick),
     }
-    yield from ({name: others[name]()} for name in OTHERS if name in options.parts)
+    for name in (name for name in OTHERS if name in options.parts):
+        try:
+            yield {name: others[name]()}
+        except Exception as error:
+            traceback.print_exc()
+            yield [{"row": name, "contender": OURS, "threads": 2, "failure": repr(error)}]
 
 
 def run(options):

@@ -10,6 +10,7 @@ def merged(runs):
         if whole.get("hardware", run["hardware"]) != run["hardware"]:
             raise SystemExit(f"Runs on {whole['hardware']!r} and on {run['hardware']!r} cannot be merged.")
         again = {(timing["row"], timing["contender"]) for timing in run["timings"]}
+        again |= {(part, OURS) for part in run}  # such as "mnist", which is among the timings only if it failed
         kept = [timing for timing in whole["timings"] if (timing["row"], timing["contender"]) not in again]
         whole |= run | {"timings": kept + run["timings"]}
     return whole

@@ -31,11 +31,12 @@ class Row:
         return self.name.partition("-")[0]
 
     @property
-    def tolerance(self):
-        """How far two answers may differ, relative to their size."""
+    def tolerances(self):
+        """How far two answers may differ, relative to their size: in the value or the losses, and in the rest."""
         if getattr(self.work, "dtype", None) != "float32":
-            return 1e-9
-        return 2e-2 if self.kind == "fit" else 1e-5  # rounding tips a few ReLUs, and training carries that on
+            return 1e-9, 1e-9
+        # Rounding tips a few ReLUs the other way, and training carries that on.
+        return (1e-3, 5e-2) if self.kind == "fit" else (1e-5, 1e-5)
 
     def shrunk(self):
         """The same row with little work, to see that it runs."""

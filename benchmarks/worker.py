@@ -92,10 +92,11 @@ def check(row, answer):
     if not reference.exists():
         reference.write_bytes(pickle.dumps(answer))
     pairs = zip(answer, pickle.loads(reference.read_bytes()), strict=True)
-    difference = float(np.max([np.linalg.norm(mine - first) / np.linalg.norm(first) for mine, first in pairs]))
-    if not difference <= row.tolerance:
-        raise ValueError(f"The answer differs from the first by {difference:.2g}; at most {row.tolerance:g} may.")
-    return difference
+    differences = [float(np.linalg.norm(mine - first) / np.linalg.norm(first)) for mine, first in pairs]
+    for part, difference in enumerate(differences):
+        if not difference <= (most := row.tolerances[part > 0]):
+            raise ValueError(f"Part {part} of the answer differs from the first by {difference:.2g}; {most:g} may.")
+    return max(differences)
 
 
 def measure(contender, row):
