@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from autograd.weights import Array
 from nn.estimators.base import Classifier
 from nn.estimators.layers import layer_of
 from nn.estimators.solvers.margins import Machine, NotSeparableError
+from nn.estimators.solvers.pairs import note_fit
 from nn.layers import Layer
 
 
@@ -23,6 +25,10 @@ def layer_for(machines: Sequence[Machine]) -> Layer:
 
 
 class SupportVectorClassifier(Classifier):
+    def _keep(self, model: Any) -> None:
+        super()._keep(model)
+        note_fit()
+
     def _describe(self, machines: Sequence[Machine], support: Array, X: Array, labels: Array) -> None:
         """Note the support vectors, class by class, and the width of each machine's margin."""
         self.support_ = support[np.argsort(labels[support], kind="stable")]

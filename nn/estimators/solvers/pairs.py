@@ -2,6 +2,9 @@
 
 `_climb` is the textbook's loop, and `autograd.compile` makes machine code of it. A program's shapes are fixed, so its
 arrays have room for `CAPACITY` rows and it is told how many there are. Then one build serves every problem.
+
+The same loop also runs in NumPy, on all rows at once, and gives the same bits. That is the way without llvmlite, and in
+a process's first fit, which is usually over sooner than the build would be.
 """
 
 from __future__ import annotations
@@ -21,6 +24,7 @@ from autograd.support.recording import scalar_loops
 from autograd.weights import Array
 
 CAPACITY = 1000
+_TRIAL_STEPS = 10_000  # in NumPy, these take about as long as the build
 _RUN = 8  # numbers that `_argmax` takes at a time; it divides the capacity
 
 
@@ -86,17 +90,29 @@ def _program() -> tuple[autograd.Program, _Room] | None:
     return None
 
 
+class _Trial:
+    """The steps that the first fit may yet take in NumPy."""
+
+    steps = _TRIAL_STEPS
+
+
+def note_fit() -> None:
+    """A fit has ended. If it climbed, the next one builds the program: where there are two, there are often many."""
+    if _Trial.steps < _TRIAL_STEPS:
+        _Trial.steps = 0
+
+
 def _climbed(gram: Array, state: Array, aim: float, max_steps: int) -> tuple[Array, float]:
-    """The coefficients after some steps, and the effort of those."""
-    count = len(gram)
-    if has_llvm() and (built := _program()):
+    """The coefficients after some steps, and the effort of those. A trial counts as compiled, so that fits repeat."""
+    count, is_trial = len(gram), _Trial.steps > 0
+    if built := has_llvm() and not is_trial and _program():
         program, room = built
         room.gram[:count, :count], room.state[:, :count] = gram, state
         duals, steps = program(count, room.gram, room.state, aim, max_steps)
-        return duals[:count], steps * (count + 50)
-    # Each loop over the rows becomes one round that takes them all, in NumPy.
-    duals, steps = _climb([slice(None)], np.argmax, gram, state, aim, max_steps)
-    return duals, steps * (8 * count + 10_000)
+    else:  # each loop over the rows becomes one round that takes them all
+        duals, steps = _climb([slice(None)], np.argmax, gram, state, aim, max_steps)
+        _Trial.steps -= steps
+    return duals[:count], steps * (count + 50 if built or (is_trial and has_llvm()) else 8 * count + 10_000)
 
 
 def move_pairs(
@@ -123,7 +139,7 @@ def move_pairs(
         whole = len(gram) <= min(1.3 * len(chosen), CAPACITY)  # then picking out the others would not pay
         rows: Any = slice(None) if whole else chosen
         part = gram if whole else gram.take(chosen[:, None] * len(gram) + chosen)
-        new, spent = _climbed(part, state[:, rows], aim, 2 * len(part) + 200_000 // len(part))
+        new, spent = _climbed(part, state[:, rows], aim, 2 * len(part) + 200_000 // (100 + len(part)))
         gradient -= (new - duals[rows]) @ gram[rows]
         duals[rows] = new
         effort -= spent + len(part) * len(gram) + 40_000

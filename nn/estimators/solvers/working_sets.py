@@ -91,8 +91,8 @@ def fit_expansion(gram: Gram, labels: Array, costs: Array, tol: float, max_round
             mark, marked = breach, rounds
         elif rounds - marked >= (_ROUNDS_TO_HALVE + 2 * np.count_nonzero(duals) // size) * (3 if easy else 1):
             size, mark, marked, easy = min(2 * size, _LARGEST_SET), breach, rounds, True
-        if easy and np.count_nonzero((low < duals) & (duals < high)) > size:
-            size = max(size, CAPACITY)
+        if easy:  # room for the rows on the margin, and for half as many others
+            size = max(size, min(3 * int(np.count_nonzero((low < duals) & (duals < high))) // 2, CAPACITY))
         whole = len(labels) <= size
         chosen = np.arange(len(labels)) if whole else working_set(rising, falling, size)
         block, old = gram.block(chosen), duals[chosen]
@@ -100,7 +100,7 @@ def fit_expansion(gram: Gram, labels: Array, costs: Array, tol: float, max_round
         new = None
         if easy:  # while other rows are far from settled, an exact answer for these would be wasted
             aim = LAST_DIGITS if len(labels) <= FEW_ROWS else max(tol / 4, 0.0 if whole else breach / 10)
-            effort = 2e6 + len(block) ** 2 * max(60, len(block) / 16)  # a part of what the interior-point method takes
+            effort = 2e6 + len(block) ** 2 * max(60, len(block) / 16)  # less than the interior-point method takes
             new = move_pairs(block, wanted[chosen], old, *_bounds(signs[chosen] * limits), aim, effort)
             if new is None and not rounds:
                 size, easy = _INTERIOR_SET, False

@@ -112,7 +112,7 @@ def test_a_grid_search_compiles_nothing_twice(estimator, grid, monkeypatch):
     from autograd.compiler.llvm.ir import Module
 
     X, y = overlapping(401)
-    clone(estimator).fit(X, y).predict(X)
+    clone(estimator).fit(X, y).fit(X, y).predict(X)  # SVC builds its loop for the second fit
     compiled, load = [], Module.load
     monkeypatch.setattr(Module, "load", lambda module: compiled.append(module) or load(module))
     GridSearchCV(estimator, grid, cv=2, error_score="raise").fit(X, y)

@@ -17,6 +17,11 @@ from tests.nn.estimators.data import awkward, overlapping
 pytestmark = pytest.mark.filterwarnings("ignore:.*encountered in divide")  # a fit keeps NumPy quiet
 
 
+@pytest.fixture(autouse=True)
+def no_trial(monkeypatch):
+    monkeypatch.setattr(pairs._Trial, "steps", 0)
+
+
 def problem(X, y, C):
     signs = 2.0 * y - 1
     return rbf_kernel(X), signs, np.zeros(len(y)), np.minimum(C * signs, 0), np.maximum(C * signs, 0)
@@ -46,6 +51,21 @@ def test_the_coefficients_are_those_of_libsvm(rows, either_backend):
 def test_equal_rows_of_two_classes_go_to_their_bounds(either_backend):
     X, y = awkward()["contradictions"]
     assert_allclose(SVC().fit(X, y).decision_function(X), svm.SVC().fit(X, y).decision_function(X), atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "C", "is_long"), [(300, 3, 1, False), (1100, 2, 1, False), (300, 2, 1e3, True)]
+)
+def test_a_first_fit_builds_only_if_it_is_long_and_equals_the_second(rows, classes, C, is_long, monkeypatch):
+    pytest.importorskip("llvmlite")
+    asked, program = [], pairs._program
+    monkeypatch.setattr(pairs, "_TRIAL_STEPS", 3000)
+    monkeypatch.setattr(pairs._Trial, "steps", 3000)
+    monkeypatch.setattr(pairs, "_program", lambda: asked.append(True) or program())
+    first = SVC(C=C).fit(*overlapping(rows, classes))
+    assert bool(asked) == is_long
+    assert_array_equal(SVC(C=C).fit(*overlapping(rows, classes)).dual_coef_, first.dual_coef_)
+    assert asked
 
 
 def test_a_fit_needs_no_source(monkeypatch):
