@@ -66,10 +66,8 @@ def features(X: Any, dtype: np.dtype[Any], name: str = "X") -> Array:
     return array[:, None] if array.ndim == 1 else array
 
 
-def row_weights(sample_weight: Any, X: Array) -> Array | None:
-    """One for each row, scaled to a mean of 1."""
-    if sample_weight is None:
-        return None
+def checked_weights(sample_weight: Any, X: Array) -> Array:
+    """One for each row: finite, at least 0, and not all 0."""
     weights = float_array(sample_weight, np.dtype(float), "sample_weight")
     if weights.shape not in ((len(X),), (len(X), 1)):
         raise ValueError(f"sample_weight must have one number for each of {len(X)} rows but has shape {weights.shape}.")
@@ -78,6 +76,14 @@ def row_weights(sample_weight: Any, X: Array) -> Array | None:
         raise ValueError(f"sample_weight must not be negative but is {weights.min()} at row {weights.argmin()}.")
     if not weights.any():
         raise ValueError("sample_weight is zero for every row, so there is nothing to learn from.")
+    return weights
+
+
+def row_weights(sample_weight: Any, X: Array) -> Array | None:
+    """One for each row, scaled to a mean of 1."""
+    if sample_weight is None:
+        return None
+    weights = checked_weights(sample_weight, X)
     weights = weights / weights.max()  # whose sum cannot overflow
     return np.asarray(weights / weights.mean(), X.dtype)
 

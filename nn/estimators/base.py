@@ -16,12 +16,11 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from autograd.support.arguments import float_array
 from autograd.weights import Array
 from nn.estimators.states import attributes_from, state_of
 from nn.layers import Layer
 from nn.optimizers import setting
-from nn.rows import remember_columns
+from nn.rows import checked_weights, remember_columns
 
 MAX_DENSE = 2**28  # the entries of a sparse matrix that may be written out: 2 GB
 
@@ -49,18 +48,11 @@ def counted(weights: Array) -> Array | slice:
     return slice(None) if weights.all() else np.flatnonzero(weights)
 
 
-def row_weights(sample_weight: Any, rows: int) -> Array:
-    """Check `sample_weight`, and return one weight for each row."""
+def sample_weights(sample_weight: Any, X: Array) -> Array:
+    """One weight for each row. As in scikit-learn, a single number is the weight of them all."""
     if sample_weight is None:
-        return np.ones(rows)
-    weights = float_array(sample_weight, np.dtype(float), "sample_weight")
-    if weights.shape not in ((), (rows,)):
-        raise ValueError(f"sample_weight must hold one number for each of {rows} rows but has shape {weights.shape}.")
-    weights = np.full(rows, weights)
-    if len(wrong := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
-        raise ValueError(f"sample_weight must be finite and at least 0 but is {weights[wrong[0]]} in row {wrong[0]}.")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row; give one a weight above zero.")
+        return np.ones(len(X))
+    weights = checked_weights(np.full(len(X), sample_weight) if np.isscalar(sample_weight) else sample_weight, X)
     return np.where(weights > 0, np.maximum(weights, 1e-100 * weights.max()), 0.0)  # the solvers divide by them
 
 
@@ -161,7 +153,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _weights(self, sample_weight: Any, class_weight: Any, labels: Array) -> Array:
         """How much each row counts."""
-        weights = row_weights(sample_weight, len(labels))
+        weights = sample_weights(sample_weight, labels)
         return weights * self._class_weights(class_weight, labels, weights)[labels]
 
     def _scores(self, X: Any) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import RegressorMixin, is_classifier
@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from autograd.support.arguments import count
 from autograd.weights import Array
-from nn.estimators.base import Estimator, LogitClassifier, flag, one_of, positive
+from nn.estimators.base import Estimator, LogitClassifier, counted, flag, one_of, positive, sample_weights
 from nn.estimators.solvers.algebra import one_thread
 from nn.gradients import Problem
 from nn.layers import MLP
@@ -22,10 +22,20 @@ from nn.losses import binary_cross_entropy_with_logits, cross_entropy, squared_e
 from nn.objectives import solve
 from nn.optimizers import SGD, Adam, Optimizer, setting
 from nn.recorded import Loss
-from nn.rows import examples
+from nn.rows import examples, row_weights
 from nn.trainer import Chance, Trainer
 
 _ACTIVATIONS = {"relu": "relu", "tanh": "tanh", "logistic": "sigmoid", "identity": None}
+
+
+class _Data(NamedTuple):
+    X: Array
+    y: Array
+    weights: Array
+
+    def shares(self) -> Array | None:
+        """The weights over their mean. Equal ones need no place in the program."""
+        return row_weights(self.weights, self.X) if np.ptp(self.weights) else None
 
 
 def _glorot(model: MLP, rng: np.random.Generator) -> MLP:
@@ -79,11 +89,11 @@ class _Network(Estimator):
     def intercepts_(self) -> list[Array]:
         return [layer.bias for layer in self.model_.layers]
 
-    def _quality(self, outputs: Array, y: Array) -> float:
+    def _quality(self, outputs: Array, y: Array, weights: Array) -> float:
         """What `score` would give for these outputs."""
         raise NotImplementedError
 
-    def _train(self, X: Array, y: Array, outputs: int, loss: Loss) -> bool:
+    def _train(self, X: Array, y: Array, sample_weight: Any, outputs: int, loss: Loss) -> bool:
         """Fit `model_`, and return whether it converged."""
         solver = one_of(self.solver, "solver", "adam", "sgd", "lbfgs")
         activation = _ACTIVATIONS[one_of(self.activation, "activation", *_ACTIVATIONS)]
@@ -96,25 +106,27 @@ class _Network(Estimator):
         # L-BFGS compares nearby values of the objective, for which float32 has too few digits.
         dtype = np.dtype(float) if solver == "lbfgs" else X.dtype
         model = _glorot(MLP(X.shape[1], [*hidden, outputs], activation, seed=0, dtype=dtype), rng)
-        X, y = examples(X, y, dtype)
+        rows = counted(weights := sample_weights(sample_weight, X))
+        data = _Data(*examples(X[rows], y[rows], dtype), weights[rows])
         self.loss_curve_: list[float] = []
         self.validation_scores_: list[float] | None = None
         self.best_validation_score_: float | None = None
         if solver == "lbfgs":
-            converged = self._minimize(model, X, y, loss, alpha, tol, max_iter)
+            converged = self._minimize(model, data, loss, alpha, tol, max_iter)
         else:
-            converged = self._descend(model, X, y, loss, alpha, tol, max_iter, rng)
+            converged = self._descend(model, data, loss, alpha, tol, max_iter, rng)
         self.n_iter_, self.n_outputs_, self.n_layers_ = len(self.loss_curve_), outputs, len(hidden) + 2
         self._keep(model)
         return converged
 
-    def _minimize(self, model: MLP, X: Array, y: Array, loss: Loss, alpha: float, tol: float, max_iter: int) -> bool:
+    def _minimize(self, model: MLP, data: _Data, loss: Loss, alpha: float, tol: float, max_iter: int) -> bool:
         def note(intermediate_result: Any) -> None:  # SciPy goes by this name
             self.loss_curve_.append(float(intermediate_result.fun))
 
         limits = {"maxiter": max_iter, "maxfun": 25 * max_iter, "gtol": tol}
+        l2, shares = alpha / data.weights.sum(), data.shares()
         with one_thread():
-            result = solve(model, X, y, loss, "L-BFGS-B", alpha / len(X), callback=note, **limits)
+            result = solve(model, data.X, data.y, loss, "L-BFGS-B", l2, callback=note, sample_weight=shares, **limits)
         self.loss_ = float(result.fun)
         return bool(result.success)
 
@@ -126,32 +138,25 @@ class _Network(Estimator):
         return Adam(model.parameters(), rate, betas, positive(self.epsilon, "epsilon"))
 
     def _descend(
-        self,
-        model: MLP,
-        X: Array,
-        y: Array,
-        loss: Loss,
-        alpha: float,
-        tol: float,
-        max_iter: int,
-        rng: np.random.Generator,
+        self, model: MLP, data: _Data, loss: Loss, alpha: float, tol: float, max_iter: int, rng: np.random.Generator
     ) -> bool:
         """Run epochs until the loss, or the held-out score, has stopped improving by `tol`."""
         patience = math.inf if self.n_iter_no_change == math.inf else count(self.n_iter_no_change, "n_iter_no_change")
         shuffle, optimizer = flag(self.shuffle, "shuffle"), self._optimizer(model)
         if flag(self.early_stopping, "early_stopping"):
-            X, held_X, y, held_y = train_test_split(
-                X,
-                y,
+            parts = train_test_split(
+                *data,
                 test_size=setting(self.validation_fraction, "validation_fraction", below=1),
                 random_state=rng.integers(2**31),
-                stratify=y if is_classifier(self) else None,
+                stratify=data.y if is_classifier(self) else None,
             )
-            if len(held_X) < 2:
+            data, held = _Data(*parts[::2]), _Data(*parts[1::2])
+            if len(held.X) < 2:
                 raise ValueError("early_stopping needs two held-out rows or more; raise validation_fraction.")
             self.validation_scores_ = []
-        batch_size = min(len(X), 200 if self.batch_size == "auto" else count(self.batch_size, "batch_size"))
-        trainer = Trainer(Problem(model, loss, X, y, optimizer.params), optimizer, batch_size, alpha / batch_size)
+        batch_size = min(len(data.X), 200 if self.batch_size == "auto" else count(self.batch_size, "batch_size"))
+        problem = Problem(model, loss, data.X, data.y, optimizer.params, data.shares())
+        trainer = Trainer(problem, optimizer, batch_size, alpha / (batch_size * float(data.weights.mean())))
         best, best_weights, stale = -math.inf, None, 0
 
         def has_stalled(objective: float) -> bool:
@@ -160,7 +165,7 @@ class _Network(Estimator):
             merit = -objective
             if self.validation_scores_ is not None:
                 trainer.write_back()
-                self.validation_scores_.append(merit := self._quality(model.predict(held_X), held_y))
+                self.validation_scores_.append(merit := self._quality(model.predict(held.X), held.y, held.weights))
                 if merit > best:
                     self.best_validation_score_, best_weights = merit, model.get_weights()
             best, stale = max(best, merit), stale + 1 if merit < best + tol else 0
@@ -184,19 +189,19 @@ class MLPClassifier(_Network, LogitClassifier):
     float32 if `X` is.
     """
 
-    def fit(self, X: Any, y: Any) -> MLPClassifier:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> MLPClassifier:
         X, labels = self._labelled(X, y)
         classes = len(self.classes_)
         outputs, loss = (1, binary_cross_entropy_with_logits) if classes == 2 else (classes, cross_entropy)
-        if not self._train(X, labels, outputs, loss):
+        if not self._train(X, labels, sample_weight, outputs, loss):
             self._warn_unconverged()
         return self
 
     def _scores(self, X: Any) -> Array:
         return self._outputs(X)
 
-    def _quality(self, outputs: Array, y: Array) -> float:
-        return float(np.mean((outputs > 0 if outputs.ndim == 1 else outputs.argmax(axis=1)) == y))
+    def _quality(self, outputs: Array, y: Array, weights: Array) -> float:
+        return float(np.average((outputs > 0 if outputs.ndim == 1 else outputs.argmax(axis=1)) == y, weights=weights))
 
 
 class MLPRegressor(RegressorMixin, _Network):  # type: ignore[misc]
@@ -207,9 +212,9 @@ class MLPRegressor(RegressorMixin, _Network):  # type: ignore[misc]
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any) -> MLPRegressor:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> MLPRegressor:
         X, y = self._examples(X, y, multi_output=True, y_numeric=True)
-        if not self._train(X, y, 1 if y.ndim == 1 else y.shape[1], squared_error):
+        if not self._train(X, y, sample_weight, 1 if y.ndim == 1 else y.shape[1], squared_error):
             self._warn_unconverged()
         return self
 
@@ -217,5 +222,5 @@ class MLPRegressor(RegressorMixin, _Network):  # type: ignore[misc]
         """The outputs, shaped `(n,)` for one target and `(n, targets)` for several."""
         return self._outputs(X)
 
-    def _quality(self, outputs: Array, y: Array) -> float:
-        return float(r2_score(y, outputs))
+    def _quality(self, outputs: Array, y: Array, weights: Array) -> float:
+        return float(r2_score(y, outputs, sample_weight=weights))

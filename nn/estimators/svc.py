@@ -17,7 +17,7 @@ from sklearn.utils.metaestimators import available_if
 from autograd.support.arguments import count
 from autograd.weights import Array
 from nn.estimators import kernels
-from nn.estimators.base import counted, flag, one_of, positive, row_weights
+from nn.estimators.base import counted, flag, one_of, positive, sample_weights
 from nn.estimators.layers import layer_of
 from nn.estimators.machines import SupportVectorClassifier, layer_for
 from nn.estimators.solvers.algebra import one_thread
@@ -77,7 +77,7 @@ class SVC(SupportVectorClassifier):
             one_of(self.kernel, "kernel, unless it is a function,", "linear", "poly", "rbf")
         self._refuse_too_many(X)
         X, labels = self._labelled(X, y)
-        weights = row_weights(sample_weight, len(X))
+        weights = sample_weights(sample_weight, X)
         factors = self._class_weights(self.class_weight, labels, weights)
         costs = weights * factors[labels]
         members = [np.flatnonzero((labels == label) & (costs > 0)) for label in range(len(self.classes_))]

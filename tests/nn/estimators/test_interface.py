@@ -114,7 +114,7 @@ def test_a_grid_search_compiles_nothing_twice(estimator, grid, monkeypatch):
     X, y = overlapping(401)
     clone(estimator).fit(X, y).fit(X, y).predict(X)  # SVC builds its loop for the second fit
     compiled, load = [], Module.load
-    monkeypatch.setattr(Module, "load", lambda module: compiled.append(module) or load(module))
+    monkeypatch.setattr(Module, "load", lambda module, **how: compiled.append(module) or load(module, **how))
     GridSearchCV(estimator, grid, cv=2, error_score="raise").fit(X, y)
     assert not compiled
     novel = np.random.default_rng().random()

@@ -5,15 +5,16 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import linear_model, svm
+from sklearn import linear_model, neural_network, svm
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.utils.validation import has_fit_parameter
 
-from nn.estimators import SVC, LinearSVC, LogisticRegression
+from nn.estimators import SVC, LinearSVC, LogisticRegression, MLPClassifier, MLPRegressor
 from tests.nn.estimators.data import overlapping, separable
 
-pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error:.*did not converge", "ignore:MLP", "error::RuntimeWarning")
 
 CONVEX = [
     LogisticRegression(),
@@ -23,7 +24,8 @@ CONVEX = [
     SVC(kernel="linear", tol=1e-6),
     SVC(kernel="poly", coef0=1, tol=1e-6),
 ]
-ONE_OF_EACH = [LogisticRegression(), LinearSVC(), SVC()]
+NETWORK = {"hidden_layer_sizes": 4, "learning_rate_init": 0.05, "max_iter": 30, "alpha": 3.0, "random_state": 0}
+ONE_OF_EACH = [LogisticRegression(), LinearSVC(), SVC(), MLPClassifier(**NETWORK), MLPRegressor(**NETWORK)]
 
 
 def uneven(y):
@@ -121,6 +123,43 @@ def test_weights_of_many_sizes_take_few_steps(digits):
         assert LinearSVC(C=1e5).fit(X, y, weights).n_iter_ < 50
 
 
+@pytest.mark.parametrize("solver", ["lbfgs", "sgd", "adam"])
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+def test_a_network_takes_the_steps_that_it_would_on_repeated_rows(kind, solver):
+    X, y = overlapping(60, 3)
+    counts, network = uneven(y).astype(int), kind(**NETWORK, solver=solver)
+    weighted, repeated = clone(network).fit(X, y, counts), network.fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert_allclose(weighted.loss_curve_, repeated.loss_curve_, rtol=1e-6)
+    assert_allclose(weighted.model_.get_weights(), repeated.model_.get_weights(), atol=1e-5)
+
+
+@pytest.mark.parametrize("settings", [{"solver": "lbfgs"}, {"batch_size": 50, "n_iter_no_change": 300}], ids=str)
+def test_a_network_with_no_hidden_layer_is_weighted_ridge_regression(settings):
+    X, y = overlapping(100)
+    ours = MLPRegressor((), alpha=30, tol=1e-9, max_iter=1500, random_state=0, learning_rate_init=0.003, **settings)
+    penalty = 30 * len(X) / settings.get("batch_size", len(X))  # it is counted once in each batch
+    theirs = linear_model.Ridge(alpha=penalty).fit(X, y, uneven(y))
+    assert_allclose(ours.fit(X, y, uneven(y)).predict(X), theirs.predict(X), atol=2e-2)
+
+
+def test_a_network_with_no_hidden_layer_matches_scikit_learn():
+    X, y = overlapping(100, 3)
+    settings = {"hidden_layer_sizes": (), "solver": "lbfgs", "alpha": 5, "tol": 1e-8, "random_state": 0}
+    if not has_fit_parameter(theirs := neural_network.MLPClassifier(**settings), "sample_weight"):
+        pytest.skip("scikit-learn's networks take weights from 1.7")
+    ours = MLPClassifier(**settings).fit(X, y, uneven(y))
+    assert_allclose(ours.predict_proba(X), theirs.fit(X, y, uneven(y)).predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+def test_early_stopping_scores_the_held_out_rows_by_their_weights(kind):
+    """A third of the rows say the opposite, but count for next to nothing."""
+    X, y = separable(600)
+    y, is_wrong = y if kind is MLPClassifier else X[:, 0], np.arange(600) % 3 == 0
+    network = kind(**NETWORK | {"alpha": 1e-3}, early_stopping=True)
+    assert network.fit(X, np.where(is_wrong, 1 - y, y), np.where(is_wrong, 1e-6, 1)).best_validation_score_ > 0.94
+
+
 @pytest.mark.parametrize("estimator", ONE_OF_EACH, ids=repr)
 def test_containers_do_not_change_the_result(estimator):
     X, y = overlapping(40)
@@ -139,10 +178,10 @@ def test_containers_do_not_change_the_result(estimator):
     ("weights", "message"),
     [
         ([1, 1, 1], r"each of 4 rows but has shape \(3,\)"),
-        ([[1], [1], [1], [1]], r"shape \(4, 1\)"),
-        ([1, 1, -2, 1], "at least 0 but is -2.0 in row 2"),
-        ([1, np.nan, 1, 1], "nan in row 1"),
-        ([np.inf, 1, 1, 1], "inf in row 0"),
+        ([[1, 1]] * 4, r"shape \(4, 2\)"),
+        ([1, 1, -2, 1], "negative but is -2.0 at row 2"),
+        ([1, np.nan, 1, 1], "sample_weight.*row 1"),
+        ([np.inf, 1, 1, 1], "sample_weight.*row 0"),
         ([0, 0, 0, 0], "zero for every row"),
         (["1", "1", "1", "1"], "sample_weight"),
     ],
