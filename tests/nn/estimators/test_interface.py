@@ -109,12 +109,12 @@ def test_fits_on_threads_agree_and_give_blas_its_threads_back():
 @pytest.mark.parametrize(("estimator", "grid"), GRIDS, ids=[type(model).__name__ for model, _ in GRIDS])
 def test_a_grid_search_compiles_nothing_twice(estimator, grid, monkeypatch):
     pytest.importorskip("llvmlite")
-    from autograd.compiler.llvm.ir import Module
+    from autograd.compiler.llvm import target
 
     X, y = overlapping(401)
-    clone(estimator).fit(X, y).fit(X, y).predict(X)  # SVC builds its loop for the second fit
-    compiled, load = [], Module.load
-    monkeypatch.setattr(Module, "load", lambda module, **how: compiled.append(module) or load(module, **how))
+    clone(estimator).fit(X, y).fit(X, y).predict(X[:200])  # SVC builds its loop for the second fit
+    compiled, link = [], target._link
+    monkeypatch.setattr(target, "_link", lambda *args: compiled.append(args) or link(*args))
     GridSearchCV(estimator, grid, cv=2, error_score="raise").fit(X, y)
     assert not compiled
     novel = np.random.default_rng().random()
