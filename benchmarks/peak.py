@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from autograd.compiler.llvm import target
-from autograd.compiler.llvm.target import aligned, load, pointer
+from autograd.compiler.llvm.target import Effort, aligned, load, pointer
 
 CHAINS = 12  # independent sums: enough to hide the latency of two FMA units, and few enough for 16 registers
 ROUNDS = 10_000_000
@@ -34,7 +34,7 @@ def _loop(dtype, lanes):
         "ret void",
         "}",
     ]
-    return load("\n".join(lines), target.host())
+    return load([("\n".join(lines), Effort.FULL)], target.host())
 
 
 def flops(dtype, threads=2):

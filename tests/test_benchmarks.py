@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import autograd
-from benchmarks import chart, formulas, report
+from autograd.compiler.llvm.target import aligned, pointer
+from benchmarks import chart, formulas, peak, report
 from benchmarks.contenders import glassgrad
 from benchmarks.models import Convolutional, Embedded, Gpt, Recurrent
 from benchmarks.processes import ROOT, timings
@@ -65,6 +66,13 @@ def test_a_wrong_answer_is_not_timed_and_the_next_row_is(tmp_path):
     assert "differs" in wrong["failure"]
     assert "best" not in wrong
     assert right["best"] > 0
+
+
+def test_the_loop_of_the_arithmetic_peak_does_its_sums():
+    memory = aligned(64, "float64")
+    memory[:2] = 1, 2
+    peak._loop(memory.dtype, 2)(pointer(memory))
+    assert memory[:2].tolist() == [1 + peak.ROUNDS, 2 + 4 * peak.ROUNDS]
 
 
 def test_the_loop_that_is_timed_as_unrolled_is():
