@@ -46,7 +46,7 @@ def arguments():
 
 
 def _estimators(folder, quick):
-    command = [sys.executable, "-m", "benchmarks.estimators", *(["--rows", "100"] if quick else [])]
+    command = [sys.executable, "-m", "benchmarks.estimators", *(["--rows", "500"] if quick else [])]
     return subprocess.check_output(command, cwd=ROOT, env=environment(folder, 2), text=True).strip()
 
 
