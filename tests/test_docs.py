@@ -5,6 +5,7 @@ import json
 import linecache
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -88,6 +89,19 @@ def test_the_quickstart(tmp_path):
     assert "L = -10\ndL/da = -2, dL/db = -4, dL/dc = 5" in output
     assert float(re.search(r"accuracy: ([\d.]+)%", output)[1]) >= 96
     assert "<svg" in (tmp_path / "graph.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif("GLASSGRAD_DATA" not in os.environ, reason="it downloads data; set GLASSGRAD_DATA to run it")
+def test_the_gpt_learns_to_write_names(tmp_path):
+    output = run_python(ROOT / "examples" / "names.py", cwd=tmp_path).stdout
+    assert float(re.search(r"Loss per letter: ([\d.]+)", output)[1]) < 2.2
+    assert re.search(r"New names: ([A-Z][a-z]+, ){10}", output)
+
+
+def test_without_its_data_the_gpt_says_which_file_to_supply(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLASSGRAD_DATA", str(tmp_path))
+    with pytest.raises(SystemExit, match=r"names\.txt"):
+        runpy.run_path(str(ROOT / "examples" / "names.py"), run_name="__main__")
 
 
 def test_importing_loads_numpy_alone(tmp_path):
