@@ -11,10 +11,10 @@ from autograd.arrays.loops.nests import Index, each
 
 def mapped(function: Callable[..., Any], shape: Shape, kind: type, *operands: Any) -> Any:
     """`function` of each element. An operand is a scalar or has that shape."""
-    out, shapes = zeros(shape, kind), [shape_of(x) for x in operands]
+    out = zeros(shape, kind)
 
     def element(index: Index) -> None:
-        out[index] = function(*[operands[k][index] if shapes[k] else operands[k] for k in range(len(operands))])
+        out[index] = function(*[x[index] if shape_of(x) else x for x in operands])
 
     each(shape, element)
     return out

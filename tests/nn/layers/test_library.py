@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 import autograd as ag
 import nn
+from autograd.compiler.batches.recording import record_rows
 from nn.module import in_mode
 
 rng = np.random.default_rng(0)
@@ -108,6 +109,17 @@ def test_compiled_code_equals_eager_code(case):
     out, gradient = ag.compile(f, case.x)(case.x)
     np.testing.assert_allclose(out, case.out, atol=1e-13)
     np.testing.assert_allclose(gradient, numbers(ag.grad(case.loss)(case.x)), atol=1e-13)
+
+
+def test_fit_takes_the_gradient_that_backward_gives(case):
+    model = nn.Sequential(case.model, nn.flatten, nn.Layer(case.out.size, 2, None, seed=0))
+    X, y = np.stack([np.atleast_1d(case.x)] * 3), [0, 1, 1]
+    if any(isinstance(x, nn.Dropout) for x in getattr(case.model, "layers", ())):
+        case.model.layers = [x for x in case.model.layers if not isinstance(x, nn.Dropout)]
+    ag.mean([nn.cross_entropy(model(x), label) for x, label in zip(X, y, strict=True)]).backward()
+    wanted = model.get_weights() - model.parameters().grad
+    nn.fit(model, X, y, nn.cross_entropy, nn.SGD(model.parameters(), 1.0), epochs=1, progress=False)
+    np.testing.assert_allclose(model.get_weights(), wanted, atol=1e-13)
 
 
 def test_pytorch_loads_the_file_and_agrees(case, tmp_path):
@@ -261,6 +273,15 @@ def test_programs_do_not_grow_with_the_layers():
         return sum(len(str(program).splitlines()) for program in programs)
 
     assert length(400, 300) <= length(100, 100) + 10
+
+
+def test_a_model_adds_two_arrays_in_one_pass():
+    class Twice(nn.Module):
+        def __call__(self, x):
+            return (x * x + x).sum()
+
+    program, _ = record_rows(lambda s, x: s.callee(Twice())(x), {}, [(1000,)], np.dtype(float), lambda _: [], False)
+    assert program.cost < 20_000
 
 
 def test_dropout_keeps_the_mean_and_the_form():

@@ -37,6 +37,20 @@ def test_a_resumed_run_equals_an_unbroken_one(dtype, first, second, tmp_path):
     assert len(nn.load(tmp_path / "run", new(dtype)).parameters()) == 15
 
 
+def test_shuffling_dropout_and_a_schedule_go_on_where_they_stopped(tmp_path):
+    def run(epochs, resumes):
+        model = nn.Sequential(nn.Layer(2, 8, seed=0), nn.Dropout(), nn.Layer(8, 1, None, seed=1))
+        optimizer = nn.Adam(model.parameters(), lambda step: 0.1 / step)
+        if resumes:
+            nn.load(tmp_path / "run", model, optimizer)
+        nn.fit(model, X, Y, nn.squared_error, optimizer, epochs, batch_size=8, seed=3, progress=False)
+        nn.save(model, tmp_path / "run", optimizer)
+        return model.get_weights().tobytes()
+
+    assert run(4, False) != run(2, False)
+    assert run(2, True) == run(4, False)
+
+
 def test_a_setting_that_is_a_function_must_be_supplied(tmp_path):
     model = new()
     optimizer = nn.SGD(model.parameters(), 0.1)
