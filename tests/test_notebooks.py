@@ -70,6 +70,12 @@ for strength in (0, 0.001, 0.01, 0.03):
     plt.close()
 assert gaps == sorted(gaps, reverse=True) and gaps[-1] > 0
 """,
+    "08": """
+plain, dropped = convnet_history.val_loss, dropping_history.val_loss
+assert plain[-1] > min(plain) + 0.05 and dropped[-1] < plain[-1] - 0.05
+assert right_answers["dense"] <= min(right_answers["convolutions"], right_answers["with dropout"])
+assert abs(scores["network, one sigmoid"] - scores["logistic regression"]) < 0.06 and test.classes[test.y[1]] == "cat"
+""",
     "09": """
 import matplotlib.pyplot as plt
 for first_k in (1, 11):
@@ -80,6 +86,17 @@ assert "reversed" in str(echo_gradient) and "history" in str(echo_gradient) and 
 assert not any("history" in str(each) for each in (loan, ag.compile(echo_along, signal, signal)))
 assert np.allclose(refits.std(axis=0), np.diag(covariance) ** 0.5, rtol=0.1) and 0.93 < inside < 0.97
 assert 0.8 * radius < np.linalg.norm(np.linalg.solve(root, [4, 0.3] - best)) < radius
+""",
+    "10": """
+assert (np.diff(list(losses.values())) < -0.03).all()
+assert [sum(name in known for name in write(gpt.predict, 30, heat)) > 15 for heat in (0.2, 3)] == [True, False]
+layer, shares = gpt.attention, attention_shares(".isabella")
+xs = ag.numbers(gpt.first_norm(gpt.embedded(tokens_of(".isabella"))))
+values = (xs @ layer.in_proj_weight.T + layer.in_proj_bias).reshape(9, 3, 4, 8)[:, 2]
+heard = np.einsum("hts,shj->thj", shares, values).reshape(9, 32) @ layer.out_proj_weight.T + layer.out_proj_bias
+assert np.allclose(heard, ag.numbers(layer(xs)), atol=1e-5), "the picture shows what the layer computes"
+assert np.diagonal(shares, -1, 1, 2).mean(axis=1).max() > 0.4
+assert np.tril(shares, -2).sum(axis=2).mean(axis=1).max() > 0.4
 """,
     "11": """
 assert np.allclose(train(Value, step)[0], runs["glassgrad"][0], rtol=1e-9)

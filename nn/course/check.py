@@ -305,6 +305,24 @@ def merged_bias(merged: Any) -> None:
     compare_function(merged, lambda W1, b1, W2, b2: W2 @ b1 + b2, trials, hint, slips)
 
 
+@exercise
+def slide(convolution: Any) -> None:
+    """`convolution(image, kernel)` gives the weighted sum under the kernel at each place where it fits."""
+
+    def right(image: Array, kernel: Array) -> Any:
+        return (np.lib.stride_tricks.sliding_window_view(image, kernel.shape) * kernel).sum(axis=(2, 3))
+
+    slips: dict[str, Callable[..., Any]] = {
+        "Signal processing flips the kernel, but networks do not.": lambda x, k: right(x, k[::-1, ::-1]),
+        "The kernel's first index goes down the image, and its second across.": lambda x, k: right(x, k.T),
+        "Take the sum of the products, not their mean.": lambda x, k: right(x, k) / k.size,
+        "Multiply pixel by pixel, with * and not @.": lambda x, k: right(x, np.tile(k.sum(axis=1), (len(k), 1))),
+        "Leave out the ReLU, which is a stage of its own.": lambda x, k: right(x, k).clip(0),
+    }
+    hint = "A kernel of k × k fits n − k + 1 times along a side of n."
+    compare_function(convolution, right, _arrays([(5, 5), (3, 3)], [(4, 7), (2, 2)], [(8, 6), (5, 5)]), hint, slips)
+
+
 # 9. Compiling
 
 
@@ -387,6 +405,61 @@ def period_error(answer: Any, best: Array, covariance: Array) -> None:
         "that is the period itself.": 2 * math.pi / k**0.5,
     }
     compare(answer, slope * variance**0.5, "Multiply the standard error of k by |dT/dk|.", slips)
+
+
+# 10. Sequences
+
+
+@exercise
+def letter_loss(loss: Any) -> None:
+    """The mean cross-entropy of five answers that got the probabilities 0.05, 0.1, 0.02, 0.4 and 0.2."""
+    p = np.array([0.05, 0.1, 0.02, 0.4, 0.2])
+    slips = {
+        "that is the sum for the whole name. Take the mean.": -np.log(p).sum(),
+        "there are five answers, as the end of the name is one.": -np.log(p).sum() / 4,
+        "the logarithm of a probability is negative, and the surprise is minus that.": np.log(p).mean(),
+        "take the logarithms first, and then their mean.": -np.log(p.mean()),
+        "that is in bits. Our losses use the natural logarithm.": -np.log2(p).mean(),
+        "that uses logarithms to the base 10. Our losses use the natural one.": -np.log10(p).mean(),
+    }
+    compare(loss, -np.log(p).mean(), "The surprise at an answer is −ln p.", slips)
+
+
+@exercise
+def tempered(function: Any) -> None:
+    """`function(p, temperature)` gives the softmax of ln p / temperature."""
+    slips: dict[str, Callable[..., Any]] = {
+        "Probabilities must sum to 1.": lambda p, t: p ** (1 / t),
+        "A high temperature should level the odds. Divide the logits by it.": lambda p, t: _softmax(np.log(p) * t),
+        "It is the logits that are divided, and p is not the logits.": lambda p, t: _softmax(p / t),
+        "To scale all the probabilities alike changes no odds.": lambda p, t: p,
+    }
+    trials = [(np.array(p), t) for p in ([0.5, 0.3, 0.2], [0.1, 0.6, 0.05, 0.25]) for t in (0.5, 3.0)]
+    compare_function(function, lambda p, t: _softmax(np.log(p) / t), trials, "ln p will do for the logits.", slips)
+
+
+@exercise
+def attend(function: Any) -> None:
+    """`function(query, keys, values)` gives what one head of attention hears."""
+
+    def shares(q: Array, K: Array) -> Array:
+        return _softmax(K @ q / len(q) ** 0.5)
+
+    slips: dict[str, Callable[..., Any]] = {
+        "Divide the scores by √d, where d is the query's length.": lambda q, K, V: _softmax(K @ q) @ V,
+        "Divide by the root of d, not by d.": lambda q, K, V: _softmax(K @ q / len(q)) @ V,
+        "d is the query's length, not the number of places.": lambda q, K, V: _softmax(K @ q / len(K) ** 0.5) @ V,
+        "Divide by √d before the softmax, not after.": lambda q, K, V: _softmax(K @ q) @ V / len(q) ** 0.5,
+        "A softmax turns the scores into shares.": lambda q, K, V: K @ q / len(q) ** 0.5 @ V,
+        "The keys choose, but it is the values that are heard.": lambda q, K, V: shares(q, K) @ K,
+    }
+    trials = _arrays(*([(d,), (places, d), (places, d)] for places, d in [(5, 3), (2, 4), (6, 8)]))
+    hint = "Score each key against the query, turn the scores into shares, and weigh the values by those."
+    compare_function(function, lambda q, K, V: shares(q, K) @ V, trials, hint, slips)
+
+
+def _softmax(logits: Array) -> Array:
+    return np.asarray(nn.softmax(logits))
 
 
 def _is(found: Any, right: Any) -> bool:

@@ -39,7 +39,12 @@ def heat_map(table: Any, ax: Axes | None = None, *, rows: Any = None, columns: A
         else:
             axis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
     ax.tick_params(length=0, labelsize="small" if max(cells.shape) > 16 else "medium")
-    ax.tick_params("x", labelrotation=90 if any(len(text) > 3 for text in names[1]) else 0)
+    if any(len(text) > 3 for text in names[1]):
+        ax.tick_params("x", labelrotation=90)
+    else:  # hung from their tops, short and tall letters would not line up
+        ax.tick_params("x", pad=12)
+        for label in ax.get_xticklabels():
+            label.set_verticalalignment("baseline")
     ax.spines[:].set_visible(False)
     if key:
         ax.figure.colorbar(image, ax=ax, shrink=0.8).outline.set_visible(False)

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.signal import convolve2d, correlate2d
+from scipy.special import softmax
 from sklearn.datasets import make_blobs, make_moons
 
 import autograd as ag
@@ -181,6 +183,17 @@ EXERCISES = {
             (lambda A, a, B, b: a + b, "Multiply out"),
         ],
     ),
+    "slide": (
+        check.slide,
+        [partial(correlate2d, mode="valid"), lambda x, k: correlate2d(x, k, "valid").tolist()],
+        [
+            (partial(convolve2d, mode="valid"), "flips"),
+            (lambda x, k: correlate2d(x, k.T, "valid"), "goes down"),
+            (lambda x, k: correlate2d(x, k, "valid") / k.size, "not their mean"),
+            (lambda x, k: (np.lib.stride_tricks.sliding_window_view(x, k.shape) @ k).sum(axis=(2, 3)), "not @"),
+            (lambda x, k: correlate2d(x, k, "valid")[:-1, :-1], "shape (3, 3), but is an array of shape (2, 2)"),
+        ],
+    ),
     "huber": (
         check.huber,
         [huber, lambda x: x * x / 2 if x * x < 1 else max(x, -x) - 0.5],
@@ -212,6 +225,32 @@ EXERCISES = {
         partial(check.period_error, best=np.array([4.0, 0.3]), covariance=np.diag([0.04, 0.01])),
         [0.2 * abs(ag.grad(lambda k: 2 * math.pi / ag.sqrt(k))(4.0)), 0.0785],
         [(0.2, "error of k. Scale"), (-0.0785, "never negative"), (0.00617, "variance"), (0.0157, "square")],
+    ),
+    "letter_loss": (
+        check.letter_loss,
+        [math.log(125_000) / 5, 2.35],
+        [(11.7, "whole name"), (2.93, "five answers"), (-2.35, "minus"), (1.87, "logarithms first"), (3.39, "bits")],
+    ),
+    "tempered": (
+        check.tempered,
+        [lambda p, t: p ** (1 / t) / sum(p ** (1 / t)), lambda p, t: nn.softmax(np.log(p) / t)],
+        [
+            (lambda p, t: p ** (1 / t), "sum to 1"),
+            (lambda p, t: p**t / sum(p**t), "level the odds"),
+            (lambda p, t: softmax(p / t), "not the logits"),
+            (lambda p, t: p / t / sum(p / t), "no odds"),
+        ],
+    ),
+    "attend": (
+        check.attend,
+        [lambda q, K, V: np.average(V, axis=0, weights=np.exp(K @ q / math.sqrt(q.size)))],
+        [
+            (lambda q, K, V: softmax(K @ q) @ V, "by √d"),
+            (lambda q, K, V: softmax(K @ q / q.size) @ V, "root of d"),
+            (lambda q, K, V: softmax(K @ q / len(K) ** 0.5) @ V, "number of places"),
+            (lambda q, K, V: softmax(K @ q / q.size**0.5) @ K, "the values"),
+            (lambda q, K, V: softmax(K @ q / q.size**0.5), "should be 3 numbers"),
+        ],
     ),
 }
 
