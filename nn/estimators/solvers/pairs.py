@@ -112,7 +112,8 @@ def _climbed(gram: Array, state: Array, aim: float, max_steps: int) -> tuple[Arr
     else:  # each loop over the rows becomes one round that takes them all
         duals, steps = _climb([slice(None)], np.argmax, gram, state, aim, max_steps)
         _Trial.steps -= steps
-    return duals[:count], steps * (count + 50 if built or (is_trial and has_llvm()) else 8 * count + 10_000)
+    is_cheap = built or (is_trial and has_llvm())
+    return duals[:count], steps * (count + 50 if is_cheap else 2 * count + 3000)
 
 
 def move_pairs(
