@@ -12,7 +12,7 @@ from autograd.compiler.batches.steps import Update
 from autograd.support import recording
 from autograd.weights import Array
 from nn.parameters import Parameters, Span
-from nn.recorded import Loss, Wanted, losses, places_of, recorded
+from nn.recorded import Loss, Wanted, losses, recorded
 
 
 @dataclass
@@ -44,8 +44,7 @@ class Problem:
                 "No gradient leads from the loss to the parameters that are to be trained. Check that the optimizer "
                 "was made from this model's parameters(), and that the loss uses the output."
             )
-        if known is not getattr(self, "recorded", None):
-            self.recorded, self._places = known, places_of(self.parameters._parts, known.captures)
+        self.recorded = known
 
     def be_careful(self) -> bool:
         """A quick gradient can be NaN where `backward()` gives a number. False if this one is careful already."""
@@ -62,7 +61,7 @@ class Problem:
 
     def descent(self, batch_size: int, update: Update) -> Descent:
         descent = Descent(self.recorded.program, (self.X, self.y), self.shares, batch_size, update)
-        starts = ((descent.plan.offsets[source] + start, length) for source, start, length in self._places)
+        starts = ((descent.plan.offsets[source] + start, length) for source, start, length in self.recorded.places)
         self._slices = [slice(start, start + length) for start, length in starts]
         self.refresh(descent)
         return descent
@@ -70,9 +69,15 @@ class Problem:
     def refresh(self, descent: Descent) -> None:
         descent.load(self.recorded.captures.read(self.X.dtype))
 
-    def pick(self, row: Array) -> Array:
+    def pick(self, row: Array, out: Array | None = None) -> Array:
         """From a row of the latest descent's memory, the entries of the parameters, in their order and in float64."""
-        return np.concatenate([row[place] for place in self._slices], dtype=float)
+        return np.concatenate(
+            [row[place] for place in self._slices], out=np.empty(len(self.parameters)) if out is None else out
+        )
+
+    def hand_back(self, row: Array) -> None:
+        """Set the parameters from such a row."""
+        self.parameters._assign(np.concatenate([row[place] for place in self._slices]))
 
     def put(self, row: Array, numbers: Array) -> None:
         start = 0

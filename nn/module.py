@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import FunctionType
 from typing import Any, TypeVar
 
@@ -12,10 +13,10 @@ import numpy as np
 from autograd.core.value import Value
 from autograd.support import recording
 from autograd.weights import Array, Weights
-from nn.parameters import Parameters, Span
+from nn.parameters import Parameters, Span, is_row_of_leaves
 from nn.reach import refuse_lost_leaves
 from nn.tensors import Tensor
-from nn.walk import Part, inside, is_open, walk
+from nn.walk import Part, holds_only_values, inside, is_open, walk
 
 Model = TypeVar("Model", bound="Module")
 
@@ -41,7 +42,8 @@ class Module:
 
     def parameters(self) -> Parameters:
         """The leaves that this module holds, directly or in modules, containers and other objects, each listed once."""
-        found = [part.thing for part in walk(self, _trained) if isinstance(part.thing, (Value, Span, Parameters))]
+        things = (part.thing for part in walk(self, _trained) if not part.first)
+        found = [x for x in things if isinstance(x, (Value, Span, Parameters)) or is_row_of_leaves(x)]
         leaves = [each for each in found if not (isinstance(each, Value) and each.op)]
         if len(leaves) < len(found):
             refuse_lost_leaves(self)
@@ -69,9 +71,7 @@ class Module:
 
     def predict(self, X: Any) -> Array:
         """The outputs for the rows of `X`, compiled: `(n,)` for one output, else with each output's shape."""
-        from nn.recorded import predict  # the compiler is loaded on first use
-
-        return predict(self, X)
+        return _predictor()(self, X)
 
     def _form(self, matrices: dict[Weights, int] | None = None) -> object:
         """A hashable description of all but the weights' numbers, or None if any part is the user's.
@@ -89,6 +89,13 @@ class Module:
         Parameters(self.parameters()).data = weights
 
 
+@cache
+def _predictor() -> Callable[[Module, Any], Array]:
+    from nn.recorded import predict  # the compiler is loaded on first use
+
+    return predict
+
+
 @contextmanager
 def in_mode(model: Any, training: bool) -> Iterator[list[Module]]:
     """Put all of a model in one mode, and afterwards give each module its own back."""
@@ -104,12 +111,9 @@ def in_mode(model: Any, training: bool) -> Iterator[list[Module]]:
 
 def _modules_in(model: Any) -> list[Module]:
     """Those that have a mode. A user's `training` may be something else, such as the rows to train on."""
-
-    def parts(part: Part) -> list[Part]:
-        is_row = type(part.thing) in (list, tuple) and set(map(type, part.thing)) == {Value}
-        return [] if is_row else inside(part)
-
-    found = (part.thing for part in walk(model, parts) if not part.first)
+    found = (
+        x.thing for x in walk(model, lambda part: [] if holds_only_values(part.thing) else inside(part)) if not x.first
+    )
     return [module for module in found if isinstance(module, Module) and type(module.training) is bool]
 
 
@@ -124,6 +128,8 @@ def _set_mode(modules: list[Module], training: bool) -> None:
 
 def _trained(part: Part) -> list[Part]:
     """What is inside a part, unless it has a `parameters()` of its own, which then has the last word."""
+    if is_row_of_leaves(part.thing):
+        return []
     method = getattr(type(part.thing), "parameters", Module.parameters)
     parts = inside(part)
     if part.holder is None or method is Module.parameters or not is_open(type(part.thing)):

@@ -52,7 +52,7 @@ class Optimizer:
 
     @state.setter
     def state(self, arrays: Sequence[Any]) -> None:
-        self._state[: len(arrays)] = [np.asarray(array, dtype=float) for array in arrays]
+        self._state[: len(arrays)] = [np.array(array, dtype=float) for array in arrays]  # `fit` writes into them
 
     def coefficients(self, step: Any) -> Sequence[Any]:
         """The numbers that all weights share at a step, counted from 1."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any, overload
 
 import numpy as np
@@ -15,6 +16,7 @@ from autograd.core.value import Value
 from autograd.support import recording
 from autograd.weights import Array, Weight, Weights
 from nn.flat import Flat
+from nn.walk import holds_only_values
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Span:
         return array.reshape(-1)[self.start : self.stop]
 
 
+def is_row_of_leaves(x: Any) -> bool:
+    return bool(items := holds_only_values(x)) and not any(map(attrgetter("_operation"), items))
+
+
 class _Listing:
     """Collects spans and loose Values, and leaves out what it has already."""
 
@@ -60,7 +66,14 @@ class _Listing:
                 self._listed[source] = True
                 self.parts.append(source)
         elif isinstance(source, Iterable) and not isinstance(source, str):
-            for each in source._parts if isinstance(source, Parameters) else source:
+            items = source._parts if isinstance(source, Parameters) else source
+            if is_row_of_leaves(items) and self._listed.keys().isdisjoint(
+                new := dict.fromkeys(holds_only_values(items))
+            ):
+                self._listed |= new
+                self.parts += new
+                return
+            for each in items:
                 self._add(each)
         else:
             raise TypeError(
@@ -192,7 +205,13 @@ class Parameters(Sequence[Value]):
 
     @data.setter
     def data(self, numbers: Any) -> None:
-        flat = self._one_each(np.asarray(numbers, dtype=float))
+        self._assign(self._one_each(np.asarray(numbers, dtype=float)))
+
+    def _assign(self, flat: Array) -> None:
+        if is_row_of_leaves(self._parts) and not recording.active:
+            for leaf, number in zip(self._parts, flat.tolist(), strict=True):
+                leaf._data = number  # type: ignore[union-attr]
+            return
         for part, start in zip(self._parts, self._starts, strict=False):
             if isinstance(part, Span):
                 part.of(part.weights.numbers())[:] = flat[start : start + len(part)]

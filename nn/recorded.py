@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from types import FunctionType, MethodType
+from functools import cached_property
+from itertools import compress, groupby
+from operator import is_not
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -15,7 +19,7 @@ from autograd.compiler.backend import has_llvm
 from autograd.compiler.batches.evaluating import evaluate
 from autograd.compiler.batches.recording import RowProgram, RowSession, record_rows
 from autograd.compiler.capture.captures import Captures
-from autograd.compiler.capture.guards import Guards, is_ours
+from autograd.compiler.capture.guards import Guards
 from autograd.compiler.ir.running import Failed
 from autograd.compiler.ir.statements import Doubt
 from autograd.support import recording
@@ -34,7 +38,7 @@ _KEPT_BY_A_MODEL, _KEPT_FORMS = 8, 64
 
 def dtype_of(parameters: Parameters) -> np.dtype[Any]:
     """float32 if every layer is, and else float64."""
-    types = [part.weights.array.dtype for part in parameters._parts if isinstance(part, Span)]
+    types = {part.weights.array.dtype for part in parameters._parts if type(part) is Span}
     return np.result_type(*types) if types else np.dtype(float)
 
 
@@ -56,6 +60,10 @@ class Recorded:
     program: RowProgram
     captures: Captures
     check: Callable[[], None] | None
+
+    @cached_property
+    def places(self) -> list[tuple[int, int, int]]:
+        return places_of(self.trained, self.captures)
 
     def is_current(self) -> bool:
         """Whether all that the recording read is as it was. Leaves and weights do not count: they are read afresh."""
@@ -80,8 +88,8 @@ def recorded(model: Any, loss: Loss | None, wanted: Wanted, trained: Sequence[Sp
 
 def _are_same(parts: Sequence[Any], others: Sequence[Any]) -> bool:
     return len(parts) == len(others) and all(
-        a is b or (type(a) is type(b) is Span and a.weights is b.weights and (a.start, a.stop) == (b.start, b.stop))
-        for a, b in zip(parts, others, strict=True)
+        type(a) is type(b) is Span and a.weights is b.weights and (a.start, a.stop) == (b.start, b.stop)
+        for a, b in compress(zip(parts, others, strict=True), map(is_not, parts, others))
     )
 
 
@@ -112,7 +120,8 @@ def _record_or_share(model: Any, loss: Loss | None, wanted: Wanted, trained: lis
 
 
 def _is_our_function(loss: Loss) -> bool:
-    return type(loss) is FunctionType and is_ours(loss) and loss.__closure__ is None
+    home = str(getattr(loss, "__module__", ""))
+    return home.startswith("nn.") and getattr(sys.modules.get(home), getattr(loss, "__name__", ""), None) is loss
 
 
 def _record(
@@ -144,13 +153,10 @@ def _record(
 
 def places_of(parts: Sequence[Span | Value], captures: Captures) -> list[tuple[int, int, int]]:
     """The (source, start, length) of each stretch of these parameters, in their order."""
-    places, leaves = list[tuple[int, int, int]](), list[Value]()
-    for part in (*parts, None):
-        if isinstance(part, Value):
-            leaves.append(part)
-            continue
-        places += captures.runs(leaves) + ([(captures.source(part.weights), part.start, len(part))] if part else [])
-        leaves = []
+    places = []
+    for kind, group in groupby(parts, type):
+        same: list[Any] = list(group)
+        places += [(captures.source(x.weights), x.start, len(x)) for x in same] if kind is Span else captures.runs(same)
     return places
 
 
@@ -172,8 +178,10 @@ def losses(model: Any, loss: Loss, X: Array, y: Array, prefix: str = "", trainin
 
 
 def predict(model: Any, X: Any) -> Array:
-    recording.refuse("predict was called", "Its result would be frozen. Call the model itself instead.")
-    require_same_order(X, getattr(model, "_columns", []))
+    if recording.active:
+        recording.refuse("predict was called", "Its result would be frozen. Call the model itself instead.")
+    if type(X) is not np.ndarray:
+        require_same_order(X, getattr(model, "_columns", []))
     kept = kept_for(model)
     known = kept["predictor"] if "predictor" in kept and kept["predictor"].is_current() else None
     dtype = known.wanted.dtype if known else dtype_of(Parameters(model.parameters()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -107,16 +108,15 @@ def examples(X: Any, y: Any, dtype: np.dtype[Any], prefix: str = "") -> tuple[Ar
     return rows, targets[:, 0] if targets.shape[1:] == (1,) else targets
 
 
+def is_finite(array: Array) -> bool:
+    """A sum reads each number once and writes nothing. Only if it overflows need they be looked at one by one."""
+    with np.errstate(all="ignore"):
+        return math.isfinite(np.einsum("i->", array.reshape(-1))) or bool(np.isfinite(array).all())
+
+
 def _require_finite(array: Array, name: str) -> None:
-    block = max(1, 2**16 * len(array) // array.size)  # rows whose flags stay in the cache
-    for start in range(0, len(array), block):
-        finite = np.isfinite(array[start : start + block])
-        if not finite.all():
-            row, *column = np.argwhere(~finite)[0].tolist()
-            found = (
-                "NaN" if np.isnan(array[(start + row, *column)]) else f"inf, or a number too large for {array.dtype},"
-            )
-            place = f"row {start + row}" + (
-                f", entry {column}" if column[1:] else "".join(f", column {k}" for k in column)
-            )
-            raise ValueError(f"{name} holds {found} at {place}; drop that row or fill it in.")
+    if not is_finite(array):
+        row, *rest = map(int, np.unravel_index(np.isfinite(array).argmin(), array.shape))
+        found = "NaN" if np.isnan(array[(row, *rest)]) else f"inf, or a number too large for {array.dtype},"
+        place = f", entry {rest}" if len(rest) > 1 else f", column {rest[0]}" if rest else ""
+        raise ValueError(f"{name} holds {found} at row {row}{place}; drop that row or fill it in.")

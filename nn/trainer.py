@@ -16,10 +16,12 @@ from autograd.support.streams import fresh_key
 from autograd.weights import Array
 from nn import updates
 from nn.gradients import Problem
+from nn.keeping import kept_for
 from nn.layers import generator
 from nn.optimizers import Optimizer
+from nn.rows import is_finite
 
-_JUMP = 0x9E3779B97F4A7C15F39CC0605CEDC835  # the distance at which NumPy starts the streams of one PCG64
+_REPLAYED = 2**24  # rows
 
 
 class DivergenceError(FloatingPointError):
@@ -29,21 +31,31 @@ class DivergenceError(FloatingPointError):
 class Chance:
     """The order of an epoch's rows, and the key of its random draws.
 
-    With a number as the seed, both follow from it and from the steps taken so far, so a run can be resumed.
+    With a number as the seed, both follow from it and from the epochs that the optimizer has behind it, so a run can
+    be resumed. That replays the earlier shuffles, back to the latest of the points at which the generator jumps.
     """
 
     def __init__(self, seed: Any, shuffles: bool) -> None:
-        self.shuffles, self._is_seeded = shuffles, seed is not None
-        self._rng = generator(seed) if shuffles or self._is_seeded else None
-        self._start = self._rng.bit_generator.state if self._rng and isinstance(seed, (int, np.integer)) else None
+        self.seed, self.shuffles, self._is_number = seed, shuffles, isinstance(seed, (int, np.integer))
+        self._rng: Any = generator(seed) if shuffles or seed is not None else None
 
-    def of_epoch(self, steps: int, rows: int, draws: bool) -> tuple[Array | None, int]:
-        rng: Any = self._rng
-        if self._start is not None and (self.shuffles or draws):
-            rng.bit_generator.state = self._start
-            rng.bit_generator.advance(steps * _JUMP % 2**128)
-        order = rng.permutation(rows) if self.shuffles else None
-        return order, 0 if not draws else int(rng.integers(2**63)) if self._is_seeded else fresh_key()
+    def order(self, optimizer: Optimizer, epoch: int, rows: int) -> Array | None:
+        if not self.shuffles or not self._is_number:
+            return self._rng.permutation(rows) if self.shuffles else None
+        kept, (jumps, done) = kept_for(optimizer), divmod(epoch, max(_REPLAYED // max(rows, 256), 1))
+        rng = kept.get("shuffler", {}).get((self.seed, rows, epoch)) if done else None
+        if rng is None:
+            rng = np.random.Generator(np.random.PCG64(self.seed).jumped(jumps))
+            for _ in range(done):
+                rng.permutation(rows)
+        kept["shuffler"] = {}
+        order, kept["shuffler"] = rng.permutation(rows), {(self.seed, rows, epoch + 1): rng}
+        return order
+
+    def key(self) -> int:
+        if self.seed is None:
+            return fresh_key()
+        return int((np.random.default_rng([self.seed, 1]) if self._is_number else self._rng).integers(2**63))
 
 
 class Trainer:
@@ -78,15 +90,20 @@ class Trainer:
                 if after_epoch(objective):
                     return True
         finally:
-            self.write_back()
+            try:
+                self.write_back()
+            finally:
+                self.write_back()  # Ctrl-C may have left the weights of one step with the state of another
         return False
 
     def write_back(self) -> None:
         optimizer = self.optimizer
         if self._descent is not None and self.steps != self._written:
-            weights, *state = self._trained()
-            optimizer.params.data, optimizer.state, optimizer.steps = weights, state, self.steps
-            self._written = self.steps
+            weights, *state = self._live
+            self.problem.hand_back(weights)
+            for own, row in zip(optimizer.state, state, strict=True):
+                self.problem.pick(row, out=own)
+            optimizer.steps = self._written = self.steps
 
     def _prepare(self, table: Array | None) -> Descent:
         """Beside the state, the update may read two more numbers per weight: its decay, and whether it is trained."""
@@ -104,18 +121,18 @@ class Trainer:
             problem.put(row, numbers)
         rows = WEIGHTS, *range(FIRST_EXTRA, FIRST_EXTRA + len(state))
         self._live = [descent.memory[row, : descent.plan.trained] for row in rows]
-        self._checkpoint = [np.empty_like(row) for row in self._live]
+        self._checkpoint = [np.empty_like(row) for row in self._live]  # which takes no memory until it is used
         self._descent, self._is_compiled, self._written = descent, move is not None, self.steps
         return descent
 
     def _epoch(self, chance: Chance, is_first: bool) -> float:
         """Take one epoch's steps and return its objective. After an error, all is as it was at the start."""
         problem, rows, failure = self.problem, len(self.problem.X), None
-        order, key = chance.of_epoch(self.steps, rows, problem.recorded.program.draws)
+        count = -(-rows // self._batch_size)
+        order = chance.order(self.optimizer, -(-self.steps // count), rows)
+        key = chance.key() if problem.recorded.program.draws else 0
         is_known_slow = self._descent is not None and not self._is_compiled
-        table = (
-            None if is_known_slow else updates.coefficients(self.optimizer, self.steps, -(-rows // self._batch_size))
-        )
+        table = None if is_known_slow else updates.coefficients(self.optimizer, self.steps, count)
         while True:
             descent = self._prepare(table)
             if order is not None:
@@ -143,7 +160,8 @@ class Trainer:
 
     def _steps(self, descent: Descent, table: Array | None, key: int) -> float:
         """Return the sum of the losses."""
-        for saved, row in zip(self._checkpoint, self._live, strict=True):
+        is_saved = self._is_compiled and self.steps == self._written  # in the model and the optimizer
+        for saved, row in () if is_saved else zip(self._checkpoint, self._live, strict=True):
             saved[...] = row
         if table is not None and self.clip_norm is not None:
             table = np.column_stack([table, np.full(len(table), self.clip_norm)])
@@ -164,6 +182,8 @@ class Trainer:
                 self.steps = first + descent.steps_taken
             elif not self._is_compiled:
                 self._roll_back(first, keeps=isinstance(error, KeyboardInterrupt) and self._was_finite)
+            elif is_saved:
+                self._descent = None
             else:
                 self._restore()
             raise
@@ -198,10 +218,6 @@ class Trainer:
         decay, weights = descent.memory[len(self._live) + 1, : descent.plan.trained], self._live[0]
         return 0.5 * float(np.einsum("i,i,i", decay, weights, np.where(decay, weights, 0), dtype=float))
 
-    def _trained(self) -> list[Array]:
-        """The weights, and then the optimizer's state."""
-        return [self.problem.pick(row) for row in self._live]
-
     def _is_finite(self) -> bool:
         # The first test is quicker, but a Value that is not trained may well hold inf.
-        return all(np.isfinite(row).all() for row in self._live) or bool(np.isfinite(self._trained()).all())
+        return all(is_finite(row) or is_finite(self.problem.pick(row)) for row in self._live)

@@ -121,6 +121,12 @@ def items(thing: Any) -> dict[Any, Any]:
     return dict(enumerate(thing)) if isinstance(thing, (list, tuple, deque, set)) else {}
 
 
+def holds_only_values(thing: Any) -> list[Value]:
+    """The items of a list, a tuple or an array of nothing else. A model may have very many, so they go in bulk."""
+    found = thing.ravel().tolist() if isinstance(thing, np.ndarray) and thing.dtype == object else thing
+    return found if type(found) in (list, tuple) and set(map(type, found)) == {Value} else []  # type: ignore[no-any-return]
+
+
 def is_table(thing: Any) -> bool:
     """Whether it is a Series or a DataFrame."""
     pandas = sys.modules.get("pandas")
@@ -193,6 +199,8 @@ def left_unchanged(model: Any) -> Iterator[list[Any]]:
     """
 
     def everything(part: Part) -> list[Part]:
+        if holds_only_values(part.thing):
+            return []
         noted = notes(part.thing) if is_open(type(part.thing)) else ()
         return inside(part) + [Part(getattr(part.thing, name, None), part, name) for name in noted]
 

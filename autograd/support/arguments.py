@@ -32,6 +32,8 @@ def float_type(dtype: Any) -> np.dtype[Any]:
 
 def float_array(data: Any, dtype: np.dtype[Any], name: str) -> Array:
     """Real numbers in any container, as a contiguous array of `dtype`. It is `data` itself if that is one already."""
+    if type(data) is np.ndarray and data.dtype is dtype and data.flags.carray:
+        return data
     if hasattr(data, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass a dense one, from its .toarray().")
     if isinstance(data, np.ndarray) and hasattr(data, "filled"):  # a masked array

@@ -160,7 +160,7 @@ def test_shuffling_visits_every_row_once_in_a_seeded_order():
     X, y = data()
     model, twin, rng = nn.MLP(3, [3], seed=0), nn.MLP(3, [3], seed=0), np.random.default_rng(7)
     eager_fit(twin, X, y, nn.cross_entropy, sgd(twin), 3, 5, order=lambda: rng.permutation(len(X)))
-    fit(model, X, y, nn.cross_entropy, sgd(model), epochs=3, batch_size=5, shuffle=True, seed=np.random.default_rng(7))
+    fit(model, X, y, nn.cross_entropy, sgd(model), epochs=3, batch_size=5, shuffle=True, seed=7)
     assert model.get_weights() == pytest.approx(twin.get_weights(), abs=1e-12)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,65 +18,82 @@ from autograd.compiler.passes.pruning import prune
 from autograd.support.streams import fresh_key
 from autograd.weights import Array
 
-_PART, _MOST_PARTS = 1_500_000, 256  # the least work that is worth a thread, in multiply-adds
+_PART, _MOST_PARTS = 3_000_000, 256  # the least work that is worth a thread, in multiply-adds
+_OUTPUT, _ARGUMENTS = ("output", 0), [("argument", 0), ("argument", 1)]
 
 
-@dataclass
-class _Built:
-    kernel: Any
-    idle: list[Any] = field(default_factory=list)  # frames, each with its settings
-
-
-def _build(program: RowProgram, width: int) -> _Built:
+def _build(program: RowProgram, width: int) -> Any:
+    """The last tile overlaps the one before, so there must be rows enough for one."""
     writer = RowWriter(program, width)
     builder, (rows, parts, each, key) = writer.builder, writer.settings(4)
     with builder.loop(parts, Loop(spread=True)) as part:
         first = writer.sum(0, (part, each))
         count = writer.least(each, builder.apply("-", writer.over(rows, width), first))
-        with builder.loop(count, Loop(lanes=1)) as tile, builder.loop(width, Loop(lanes=width)) as lane:
-            row = writer.least(writer.sum(lane, (first, width), (tile, width)), builder.apply("-", rows, 1))
-            writer.write_row(row, row, {}, {DRAWS: row_key(builder, key, row)})
+        with builder.loop(count, Loop(lanes=1)) as tile:
+            start = writer.least(writer.sum(0, (first, width), (tile, width)), builder.apply("-", rows, width))
+            with builder.loop(width, Loop(lanes=width)) as lane:
+                row = builder.apply("+", start, lane)
+                writer.write_row(row, row, {}, {DRAWS: row_key(builder, key, row)})
     prune(writer.root, read_later=[row])
-    return _Built(kernel_of(writer.root, program.dtype, row))
+    return kernel_of(writer.root, program.dtype, row)
 
 
-def _width(program: RowProgram, rows: int) -> int:
-    rows = rows if rows <= 256 else 1024  # from there on all get the same code
-    if (key := ("width", rows)) not in program.built:
-        is_shared = rows * program.cost >= 2 * _PART
-        program.built[key] = tile_width(program, rows, register_of(program.dtype), is_shared)
-    return program.built[key]  # type: ignore[no-any-return]
+class _Runner:
+    """A frame for one thread at a time."""
+
+    def __init__(self, program: RowProgram, width: int, kernel: Any) -> None:
+        self.program, self.width, self.frame = program, width, kernel.frame()
+        self.settings, self.rows = np.zeros(4, np.int64), 0
+        self.sources = [("capture", k) for k in range(len(program.sizes))]
+        self.frame.bind(SETTINGS, self.settings)
+
+    def run(self, data: Sequence[Array], sources: Sequence[Array], key: int) -> Array:
+        rows, bind = len(data[0]), self.frame.bind
+        if rows < self.width:
+            return self.run([x.take(range(self.width), 0, mode="clip") for x in data], sources, key)[:rows]
+        if rows != self.rows or key:
+            tiles = -(-rows // self.width)
+            each = -(-tiles // min(rows * self.program.cost // _PART or 1, _MOST_PARTS))
+            self.settings[:], self.rows = (rows, -(-tiles // each), each, key), rows
+        bind(_OUTPUT, out := empty((rows, *self.program.shape), self.program.dtype))
+        for name, array in zip(_ARGUMENTS, data):  # noqa: B905  # which would take longer than a small model does
+            bind(name, array)
+        for name, array in zip(self.sources, sources):  # noqa: B905
+            bind(name, array)
+        self.frame.run()
+        return out
+
+
+def _runners(program: RowProgram, rows: int) -> tuple[int, Any, list[_Runner]]:
+    """The width of a tile, its kernel, and the runners that are idle."""
+    built = program.built
+    width = tile_width(program, rows, register_of(program.dtype), rows * program.cost >= 2 * _PART, (1, 2, 3, 4))
+    if (key := ("tile", width)) not in built:
+        built[key] = width, _build(program, width), []
+    return built.setdefault(rows, built[key])  # type: ignore[no-any-return]
 
 
 def evaluate(program: RowProgram, data: Sequence[Array], sources: Sequence[Array]) -> Array:
     """The result of each row. `Failed` is raised for the first that fails a check. All arrays are contiguous."""
-    out = empty((rows := len(data[0]), *program.shape), program.dtype)
-    if not rows:
-        return out
-    width, key = _width(program, rows), fresh_key() if program.draws else 0
-    built = program.built.get(width) or program.built.setdefault(width, _build(program, width))
+    if not (rows := len(data[0])):
+        return np.empty((0, *program.shape), program.dtype)
+    alike = rows if rows <= 128 else 1024  # from there on all get the same code
+    width, kernel, idle = program.built.get(alike) or _runners(program, alike)
     try:
-        frame, settings = built.idle.pop()
+        runner = idle.pop()
     except IndexError:
-        frame, settings = built.kernel.frame(), np.zeros(4, np.int64)
-        frame.bind(SETTINGS, settings)
-    frame.bind(("output", 0), out)
-    for name, arrays in (("argument", data), ("capture", sources)):
-        for i, array in enumerate(arrays):
-            frame.bind((name, i), array)
-    earliest = None
+        runner = _Runner(program, width, kernel)
+    key, earliest = fresh_key() if program.draws else 0, None
     try:
         while rows:
-            tiles = -(-rows // width)
-            each = -(-tiles // min(rows * program.cost // _PART or 1, _MOST_PARTS))
-            settings[:] = rows, -(-tiles // each), each, key
             try:
-                frame.run()
+                out = runner.run(data, sources, key)
                 break
             except Failed as failed:  # lanes run side by side, so an earlier row may fail later
-                earliest, rows = failed, failed.row
+                rows = failed.row = min(failed.row, rows - 1)
+                earliest, data = failed, [x[:rows] for x in data]
     finally:
-        built.idle.append((frame, settings))
+        idle.append(runner)
     if earliest is not None:
         raise earliest
     return out

@@ -54,7 +54,7 @@ def work_of(program: RowProgram, batch: int) -> int:
 def plan_for(program: RowProgram, batch: int, register: int) -> Plan:
     batch = batch if batch <= _MOST_DEFERRED else 4 ** ((batch - 1).bit_length() + 1 >> 1)  # so that few plans differ
     work, sizes = work_of(program, batch), program.sizes
-    width = tile_width(program, batch, register, is_shared := work >= WORTH_SHARING)
+    width = tile_width(program, batch, register, is_shared := work >= WORTH_SHARING, (1, 2, 4))
     tiles = -(-batch // width)
     deferred = _deferred(program, batch) if batch <= _MOST_DEFERRED else []
     lengths = {each.source: each.strips * each.height * each.columns for each in deferred}

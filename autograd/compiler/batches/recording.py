@@ -17,9 +17,12 @@ from autograd.compiler.capture.numbers import operand_of
 from autograd.compiler.capture.session import Session, Shape, captured
 from autograd.compiler.capture.state import current
 from autograd.compiler.ir.draws import has_draws
+from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.statements import Block, Statement, bounds, effects, walk
 from autograd.compiler.passes import pipeline
+from autograd.compiler.passes.aliasing import skip_copies
 from autograd.compiler.passes.products import gather_gradients
+from autograd.compiler.passes.pruning import prune
 from autograd.compiler.passes.sharing import cost
 from autograd.core import ops
 from autograd.core.backward import Node
@@ -127,6 +130,8 @@ def record_rows(
         program = pipeline.differentiated(pipeline.tidied(session.top.block), session.new_placer, careful)
         gather_gradients(program)
         program, captures = pipeline.spelled(program, session.new_placer), session.captures
+        if skip_copies(program, Survey(program)):  # such as those of `x.data`
+            prune(program)
         sizes = [captures.size(source) for source in range(len(captures.sources))]
         return RowProgram(program, dtype, session.structure.shape, sizes, trained), session
 

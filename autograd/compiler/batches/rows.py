@@ -1,15 +1,14 @@
 """Putting the program of one row into a loop over a tile of rows, which run side by side in vector lanes.
 
     y = load(x, 2)      ->      for lane in range(16):
-                                    row = min(first + lane, last)
-                                    y = load(x, 3 * row + 2)
+                                    y = load(x, 3 * (first + lane) + 2)
 
-A tile is always full: its spare lanes repeat the last row. So no load or store needs a mask.
+A tile is always full, if need be of rows that are repeated. So no load or store needs a mask.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autograd.compiler.batches.recording import RowProgram
@@ -27,8 +26,11 @@ _MOST_IN_LANES = 2**28  # bytes of a tile's own buffers
 _INTERPRETED = 512  # rows in a tile, where there is no machine code
 
 
-def tile_width(program: RowProgram, rows: int, register: int, is_shared: bool) -> int:
-    """`register` is how many floats fill one, or 0. If threads share the tiles, an even number of them is best."""
+def tile_width(program: RowProgram, rows: int, register: int, is_shared: bool, choices: Sequence[int]) -> int:
+    """`register` is how many floats fill one, or 0. A tile has one of the `choices` of them.
+
+    If threads share the tiles, an even number is best.
+    """
     if not register:
         return max(min(rows, _INTERPRETED, _MOST_IN_LANES // (program.row_bytes + 1)), 1)
     if rows == 1 or 4 * rows <= register or program.row_bytes * register > _MOST_IN_LANES:
@@ -39,7 +41,7 @@ def tile_width(program: RowProgram, rows: int, register: int, is_shared: bool) -
         return (count + count % 2 * is_shared) * (vectors + 0.3)
 
     is_long = len(Survey(program.statements).numbers) > 600  # LLVM takes its time for each vector
-    fitting = (n for n in (1, 2, 4)[: 3 - is_long] if program.row_bytes * register * n <= _MOST_IN_LANES)
+    fitting = (n for n in choices if n <= 4 - 2 * is_long and program.row_bytes * register * n <= _MOST_IN_LANES)
     return register * min(fitting, key=time)
 
 

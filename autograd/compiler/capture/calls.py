@@ -257,20 +257,26 @@ def _list_method(holder: list[Any], name: str) -> Function:
     if name in ("index", "count") and (stored_list(holder) or holds_recorded(holder)):
         return partial(_search, holder, name)
     if name in _READING:
-        return lambda *args: getattr(exported(holder), name)(*map(exported, args))
+        return partial(_read, holder, name)
     return lambda *args, **options: lists.real(holder, name)(
         *args, **{k: callee(x) if callable(x) else x for k, x in options.items()}
     )
 
 
+def _read(holder: list[Any], name: str, *args: Any) -> Any:
+    current().about_to_look_up(*args)
+    return getattr(exported(holder), name)(*map(exported, args))
+
+
 def _search(holder: list[Any], name: str, wanted: Any, *ends: Any) -> Any:
     if ends or not kind_of(wanted):
-        return getattr(exported(holder), name)(exported(wanted), *ends)
+        return _read(holder, name, wanted, *ends)
     return callee(getattr(prelude, name))(holder, wanted)
 
 
 def _container_method(f: Function, holder: Any, name: str, /, *args: Any, **options: Any) -> Any:
     state = current()
+    state.about_to_look_up(*args[:1])
     if name == "get" and (outside := state.guards.name_of(holder)):
         state.guards.entry(holder, args[0], f"{outside}[{args[0]!r}]")
     elif name in _READING or name in ("pop", "popitem", "setdefault"):

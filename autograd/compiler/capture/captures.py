@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from operator import attrgetter
+from itertools import count, repeat, takewhile
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from autograd.weights import Array, Weight, Weights
 
 Run = tuple[int, int, int]  # a source, the index of a first entry in it, and how many follow one another
 _SHORTEST_TABLE = 2
+_NONE = np.empty(0)
 _number = attrgetter("_data")
 
 
@@ -58,23 +59,38 @@ class Captures:
 
     def _add(self, leaves: Sequence[Value], source: int) -> None:
         table: Any = self.sources[source]
-        self._places.update({id(leaf): (source, index) for index, leaf in enumerate(leaves, len(table))})
+        self._places.update(zip(map(id, leaves), zip(repeat(source), count(len(table))), strict=False))
         table += leaves
 
     def runs(self, leaves: Sequence[Value]) -> list[Run]:
         """Where the leaves lie. Those that are new become a table of their own, in this order."""
-        new = list({id(x): x for x in leaves if id(x) not in self._places and not isinstance(x, Weight)}.values())
-        if len(new) >= _SHORTEST_TABLE:
+        is_known = all(map(self._places.__contains__, map(id, leaves)))
+        new = [] if is_known else [x for x in leaves if id(x) not in self._places and type(x) is not Weight]
+        if len(new := list(dict(zip(map(id, new), new, strict=True)).values())) >= _SHORTEST_TABLE:
             self.sources.append([])
             self._add(new, len(self.sources) - 1)
-            if len(new) == len(leaves):
-                return [(len(self.sources) - 1, 0, len(new))]
-        numbered = groupby(enumerate(map(self.place, leaves)), lambda pair: (pair[1][0], pair[1][1] - pair[0]))
-        return [(*run[0], len(run)) for run in ([place for _, place in group] for _, group in numbered)]
+        runs, done = list[Run](), 0
+        while done < len(leaves):
+            source, start = self.place(leaves[done])
+            held, length = self.sources[source], 1
+            if isinstance(held, list):
+                pairs = (
+                    map(leaves.__getitem__, range(done, len(leaves))),
+                    map(held.__getitem__, range(start, len(held))),
+                )
+                length = sum(takewhile(bool, map(is_, *pairs)))
+            if runs and runs[-1][0] == source and sum(runs[-1][1:]) == start:
+                runs[-1] = source, runs[-1][1], runs[-1][2] + length
+            else:
+                runs.append((source, start, length))
+            done += length
+        return runs
 
     def read(self, dtype: np.dtype[Any]) -> list[Array]:
         """Each source as it is now."""
         return [
-            np.fromiter(map(_number, x), dtype, len(x)) if isinstance(x, list) else np.asarray(x.array, dtype)
+            (np.fromiter(map(_number, x), dtype, len(x)) if x else _NONE)
+            if isinstance(x, list)
+            else x.array.astype(dtype, copy=False)
             for x in self.sources
         ]

@@ -119,6 +119,24 @@ class Record(Column):
         self.put(index, value, "replace")
 
 
+class Objects(Record):
+    """Like objects from outside, such as a list of neurons. A recorded index gives a stand-in that can only be read."""
+
+    def fill(self, values: Sequence[Any], birth: Region) -> None:
+        self.birth = birth
+        for column, items in zip(self.fields, zip(*map(fields_of, values), strict=True), strict=True):
+            column.fill(items, birth)
+
+    def get(self, index: Any) -> Any:
+        state, stand_in = current(), super().get(index)
+        state.freeze(stand_in)
+        state.stand_ins[id(stand_in)] = stand_in
+        return stand_in
+
+    def put(self, index: Any, value: Any, how: str = "put") -> None:
+        refuse_form(value)
+
+
 def layout_of(x: Any) -> tuple[type, Any] | None:
     if isinstance(x, ARRAYS):
         return np.ndarray, x.shape
@@ -202,7 +220,8 @@ class Rows(Column):
     def allocate(self, size: Any, birth: Region) -> None:
         self.birth, self.count = birth, size
         current().births[id(self)] = self, birth
-        self.items.allocate(offset(0, (size, self.width)), birth)
+        with current().placer.inside(birth.block):
+            self.items.allocate(offset(0, (size, self.width)), birth)
         for part in () if self.is_regular else (self.starts, self.lengths):
             part.allocate(size, birth)
 
@@ -325,6 +344,10 @@ def _copy_array(target: StoredArray, source: StoredArray) -> None:
 def is_taken(row: list[Any]) -> bool:
     view = stored_list(row)
     return id(row) in current().frozen or (view is not None and (view.is_row or type(view.length) is not int))
+
+
+def has_moved(column: Column) -> bool:
+    return has_moved(column.items) if isinstance(column, Rows) else isinstance(column, Numbers) and column.is_retired
 
 
 def _retire(column: Column) -> None:

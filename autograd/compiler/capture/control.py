@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from autograd.compiler.capture.branches import fork
-from autograd.compiler.capture.loops import ENDLESS, KeptLoop, TooShort
+from autograd.compiler.capture.loops import ENDLESS, KeptLoop
 from autograd.compiler.capture.numbers import offset, operand_of
 from autograd.compiler.capture.objects import UNSETTLED_READ
 from autograd.compiler.capture.sequences import Generator, Indexed, InTurn, Lazy, indexed, pull, truth, unknown_rest
-from autograd.compiler.capture.state import Place, Site, current, site_of, variables_of
+from autograd.compiler.capture.state import Place, Site, TooShort, current, site_of, variables_of
 from autograd.core.value import Value
 from autograd.support import recording
 from autograd.support.recording import TraceError, trace_error

@@ -196,6 +196,8 @@ class Guards:
                 self.note(part, f"an argument of {name}")
 
     def _note_items(self, container: Any, name: str) -> None:
+        if type(container) is list and all(issubclass(kind, ATOMS) for kind in set(map(type, container))):
+            return
         for key, item in container.items() if isinstance(container, dict) else enumerate(container):
             if not isinstance(item, ATOMS):
                 self.note(item, f"{name}[{key!r}]")

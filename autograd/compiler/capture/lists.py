@@ -25,11 +25,13 @@ from autograd.compiler.capture.sequences import (
     new_range,
     pull,
 )
-from autograd.compiler.capture.state import Place, current, site_of
+from autograd.compiler.capture.state import Place, TooShort, current, site_of
 from autograd.compiler.capture.unifying import for_writing, is_lost, mirror, unify
 from autograd.compiler.ir.wholes import affine
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
+
+_MOST_EMPTY = 64  # lists
 
 
 def item(source: Any, index: Any, may_be_none: bool = False) -> Any:
@@ -201,6 +203,8 @@ def _collect_in_a_loop(items: Indexed, named: Any) -> list[Any] | None:
             raise trace_error(
                 f"A loop made a list of {type(value).__name__}s", "Only numbers can be held in a program."
             )
+        if type(count) is int and count <= _MOST_EMPTY and isinstance(column, Rows) and column.shape == (0,):
+            raise TooShort  # the rows are about to be appended to, and the rows of a table cannot be
         if _is_ragged(column):
             raise _Ragged
         column.allocate(count, outer)

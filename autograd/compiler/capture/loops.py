@@ -29,7 +29,7 @@ from autograd.compiler.capture.columns import Same, layout_of
 from autograd.compiler.capture.numbers import Whole, kind_of, operand_of, range_of, recorded
 from autograd.compiler.capture.objects import ARRAYS, NOTHING, freeze, freeze_copied, is_fresh, storage_of
 from autograd.compiler.capture.plain import typed, types_of
-from autograd.compiler.capture.state import Again, Place, Region, Site, current
+from autograd.compiler.capture.state import Again, Place, Region, Site, TooShort, current
 from autograd.compiler.capture.unifying import is_lost, unify
 from autograd.compiler.ir.statements import LOOPS, Statement, operands, walk
 from autograd.compiler.ir.wholes import affine
@@ -41,10 +41,6 @@ from autograd.support.recording import trace_error
 ENDLESS = 2**56  # rounds, which would take years
 _SHORT = 400  # ops, loads and indices: a loop of no more in all is quicker unrolled
 _UNROLLABLE = 100_000  # and one of no more still builds in a second or two
-
-
-class TooShort(Exception):
-    """The loop is better unrolled."""
 
 
 @dataclass
@@ -93,7 +89,9 @@ class KeptLoop:
     def _try(self) -> None:
         state = current()
         placer, outer, mark = state.placer, state.region, len(state.journal)
-        region = Region(placer.body(operand_of(self.count)), outer, self.site)
+        region = Region(
+            placer.body(operand_of(self.count)), outer, self.site, self.count if type(self.count) is int else 0
+        )
         self.regions.append(region)
         originals = [x for each in self.carried.values() for x in self._prepare(each)]
         thawed = [each for x in originals for each in storage_of(x) if id(each) not in state.frozen]

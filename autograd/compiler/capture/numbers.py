@@ -89,11 +89,13 @@ def select(condition: Any, yes: Any, no: Any) -> Any:
 
 
 def larger(a: Any, b: Any) -> Any:
-    return within(select(a > b, a, b), *map(max, range_of(a), range_of(b)))
+    holds = range_of(a)[0] >= range_of(b)[1] or a > b
+    return within(select(holds, a, b), *map(max, range_of(a), range_of(b)))
 
 
 def smaller(a: Any, b: Any) -> Any:
-    return within(select(a < b, a, b), *map(min, range_of(a), range_of(b)))
+    holds = range_of(a)[1] <= range_of(b)[0] or a < b
+    return within(select(holds, a, b), *map(min, range_of(a), range_of(b)))
 
 
 def _arithmetic(name: str, a: Operand, b: Operand) -> Any:

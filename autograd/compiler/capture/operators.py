@@ -180,6 +180,7 @@ def is_(left: Any, right: Any) -> Any:
 
 def is_in(x: Any, container: Any) -> Any:
     state = current()
+    state.about_to_look_up(x)
     if is_users(type(container)) and hasattr(type(container), "__contains__"):
         return callee(type(container).__contains__)(container, x)
     if type(container) in (range, Range) and (type(x) is Whole or type(container) is Range):

@@ -74,10 +74,10 @@ def _looping(loop: Function, *first: Any) -> Function:
 def _extreme(is_max: bool) -> Function:
     def extreme(*items: Any, **options: Any) -> Any:
         source = items[0] if len(items) == 1 else items
-        if current().is_a_model and not options and (found := indexed(source)):
-            least, most = range_of(found.length())
-            if least > 0 and most <= 2**16 and (view := stored_list(source := lists.collect(source))):
-                return callee(prelude.best_in_list if type(view.column) is Numbers else prelude.best)(is_max, source)
+        if current().is_a_model and not options and (isinstance(source, Lazy) or stored_list(source)):
+            view = stored_list(source := lists.collect(source) if isinstance(source, Lazy) else source)
+            if view and type(view.column) is Numbers and range_of(view.length)[0] > 0:
+                return callee(prelude.best_in_list)(is_max, source)
         return callee(prelude.best)(is_max, source, **options) if options or _is_worth_a_loop(source) else DECLINED
 
     return extreme

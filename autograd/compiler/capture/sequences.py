@@ -17,7 +17,7 @@ from autograd.compiler.capture.arrays import StoredArray, live, stored
 from autograd.compiler.capture.dtypes import indexed_as_eagerly
 from autograd.compiler.capture.guards import is_users
 from autograd.compiler.capture.numbers import Whole, as_whole, larger, offset, operand_of, range_of, smaller, within
-from autograd.compiler.capture.objects import ARRAYS, items_of, length_of, resolved, stored_list
+from autograd.compiler.capture.objects import items_of, length_of, resolved, stored_list
 from autograd.compiler.capture.state import current, variables_of
 from autograd.compiler.capture.ties import bare, is_bare
 from autograd.compiler.capture.unifying import mirror
@@ -86,12 +86,6 @@ def indexed(source: Any) -> Indexed | None:
         return Indexed(lambda: source.length, source.at)
     if kind is list or kind is tuple:
         current().guards.contents(source)
-        if (
-            (kind is tuple or current().is_in_library)
-            and len(source) <= 8
-            and any(isinstance(x, ARRAYS) for x in source)
-        ):
-            return None  # a recorded index would have to copy them all into one table
         holds_objects = bool(source) and not stored_list(source) and not isinstance(source[0], (int, float, Value))
         return Indexed(lambda: length_of(source), lambda i: item_at(source, i), holds_objects)
     if isinstance(source, (np.ndarray, StoredArray)) and source.ndim and not isinstance(source, np.ma.MaskedArray):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -100,7 +101,8 @@ class Session(ModelState):
         self.is_a_model, self.placer.few = True, 1
 
     def runs_of_leaves(self, values: Sequence[Any]) -> list[tuple[Statement, int, int]]:
-        are_leaves = all(type(x) in (Value, Weight) and x._operation is None and x._order < self.since for x in values)
+        are_leaves = set(map(type, values)) <= {Value, Weight} and not any(map(attrgetter("_operation"), values))
+        are_leaves = are_leaves and max(map(attrgetter("_order"), values)) < self.since
         return [(self.captured(k), *run) for k, *run in self.captures.runs(values)] if are_leaves else []  # type: ignore[misc]
 
     # What the rest of the engine asks of a recording
@@ -273,7 +275,7 @@ class Session(ModelState):
         """Let go of the user's objects. A program may keep the session, to write the careful form of a gradient."""
         for table in (self.births, self.homes, self.mirrors, self.frozen, self.written_in_place, self.callees):
             table.clear()
-        self.outputs, self._alive = [], []
+        self.outputs, self._alive, self.stand_ins = [], [], {}
         self.types, self.bare = {}, {}
 
     def to_blame(self) -> set[Site]:

@@ -18,7 +18,7 @@ from autograd.support.recording import Recording, trace_error
 T = TypeVar("T")
 Site = tuple[int, str, int]  # of a loop: the id of its body's code, and the user's file and line
 UNSET: Any = object()  # what an unbound variable holds
-_DEEPEST, _MOST_TRIES = 100, 100
+_DEEPEST, _MOST_TRIES, _FEW_THINGS = 100, 100, 8
 
 
 @dataclass(eq=False)
@@ -28,6 +28,7 @@ class Region:
     block: Block
     parent: Region | None = None
     site: Site | None = None
+    rounds: int = 0  # of a loop that could be unrolled
     since: int = field(default_factory=recording.now)
     is_open: bool = True
     doubt: str = ""  # why this loop, if it is small, had better be unrolled
@@ -89,6 +90,10 @@ class Again(BaseException):
         self.region, self.action = region, action
 
 
+class TooShort(Exception):
+    """The loop is better unrolled."""
+
+
 def refuse_copy() -> NoReturn:
     raise trace_error(
         "A list or an array was changed in place, and a loop or a branch has chosen or stored it,",
@@ -116,6 +121,7 @@ class State(Recording):
         self.homes: dict[int, Any] = {}  # by id: the lists and arrays whose numbers are in the program's memory
         self.mirrors: dict[int, Any] = {}  # those of which it has a copy
         self.frozen: dict[int, Any] = {}  # those that must not be written to, since a copy stands for them
+        self.stand_ins: dict[int, Any] = {}  # objects among those, whose identity means nothing
         self.written_in_place: dict[int, tuple[Any, int]] = {}  # inside a region, with the time of the last write
         self.callees: dict[int, tuple[Any, Any]] = {}
         self.generators: dict[int, Any] = {}  # the random generators that the function made from a seed
@@ -146,6 +152,16 @@ class State(Recording):
         """The program might raise where Python would go on, unless the open loops are unrolled."""
         for region in self.loops():
             region.doubt = reason
+
+    def unroll_short(self, length: int) -> None:
+        """A few large things are about to be copied into one table. If that is for a loop over them, unroll it."""
+
+        def give_up() -> None:
+            raise TooShort
+
+        for region in self.loops() if self.is_a_model and length <= _FEW_THINGS else ():
+            if region.rounds == length and region.parent is not None:
+                raise Again(region.parent, give_up)
 
     def suspect_loops(self) -> None:
         """What is about to be refused would have worked if no loop had been kept."""
@@ -199,6 +215,11 @@ class State(Recording):
     def freeze(self, thing: Any) -> None:
         self.register(self.frozen, thing, thing)
         self.suspects.update(region.site for region in self.region.enclosing() if region.site)
+
+    def about_to_look_up(self, *keys: Any) -> None:
+        parts = (x for key in keys for x in (key if type(key) is tuple else (key,)))
+        if self.stand_ins and any(id(x) in self.stand_ins for x in parts):
+            raise trace_error("An object that a recorded index chose was looked up", "Go by its index.")
 
     def about_to_write(self, *things: Any) -> None:
         """The user's code is changing these objects in place."""

@@ -6,7 +6,7 @@ For `(1, [x, y])` and `(2, [z, 0.0])`, `unify` finds a tuple of a whole number a
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,14 @@ from autograd.arrays.selections import Selection
 from autograd.compiler.capture.arrays import SMALL, StoredArray, stored, strides_of
 from autograd.compiler.capture.buffers import Column, Numbers
 from autograd.compiler.capture.columns import (
+    Objects,
     Optional,
     Record,
     Rows,
     Same,
     Views,
     fields_of,
+    has_moved,
     is_taken,
     key_of,
     layout_of,
@@ -48,12 +50,16 @@ from autograd.compiler.ir.statements import MOST
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
 
+_FEW_OBJECTS = 8
+
 
 def unify(values: Sequence[Any], regions: Sequence[Region] = (), is_variable: bool = False, depth: int = 0) -> Column:
     """A column that can hold each of the values. What was made in one of the `regions` must be copied out of it.
 
     A variable may hold lists and arrays as copies. In a list they must keep their identity.
     """
+    if len(values) > 64 and not is_variable and set(map(type, values)) == {Value}:  # such as a table of weights
+        values = values[:1] if current().types.keys().isdisjoint(map(id, values)) else values
     values = [x for x in values if x is not NOTHING]
     kinds = {kind_of(x) for x in {type(x): x for x in values}.values()}
     first = values[0] if values else NOTHING
@@ -66,6 +72,8 @@ def unify(values: Sequence[Any], regions: Sequence[Region] = (), is_variable: bo
     if None not in kinds:
         kind = widest(*kinds)  # type: ignore[arg-type]
         return Numbers(kind, joined(values, kind, is_carried=any(x.site for x in regions)))
+    if is_variable and any(has_moved(view.column) for view in map(stored_list, values) if view):
+        return Same(Lost("a row of a table that has since become part of another"))
     if lost := [x for x in values if type(x) is Lost]:
         return Same(lost[0])
     absent = {id(x): x for x in (y.absent if type(y) is Maybe else y for y in values) if x is None or x is UNSET}
@@ -125,9 +133,13 @@ def _unify_containers(values: Sequence[Any], regions: Sequence[Region], is_varia
         return Rows(items, keys, strides_of(keys), is_variable, are_bare(values))
     if is_long:
         return Rows(unify(_samples(values), regions, False, depth), (keys,), None, is_variable)
-    if is_variable or issubclass(kind, tuple):
+    are_many = (
+        kind is not dict and depth == 1 and len(values) > _FEW_OBJECTS and all(map(current().guards.name_of, values))
+    )
+    form = Record if is_variable or issubclass(kind, tuple) else Objects if are_many and current().is_a_model else None
+    if form is not None:
         fields = zip(*(_inspected(fields_of, x) for x in values), strict=True)
-        return Record(kind, keys, [unify(each, regions, is_variable, depth) for each in fields], are_bare(values))
+        return form(kind, keys, [unify(each, regions, is_variable, depth) for each in fields], are_bare(values))
     return None
 
 
@@ -228,8 +240,7 @@ def _pool(things: list[Any], birth: Region) -> None:
 # Moving a list
 
 
-def _column_for(items: Sequence[Any], birth: Region, *more: Any) -> Column:
-    column = unify([*items, *more])
+def _filled(column: Column, items: Sequence[Any], birth: Region) -> Column:
     if is_lost(column):
         raise trace_error(
             "A recorded index, a loop or a branch needed a list of mixed objects in the program's memory",
@@ -246,13 +257,15 @@ def mirror(x: Sequence[Any]) -> StoredList:
     if view := stored_list(x) or (state.mirrors.get(id(x)) or (None, None))[1]:
         return view
     items = items_of(x)
+    if any(isinstance(item, ARRAYS if state.guards.name_of(x) else (list, tuple, *ARRAYS)) for item in items[:9]):
+        state.unroll_short(len(items))
     if type(x) is list and not state.guards.name_of(x) and any(type(item) is list for item in items):
         return moved(x)
     newest = max((item._order for item in items if isinstance(item, Value)), default=0)
     birth = state.birth(x) if type(x) is list else state.region
     while type(x) is not list and birth.parent is not None and birth.since > newest and kind_of(items[0]):
         birth = birth.parent
-    view = StoredList(_column_for(items, birth), 0, len(items))
+    view = StoredList(_filled(unify(items), items, birth), 0, len(items))
     if type(x) is list or birth is state.top:
         state.register(state.mirrors, x, (x, view))
     return view
@@ -267,7 +280,9 @@ def moved(x: list[Any], *more: Any) -> StoredList:
         )
     if stored_list(x) is None:
         birth = state.birth(x)
-        state.do_in(birth, lambda: StoredList(_column_for(list(x), birth, *more), 0, len(x)).handle(x))
+        inner = list(takewhile(lambda region: region is not birth, state.region.enclosing()))
+        column = unify([*x, *more], inner)  # now, since `more` may lose its items when the rounds are undone
+        state.do_in(birth, lambda: StoredList(_filled(column, list(x), birth), 0, len(x)).handle(x))
     view = stored_list(x)
     assert view is not None
     return view

@@ -201,6 +201,12 @@ class Function:
             f"call void @llvm.memset.p0.i64(ptr {destination}, i8 0, i64 {size * self.module.dtype.itemsize}, i1 false)"
         )
 
+    def prefetch(self, pointer: str, offset: Index) -> None:
+        """Ask for a cache line that is soon to be read."""
+        self.module.declare("llvm.prefetch.p0", "void", ["ptr", "i32", "i32", "i32"])
+        place = self.pure(f"getelementptr {self.module.scalar}, ptr {pointer}, i64 {offset}")  # it may be out of bounds
+        self.do(f"call void @llvm.prefetch.p0(ptr {place}, i32 0, i32 2, i32 1)")
+
     # Lanes
 
     def shuffle(self, first: str, second: str, lanes: int, picks: Sequence[int | None]) -> str:

@@ -11,11 +11,10 @@ first, so an outer one finds plain statements, and they nest to any order.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 
-from autograd.compiler.ir.nests import Survey, is_counted
+from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.placing import Placer
 from autograd.compiler.ir.statements import LOOPS, Block, Doubt, Failure, Statement, derived, effects, operands, walk
 from autograd.compiler.passes.activity import depending_on
@@ -23,6 +22,8 @@ from autograd.compiler.passes.copying import Copier
 from autograd.compiler.passes.forward import Tangents
 from autograd.compiler.passes.fusing import following
 from autograd.compiler.passes.history import History
+from autograd.compiler.passes.keeping import keep_buffers, rounds_of
+from autograd.compiler.passes.products import product_in
 from autograd.compiler.passes.pruning import prune
 from autograd.compiler.passes.reverse import Transposer
 from autograd.compiler.passes.sharing import is_elementary, sharing
@@ -31,7 +32,7 @@ from autograd.core.ops import OPS
 from autograd.support.conditions import AND, EQUAL, GREATER_EQUAL, LESS
 
 _AT_ONCE = 12  # directions in forward mode
-_MOST_KEPT = 2**12  # slopes of one op
+_MOST_SLOPES = 2**13  # of one op
 _DOUBT = Failure(Doubt, "")
 
 
@@ -62,6 +63,7 @@ class _Derivative:
 
     def write(self) -> None:
         if self.adds:  # whoever sums the gradients also looks for a NaN
+            keep_buffers(self.region, self.placer.block, self.active)
             self._reverse()
             return
         is_cheaper = self.inputs <= self.outputs * (4 if self._needs_history(self.region) else 1)
@@ -141,7 +143,7 @@ class _Derivative:
         first = placer.emit("mark")
         block += self.region
         transposer = Transposer(placer, self.active, self.careful, survey := Survey(self.region))
-        kept = self._slopes_to_keep(transposer, survey) if self.adds else []
+        kept = self._worth_keeping(transposer, survey) if self.adds else []
         with placer.loop(self.outputs) as i:
             transposer.mirrors[block] = body = placer.block
             transposer.allocate([*self.outer, *(s for s in self.region if s.op == "alloc" and s in self.active)])
@@ -160,16 +162,15 @@ class _Derivative:
         history.restore(list(body), moved)
         block[:] = [s for s in block if s not in (first, moved) and s not in later] + later
 
-    def _slopes_to_keep(self, transposer: Transposer, survey: Survey) -> list[Statement]:
-        """A model's activations are few enough to stay in the cache, and dearer to compute again than to load."""
+    def _worth_keeping(self, transposer: Transposer, survey: Survey) -> list[Statement]:
+        """In a model's short loops, the slopes of functions such as `exp`, and the products. Neither is replayed."""
         kept = []
-        for s in [s for s in walk(self.region) if s in self.active and is_elementary(s) and len(s.args) == 1]:
-            loops = survey.around(s, self.placer.block)
-            slopes = transposer.find_slopes(s) if loops and OPS.get(s.op.name) is s.op else []
-            is_simple = all(
-                is_counted(x) and sum(bool(t.bodies) for t in x.bodies[0]) == (x is not loops[-1]) for x in loops
-            )
-            kept += slopes if slopes and is_simple and math.prod(x.args[0] for x in loops) <= _MOST_KEPT else []
+        for s in [s for s in walk(self.region) if s in self.active and s.block is not self.placer.block]:
+            is_dear = is_elementary(s) and len(s.args) == 1 and OPS.get(s.op.name) is s.op
+            if (is_dear or (s.bodies and product_in(s))) and rounds_of(
+                around := survey.around(s, self.placer.block)
+            ) <= _MOST_SLOPES:
+                kept += [s, *transposer.find_slopes(s)] if is_dear else [] if product_in(around[-1]) else [s]
         return kept
 
     def _last_loop(

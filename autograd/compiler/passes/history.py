@@ -18,9 +18,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from autograd.compiler.ir.builder import Builder
-from autograd.compiler.ir.statements import WRITES, Block, Operand, Statement, effects, operands, substitute, walk
+from autograd.compiler.ir.statements import (
+    WRITES,
+    Block,
+    Operand,
+    Statement,
+    bounds,
+    effects,
+    operands,
+    substitute,
+    walk,
+)
 from autograd.compiler.passes.copying import Copier
 from autograd.compiler.passes.sharing import is_elementary
+
+_ROOMY = 2**13  # up to this many positions, a loop of uncertain length gets room for its longest run
 
 
 @dataclass
@@ -50,7 +62,7 @@ class _Replay(Copier):
 class History:
     """`forward` lies in the block `root`. `origins` gives the forward loop or branch that each reversed one undoes.
 
-    The `kept` values are saved even if they could be computed again.
+    No loop that holds a `kept` statement is replayed, and a kept value is saved even if it could be computed again.
     """
 
     def __init__(
@@ -212,10 +224,11 @@ class History:
 
     def _loop_position(self, loop: Statement, outer: _Position) -> _Position:
         builder, (body,), count = self._builder, loop.bodies, loop.args[0]
-        is_regular = loop.op == "for" and type(count) is int and outer.size is not None
+        most = max(bounds(count)[1], 0)
+        is_regular = loop.op == "for" and outer.size is not None and (type(count) is int or outer.size * most <= _ROOMY)
         used = None if is_regular or outer.size == 1 else self._new_buffer(1, int, zeroed=True)
         with builder.at(loop.block, loop.block.index(loop)):
-            start = builder.apply("*", outer.index, count) if is_regular else builder.load(used) if used else 0
+            start = builder.apply("*", outer.index, most) if is_regular else builder.load(used) if used else 0
             end = builder.apply("+", start, count) if loop.op == "for" else None
             if type(start) is Statement and used:
                 self._overwritten.add(start)
@@ -227,4 +240,4 @@ class History:
                 end = builder.apply("+", index, 1)
                 if used:
                     builder.store(used, 0, end)
-        return _Position(index, (outer.size or 0) * count) if is_regular else _Position(index, None, end, loop)
+        return _Position(index, (outer.size or 0) * most) if is_regular else _Position(index, None, end, loop)

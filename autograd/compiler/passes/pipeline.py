@@ -12,7 +12,7 @@ from autograd.compiler.passes.arguments import fitted
 from autograd.compiler.passes.clearing import skip_clearing
 from autograd.compiler.passes.derivatives import expand_innermost
 from autograd.compiler.passes.fusing import fuse
-from autograd.compiler.passes.products import separate
+from autograd.compiler.passes.products import join_totals, separate
 from autograd.compiler.passes.pruning import prune
 from autograd.compiler.passes.sharing import cost
 from autograd.compiler.passes.simplifying import short_loops, simplified
@@ -49,6 +49,8 @@ def tidied(program: Block) -> Block:
     if find_totals(program):
         prune(program)
         program = simplified(program)
+        prune(program)
+    if join_totals(Survey(program)):
         prune(program)
     for _ in range(5):  # a buffer that has moved into a loop may now move into an inner one
         if changed := separate(program):

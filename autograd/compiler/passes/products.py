@@ -13,13 +13,14 @@ its derivative is a nest with two more, which this pass parts in turn.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from autograd.compiler.ir.builder import Builder
-from autograd.compiler.ir.nests import is_counted, reach_of, written_out
+from autograd.compiler.ir.nests import Survey, is_counted, reach_of, written_out
 from autograd.compiler.ir.statements import ACCESSES, Block, Statement, effects, operands, walk
 from autograd.compiler.ir.wholes import Affine, affine
 from autograd.core import ops
@@ -99,6 +100,29 @@ def _as_product(add: Statement, loops: Sequence[Statement]) -> Product:
 
 def _varies(starts: Sequence[Affine], loop: Statement) -> bool:
     return any(x.block.is_within(loop.bodies[0]) for terms, _ in starts for x in terms)
+
+
+def join_totals(survey: Survey) -> bool:
+    """Where a sum of products is only added to an outer total, add its terms to that. Return whether there was any."""
+    found, users = False, Counter(x for s in survey.numbers for x in operands(s) if x.op == "load")
+    for cell, uses in reversed(survey.uses.items()):
+        if not cell.is_cell or len(uses) < 3 or [s.op for s in (uses[0], uses[-1])] != ["store", "load"]:
+            continue
+        first, *terms, load = uses
+        block = load.block
+        is_plain_sum = first.block is block and type(first.args[2]) is float and not first.args[2] and users[load] == 1
+        add = next((s for s in block if s.op == "add" and s.args[2] is load), None) if is_plain_sum else None
+        if add is None or not (outer := add.args[0]).is_cell or outer.block is block or not all(map(_is_term, terms)):
+            continue
+        between = walk(block[block.index(first) : block.index(add)])
+        if all(s.op == "add" for s in between if outer in operands(s)):
+            for s in terms:
+                s.args = (outer, *s.args[1:])
+            others = [s for s in survey.uses[outer] if s is not add]
+            survey.uses[outer][:] = sorted([*others, *terms], key=survey.numbers.__getitem__)
+            block.remove(add)
+            found = True
+    return found
 
 
 def separate(block: Block) -> bool:

@@ -181,11 +181,13 @@ def test_membership_in_parameters_goes_by_identity():
 def test_hashing_a_recorded_value_is_refused(weight):
     if weight(5) == 2.0:  # a test of membership is compiled as comparisons
         assert ag.compile(lambda t: weight(t) * t, 1.0).map([1, 5, 6]).tolist() == [1, 10, 12]
+        fun, w = nn.objective(nn.Neuron(1, None), [0, 0], [1, 5], lambda out, t: weight(t) * (out - t) ** 2)
+        assert fun(0 * w)[0] == (1 + 2 * 25) / 2
     else:
         with pytest.raises(ag.TraceError, match="hashed"):
             ag.compile(lambda t: weight(t) * t, 1.0)
-    with pytest.raises(ag.TraceError, match="hashed"):
-        nn.fit(nn.Neuron(1), [[0.0], [1.0]], [0, 1], lambda out, t: weight(t) * (out - t) ** 2, progress=False)
+        with pytest.raises(ag.TraceError, match="hashed"):
+            nn.fit(nn.Neuron(1), [[0.0], [1.0]], [0, 1], lambda out, t: weight(t) * (out - t) ** 2, progress=False)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from itertools import groupby, product
+from typing import NamedTuple
 
 from autograd.compiler.llvm.ir import Function, Index, Module, pieces
 from autograd.compiler.llvm.kernels.tiles import Tiling, best_tiling, extent, footprint, merged
@@ -15,7 +16,8 @@ from autograd.compiler.llvm.target import Effort
 from autograd.compiler.passes.products import Axis
 
 Axes = tuple[Axis, ...]
-_CACHED = 2**18  # bytes of an operand that can be read over and over at little cost
+_CACHED, _STREAMED = 2**18, 2**15  # bytes of an operand that can be read over and over at little cost; and at none
+_DEEP = 80  # terms of a sum, for which it pays to load and store its tile
 
 
 def can_multiply(module: Module, axes: Sequence[Axis]) -> bool:
@@ -30,71 +32,130 @@ def multiply(
     f: Function, given: Sequence[Axis], pointers: Sequence[str], overwrites: bool, scratch: Callable[[int], str]
 ) -> None:
     """If it `overwrites`, then `c` holds nothing yet, and the axes visit each of its entries."""
-    module, axes, (a, b, c) = f.module, merged(given), pointers
-    for swapped in (False, True):
-        turned = tuple(Axis(x.length, x.b, x.a, x.c) for x in axes) if swapped else axes
-        if (packed := _packed(f, turned, a if swapped else b, scratch)) is not None:
-            axes, a, b = packed[0], b if swapped else a, packed[1]
-            break
-    deepest = max(axes, key=lambda axis: axis.length * (not axis.c))
-    smaller = min(footprint(axes, 1), footprint(axes, 2)) * module.dtype.itemsize
-    if deepest.c or smaller <= _CACHED:
-        _call(f, axes, (a, b, c), overwrites)
+    axes = merged(given)
+    cut, step = _cut(f.module, axes)
+    if step >= cut.length:
+        _pack_and_call(f, axes, pointers, overwrites, scratch)
         return
-    # Both operands are large, so the sum is taken in parts, for each of which one of them stays in the cache.
     if overwrites:
-        f.clear(c, extent(axes, 3))
-    step = max(deepest.length * _CACHED // (2 * smaller) // 16, 1) * 16
-    for start, stop, length in pieces(deepest.length, step):
+        f.clear(pointers[2], extent(axes, 3))
+    for start, stop, length in pieces(cut.length, step):
         with f.loop(stop, length, start) as k:
-            part = tuple(axis._replace(length=length) if axis is deepest else axis for axis in axes)
-            _call(f, part, _moved(f, (a, b, c), deepest, k.index), overwrites=False)
+            part, ahead = _shortened(axes, cut, length), (cut.a * step, cut.b * step)
+            _pack_and_call(f, part, _moved(f, pointers, cut, k.index), False, scratch, ahead)
 
 
-def _packed(f: Function, axes: Axes, b: str, scratch: Callable[[int], str]) -> tuple[Axes, str] | None:
-    """Transpose `b`, if that costs less than adding up the lanes of many short dot products."""
-    module, lanes, plain = f.module, f.module.lanes, _tiling(f.module, axes)
+def _shortened(axes: Axes, cut: Axis, length: int) -> Axes:
+    return merged([axis._replace(length=length) if axis is cut else axis for axis in axes])
+
+
+def _cut(module: Module, axes: Axes) -> tuple[Axis, int]:
+    """An axis of the sum, and how much of it to take at a time so that the operands stay in the cache."""
+    sizes = [footprint(axes, k) * module.dtype.itemsize for k in (1, 2)]
+    larger = 1 + (sizes[1] > sizes[0])
+    cut = max(axes, key=lambda axis: (not axis.c, abs(axis[larger]) * (axis.length > 1)))
+    if cut.c or max(sizes) <= _CACHED:
+        return cut, cut.length
+    depth = math.prod(axis.length for axis in axes if not axis.c)
+    for k in (1, 2):  # a part may be short enough to pack
+        step = max(min(cut.length * _CACHED // (2 * sizes[k - 1]), _DEEP * cut.length // depth, cut.length), 1)
+        step = next(n for n in range(step, 0, -1) if cut.length % n == 0 or 2 * n < step) if cut.length < 256 else step
+        part = _shortened(axes, cut, step)
+        if _packing(module, part if k == 2 else _turned(part)):
+            return cut, step
+    if abs(cut[larger]) == max(abs(axis[larger]) for axis in axes) and _is_outer_form(module, axes):
+        return cut, max(cut.length * _STREAMED // max(sizes), 32)  # so it is read in order, and only once from afar
+    return cut, cut.length if min(sizes) <= _CACHED else max(cut.length * _CACHED // (2 * min(sizes)), 1)
+
+
+def _is_outer_form(module: Module, axes: Axes) -> bool:
+    tiling = _tiling(module, axes)
+    return tiling is not None and bool(axes[tiling.vector].c)
+
+
+def _turned(axes: Axes) -> Axes:
+    return tuple(Axis(x.length, x.b, x.a, x.c) for x in axes)
+
+
+class _Packing(NamedTuple):
+    """`b` is transposed, so that the lanes can run `across` the result in place of `along` the sum."""
+
+    across: Axis
+    along: Axis
+    others: list[tuple[Axis, int]]  # with their new strides
+    padded: int
+    size: int
+    axes: Axes
+
+
+def _packing(module: Module, axes: Axes) -> _Packing | None:
+    """None unless it costs less than adding up the lanes of many short dot products."""
+    lanes, plain = module.lanes, _tiling(module, axes)
     across = next((axis for axis in axes if axis.c == 1 and axis.b and not axis.a), None)
     if plain is None or across is None or (along := axes[plain.vector]).c:
         return None
     others = [axis for axis in axes if axis.b and axis is not across and axis is not along]
     padded = -(-across.length // lanes) * lanes
-    strides = [padded * along.length * math.prod(x.length for x in others[k:]) for k in range(len(others) + 1)]
-    new = {id(across): 1, id(along): padded} | dict(zip(map(id, others), strides[1:], strict=True))
+    padded += lanes * (padded * module.dtype.itemsize % 1024 == 0)
+    size, *strides = (padded * along.length * math.prod(x.length for x in others[k:]) for k in range(len(others) + 1))
+    new = {id(across): 1, id(along): padded} | dict(zip(map(id, others), strides, strict=True))
     changed = merged([axis._replace(b=new.get(id(axis), 0)) for axis in axes])
-    tiling = _tiling(module, changed)
-    moving = strides[0] / lanes * (1 + math.log2(lanes) / 2)
-    if tiling is None or strides[0] * module.dtype.itemsize > _CACHED or tiling.cycles + moving >= plain.cycles:
+    tiling, moving = _tiling(module, changed), size / lanes * (1 + math.log2(lanes) / 2)
+    # Lines that lie a multiple of 4 KiB apart compete for a few places in the cache.
+    crowds = any(not x.c and x.length > 4 and not all(n * module.dtype.itemsize % 4096 for n in x[1:3]) for x in axes)
+    if (
+        tiling is None
+        or size * module.dtype.itemsize > _CACHED
+        or tiling.cycles + moving >= plain.cycles * (1 + crowds / 2)
+    ):
         return None
-    source, target = b, (block := scratch(strides[0]))
-    with ExitStack() as stack:
-        for axis, stride in zip(others, strides[1:], strict=True):
-            i = stack.enter_context(f.loop(axis.length)).index
-            source, target = f.at(source, f.index((i, axis.b))), f.at(target, f.index((i, stride)))
-        pack(f, source, across.b, across.length, along.length, target, padded)
-    return changed, block
+    return _Packing(across, along, list(zip(others, strides, strict=True)), padded, size, changed)
+
+
+def _pack_and_call(
+    f: Function,
+    axes: Axes,
+    pointers: Sequence[str],
+    overwrites: bool,
+    scratch: Callable[[int], str],
+    ahead: Sequence[int] = (0, 0),
+) -> None:
+    a, b, c = pointers
+    if (packing := _packing(f.module, axes)) is None and (packing := _packing(f.module, _turned(axes))):
+        a, b, ahead = b, a, ahead[::-1]
+    if packing is not None:
+        source, target = b, (b := scratch(packing.size))
+        with ExitStack() as stack:
+            for axis, stride in packing.others:
+                i = stack.enter_context(f.loop(axis.length)).index
+                source, target = f.at(source, f.index((i, axis.b))), f.at(target, f.index((i, stride)))
+            pack(f, source, packing.across.b, packing.across.length, packing.along.length, target, packing.padded)
+    _call(f, axes if packing is None else packing.axes, (a, b, c), overwrites, (ahead[0], 0 if packing else ahead[1]))
 
 
 def _moved(f: Function, pointers: Sequence[str], axis: Axis, index: Index) -> list[str]:
     return [f.at(pointer, f.index((index, stride))) for pointer, stride in zip(pointers, axis[1:], strict=False)]
 
 
-def _call(f: Function, axes: Axes, pointers: Sequence[str], overwrites: bool) -> None:
-    name = ".".join(["product", *("_".join(map(str, axis)) for axis in axes), str(overwrites)])
+def _call(f: Function, axes: Axes, pointers: Sequence[str], overwrites: bool, ahead: tuple[int, int]) -> None:
+    """The next call will find its operands so far `ahead`, and this one asks for them meanwhile."""
+    name = ".".join(["product", *("_".join(map(str, axis)) for axis in axes), *map(str, (overwrites, *ahead))])
     if name not in f.module.definitions:
         with f.module.function(
             name, "ptr noalias %a, ptr noalias %b, ptr noalias %c", effort=Effort.SOME, inline=False
         ) as callee:
-            _Kernel(callee, axes, overwrites).write()
+            _Kernel(callee, axes, overwrites, ahead).write()
     f.do(f"call void @{name}({', '.join(f'ptr {pointer}' for pointer in pointers)})")
 
 
 class _Kernel:
-    def __init__(self, f: Function, axes: Axes, overwrites: bool) -> None:
+    def __init__(self, f: Function, axes: Axes, overwrites: bool, ahead: tuple[int, int]) -> None:
         tiling = _tiling(f.module, axes)
         assert tiling is not None
         self.f, self.axes, self.tiling, self.overwrites, self.lanes = f, axes, tiling, overwrites, f.module.lanes
         larger = max((1, 2), key=lambda operand: footprint(axes, operand))
+        self.wanted = max((x for x in (0, 1) if ahead[x]), key=lambda x: footprint(axes, x + 1), default=None)
+        self.ahead = ahead
         # The outer loops walk the larger operand, so that it crosses the cache once.
         self.free = sorted((k for k, x in enumerate(axes) if x.c), key=lambda k: (-abs(axes[k][larger]), -axes[k].c))
         self.summed = sorted((k for k, x in enumerate(axes) if not x.c), key=lambda k: axes[k].length / tiling.sizes[k])
@@ -137,6 +198,9 @@ class _Kernel:
                     loop.values = self._sum(inner, moved, cells, loop.values, step if k == self.tiling.vector else used)
                 sums = loop.values
             return sums
+        if (x := self.wanted) is not None:
+            for offset in {cell[x] * f.module.dtype.itemsize // 64: cell[x] for cell in cells}.values():
+                f.prefetch(pointers[x], offset + self.ahead[x])
         loaded: dict[tuple[int, int, int], str] = {}
 
         def factor(x: int, offset: int, count: int) -> str:

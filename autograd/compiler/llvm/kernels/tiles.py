@@ -67,7 +67,7 @@ def _tilings(axes: tuple[Axis, ...], vector: int, lanes: int, registers: int) ->
         return depth * (max(sums / 2, loaded / 2, 4) + 0.1 * loaded + 0.5) + ending
 
     found = []
-    for sizes in _boxes([min(counts[k], 12) for k in tiled], registers - 2):
+    for sizes in _boxes([min(counts[k], 14) for k in tiled], registers - 2):
         if math.prod(sizes) + min(loads(sizes)) + 1 <= registers:
             shapes = list(product(*(pieces(counts[k], size) for k, size in zip(tiled, sizes, strict=True))))
             total = sum(

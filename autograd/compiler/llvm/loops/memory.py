@@ -6,7 +6,7 @@ each index. One from outside is read with one vector load if the lanes' entries 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from autograd.compiler.ir.statements import Operand, Statement
@@ -174,7 +174,7 @@ class Memory(Values):
             vector = self.plus(buffer, width, *halves)
         return vector
 
-    def pick(self, vector: str, kind: str, lanes: range, second: str = "poison") -> str:
+    def pick(self, vector: str, kind: str, lanes: Sequence[int], second: str = "poison") -> str:
         if len(lanes) == 1:
             return self.f.pure(f"extractelement {kind} {vector}, i64 {lanes[0]}")
         picks = ", ".join(f"i32 {i}" for i in lanes)
@@ -304,11 +304,19 @@ class _Strided(_Entries):
 
     def __init__(self, code: Memory, buffer: Statement, width: int, place: str, stride: int) -> None:
         super().__init__(code, buffer, width, place)
+        self.stride = stride
         self.places = [
             self.f.value(f"getelementptr {self.element}, ptr {place}, i64 {k * stride}") for k in range(width)
         ]
 
     def load(self) -> str:
+        if 0 < self.stride < 4:  # it is quicker to load the entries in between as well, from both ends
+            half = self.stride * self.width // 2
+            kind, second = self.code.module.type(half, self.element), self.stride * (self.width - 1) + 1 - half
+            starts = self.place, self.f.value(f"getelementptr {self.element}, ptr {self.place}, i64 {second}")
+            low, high = (self.f.value(f"load {kind}, ptr {x}, align {self.align}, {self.tag}") for x in starts)
+            wanted = range(0, self.stride * self.width, self.stride)
+            return self.code.pick(low, kind, [k if k < half else half + k - second for k in wanted], high)
         vector = "poison"
         for lane, place in enumerate(self.places):
             entry = self.f.value(f"load {self.element}, ptr {place}, {self.tag}")

@@ -6,6 +6,7 @@ To a kernel, the lanes of an outer loop are one more axis. It knows no masks, so
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from autograd.compiler.ir.nests import copy_in
 from autograd.compiler.ir.statements import Statement
@@ -33,7 +34,7 @@ class Nests(Memory):
         is_blank = self.layout.filled.get(target) is loop
         if axes is None or not can_multiply(self.module, axes):
             if is_blank:
-                self.clear(target, "0", str(target.args[0]))
+                self._clear(product)
             return False
         pointers = [self._start(*pair) for pair in zip(product.buffers, product.starts, strict=True)]
         varying = [k for k, buffer in enumerate(product.buffers) if self.width(buffer) > 1]
@@ -41,7 +42,7 @@ class Nests(Memory):
         def run(*pointers: str, overwrites: bool = is_blank) -> None:
             multiply(self.f, axes, pointers, overwrites, lambda size: self.scratch("packed", size))
 
-        if self.mask is None or self.is_unmasked(target):
+        if self.mask is None or self.is_unmasked(target) or is_blank:
             run(*pointers)
         elif 2 in varying:
             self.f.clear(sums := self.scratch("sums", size := extent(axes, 3)), size)
@@ -54,6 +55,14 @@ class Nests(Memory):
                 pointers[k] = copy
             run(*pointers)
         return True
+
+    def _clear(self, product: Product) -> None:
+        f, width = self.f, self.width(product.buffers[2])
+        place = self._start(product.buffers[2], product.starts[2])
+        with ExitStack() as stack:
+            for axis in (axis for axis in product.axes if axis.c):
+                place = f.at(place, f.index((stack.enter_context(f.loop(axis.length)).index, axis.c * width)))
+            f.store("zeroinitializer", place, 0, width)
 
     @property
     def _width(self) -> int:

@@ -75,14 +75,13 @@ class Layout:
         survey = Survey(self.program if self.products else ())
         for loop, product in self.products.items():
             target, add = product.buffers[2], product.add
-            if (
-                target.detail.zeroed
-                and target.detail.is_plain
-                and target.block is loop.block
-                and survey.uses[target][0] is add
-            ):
-                around = zip(survey.around(add, loop.block), product.axes, strict=True)
-                stretch = survey.stretch(add, [s for s, axis in around if axis.c])
+            first, *others = survey.uses[target]
+            is_alone = target.block is loop.block or (
+                target.detail.is_written_once and all(s.op == "load" for s in others)
+            )
+            if target.detail.zeroed and target.detail.is_plain and first is add and is_alone:
+                inner = zip(survey.around(add, loop.block), product.axes, strict=True)
+                stretch = survey.stretch(add, [*survey.around(loop, target.block), *(s for s, axis in inner if axis.c)])
                 self.filled |= {target: loop} if stretch and len(stretch) == target.args[0] else {}
 
     def _find_products(self, block: Block) -> None:
