@@ -153,7 +153,7 @@ def _record(
 
 def places_of(parts: Sequence[Span | Value], captures: Captures) -> list[tuple[int, int, int]]:
     """The (source, start, length) of each stretch of these parameters, in their order."""
-    places = []
+    places: list[tuple[int, int, int]] = []
     for kind, group in groupby(parts, type):
         same: list[Any] = list(group)
         places += [(captures.source(x.weights), x.start, len(x)) for x in same] if kind is Span else captures.runs(same)

@@ -124,7 +124,7 @@ def items(thing: Any) -> dict[Any, Any]:
 def holds_only_values(thing: Any) -> list[Value]:
     """The items of a list, a tuple or an array of nothing else. A model may have very many, so they go in bulk."""
     found = thing.ravel().tolist() if isinstance(thing, np.ndarray) and thing.dtype == object else thing
-    return found if type(found) in (list, tuple) and set(map(type, found)) == {Value} else []  # type: ignore[no-any-return]
+    return found if type(found) in (list, tuple) and set(map(type, found)) == {Value} else []
 
 
 def is_table(thing: Any) -> bool:

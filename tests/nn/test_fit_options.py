@@ -75,7 +75,7 @@ def test_a_callback_may_change_things_and_stop():
     model, twin = new(), new()
     optimizer, twins = nn.SGD(model.parameters(), 0.4), nn.SGD(twin.parameters(), 0.4)
     assert len(fit(model, optimizer, 9, callback=callback).loss) == 2
-    for twins.lr in (0.4, 0.2):  # noqa: B020
+    for twins.lr in (0.4, 0.2):
         eager_fit(twin, X, y, nn.cross_entropy, twins, 1, 5)
         twin.layers[0].activation, twin.layers[1].bias = "relu", np.zeros(3)
     assert model.get_weights() == pytest.approx(twin.get_weights(), abs=1e-12)
