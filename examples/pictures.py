@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import nn
-from autograd import Value, draw
+from autograd import Value, array, draw, relu
 from autograd.diagrams import Diagram
 
 
@@ -23,6 +23,18 @@ def pictures() -> dict[str, Diagram]:
     classifier = nn.MLP(2, [3, 2], "tanh", seed=1)
     batch = [([i / 50 - 1, i % 7 / 7], i % 3 % 2) for i in range(100)]
     mean_loss = sum(nn.cross_entropy(classifier(x), label) for x, label in batch) / 100
+
+    k, angle, speed = Value(4.9, "k"), Value(1, "θ₀"), Value(0, "ω₀")
+    for _ in range(1000):
+        speed = speed - 0.01 * k * angle.sin()
+        angle = angle + 0.01 * speed
+        speed.label, angle.label = "ω", "θ"
+
+    A, y = array([[Value(x) for x in row] for row in rows[:6]]), rows[:6, 0] ** 2
+    fitted = np.linalg.solve(A.T @ A, A.T @ y)
+    images = nn.Sequential(
+        nn.Conv2d(1, 4, 3, seed=0), relu, nn.MaxPool2d(2), nn.flatten, nn.Layer(36, 10, None, seed=0)
+    )
     return {
         "graph": draw(L),
         "graph-local": draw(L, local=True),
@@ -31,6 +43,9 @@ def pictures() -> dict[str, Diagram]:
         "graph-batch": draw(sum(nn.hinge(model(x), np.sign(x[0])) for x in rows) / 100),
         "graph-closed": draw(mean_loss),
         "graph-opened": draw(mean_loss, opened="cross_entropy"),
+        "graph-loop": draw(angle, direction="right"),
+        "graph-arrays": draw(np.linalg.norm(fitted)),
+        "graph-convolution": draw(nn.cross_entropy(images(np.eye(8)[None]), 3)),
         "network": nn.draw(small, bias=True, weights=True),
         "network-layers": nn.draw(nn.MLP(784, [1000, 500, 1], output_activation="sigmoid", seed=0)),
     }

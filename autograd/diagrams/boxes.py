@@ -44,9 +44,10 @@ class Box:
         """What two calls must have in common, besides like operands, for one formula to describe both."""
         return self.name, *self.call.arguments.items(), repr(self.settings), self.call.shapes, len(self.weights)
 
-    def argument_name(self, argument: int) -> str:
-        key = list(self.call.arguments)[argument]
-        return key if isinstance(key, str) else ""
+    def describe(self, argument: int) -> tuple[str, Shape]:
+        """The name of an argument, if it has one, and its shape, if that matters."""
+        key, shape = list(self.call.arguments.items())[argument]
+        return key if isinstance(key, str) else "", shape if self.is_whole else ()
 
     def spell(self, arguments: Sequence[str]) -> str:
         """The formula, given a text for each argument and for each layer's weights."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from autograd.diagrams.notation import Numbers, Spread, bracketed, factor
+from autograd.diagrams.rounds import Loop
 from autograd.weights import Array
 
 Kind = Literal["input", "weight", "constant", "op"]
@@ -26,6 +27,7 @@ class Link:
     rule: str = ""
     stopped_by: str = ""  # the op that lets no gradient through, if there is one
     find_part: Callable[[], str] | None = None  # what the formula calls it, if it is only part of a folded card
+    is_carried: bool = False  # whether it reads an earlier round of a loop
 
     def name(self) -> str:
         """Found late, once the cards have been told apart."""
@@ -40,7 +42,7 @@ class Card:
     name: str
     value: Numbers
     gradient: Numbers | None = None  # None if nothing reached it
-    time: tuple[int, ...] = ()  # sorts each card after its operands
+    time: tuple[float, ...] = ()  # sorts each card after its operands, but for those of an earlier round
     labelled: bool = False  # whether the user chose the name
     caption: str = ""
     stacked: bool = False  # whether it stands for several like it
@@ -53,6 +55,8 @@ class Card:
     numbers: Array | None = None  # all that a folded card stands for, with a row for each copy
     labels: list[str] = field(default_factory=list)  # a line for each of its units or weights that has one
     find_notes: Callable[[], list[str]] = list  # what the letters in its formula stand for
+    loops: tuple[Loop, ...] = ()  # that it is in, from the outermost
+    is_gathered: bool = False  # whether it only gives one name to values of other cards
 
     @cached_property
     def links(self) -> list[Link]:
@@ -77,7 +81,9 @@ class Card:
         """The formula with numbers in place of names, in one or more stages."""
         if self.work or not self.spell:
             return self.work() if self.work else []
-        if any(isinstance(link.source.value, Spread) for link in self.links):  # a subscript cannot follow a number
+        if self.is_gathered or any(
+            isinstance(link.source.value, Spread) for link in self.links
+        ):  # a subscript cannot follow a number
             return []
         return [self.spell([factor(link.seen) for link in self.links])]
 

@@ -62,6 +62,9 @@ class _Explainer:
         else:
             equations = list(islice(self._step_by_step(wrt), MOST_EQUATIONS))
             notes = [_how_many(count)]
+            if equations[0].is_abridged:
+                uses = f"{total.by.name} is used {len(self.paths.users(wrt)):,} times, and the sum has a term for each"
+                notes.insert(0, f"{uses}. These have the largest upstream gradients.")
         tell_apart(sorted(_cards(equations), key=lambda card: card.time))
         return Explanation(equations, notes)
 
@@ -69,10 +72,12 @@ class _Explainer:
         card = self.view.card(value)
         return Derivative(self.view.roots[0], card, card.gradient or 0.0)
 
-    def _edges(self, value: Value) -> Iterator[tuple[Value, Derivative]]:
-        """The uses of `value` along which a gradient comes back."""
-        source = self.view.card(value)
-        for user in dict.fromkeys(self.paths.users(value)):
+    def _edges(self, value: Value, largest_first: bool = False) -> Iterator[tuple[Value, Derivative]]:
+        """The uses of `value` along which a gradient comes back, from the earliest, or by their upstream gradients."""
+        source, users = self.view.card(value), list(dict.fromkeys(self.paths.users(value)))
+        if largest_first:
+            users.sort(key=lambda user: -abs(self.view.survey.gradient(user) or 0.0))
+        for user in users:
             card = self.view.card(user)
             for link in card.links if card.gradient is not None else ():
                 if link.source is source and link.local is not None:
@@ -96,7 +101,9 @@ class _Explainer:
         """What backpropagation does: upstream × local over the uses of a value, and then the same for an upstream."""
         while value is not self.root and (edges := list(islice(self._edges(value), MOST_TERMS + 1))):
             is_abridged = len(edges) > MOST_TERMS
-            paths = [[edge] for edge in (edges[: MOST_TERMS - 1] if is_abridged else edges)]
+            if is_abridged:  # in a long loop, the first rounds may get next to nothing
+                edges = list(islice(self._edges(value, largest_first=True), MOST_TERMS - 1))
+            paths = [[edge] for edge in edges]
             while len(paths) == 1 and len(paths[0]) < MOST_FACTORS - 1:
                 onward = list(islice(self._edges(paths[0][-1][0]), 2))
                 if len(onward) != 1:

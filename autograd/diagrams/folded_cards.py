@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import count
 from operator import is_
 from typing import Any
@@ -13,7 +15,7 @@ from autograd.arrays.vectors import Vector
 from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.diagrams.cards import Card
-from autograd.diagrams.grouping import Grouping, Run, label_of, unit_labels
+from autograd.diagrams.grouping import Grouping, label_of, unit_labels
 from autograd.diagrams.notation import abridged, counted, indexed, span, summarise
 from autograd.functions.named import Shape
 from autograd.functions.reductions import DOT
@@ -31,14 +33,16 @@ class FoldedCards:
         self.survey, self.groups = groups.survey, groups
         self.hosts = self._find_hosts()
         self.shapes = self._find_shapes()
+        self._serials: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
         self._names = self._name_groups()
-        self._units = {group: _labels_by_unit(members) for group, members in groups.members.items()}
+        self._units = {
+            group: _labels_by_unit(each) for group, each in groups.members.items() if type(each[0]) is Vector
+        }
         self._name_counts = Counter(name for name, _ in self._names.values())
         self._name_counts.update(span(labels) for units in self._units.values() for labels in units.values())
         self._name_counts.update(label_of(w) for weights in self.survey.layers for w in _labelled(weights))
         self.all_weights = next(name for primes in count() if (name := "w" + "′" * primes) not in self._name_counts)
         self._constants: dict[tuple[bytes, tuple[int, ...]], Card] = {}
-        self._serial = count(1).__next__
 
     def make(self, group: int) -> Card:
         members = self.groups.members[group]
@@ -51,16 +55,21 @@ class FoldedCards:
             self._fill_layer(card, members)
         else:
             self._fill_values(card, members)
+        card.loops = self.groups.loops.around(group)
+        if not labelled and group in self.groups.looping:
+            marked = [(row, x) for row, x in enumerate(members) if label_of(x) and x not in self.survey.outputs]
+            card.labels += abridged([f"[{row}] is {label_of(x)}" for row, x in marked], LABELS_IN_A_CARD)
         return card
 
-    def constant(self, numbers: Any, name: str, user: Node) -> Card:
+    def constant(self, numbers: Any, name: str, user: Node, shape: Shape = ()) -> Card:
         """The card for plain numbers, given as a row for each use. Formulas that read the same numbers share it."""
         key = numbers.tobytes(), numbers.shape
         if key not in self._constants:
             rows, width = numbers.shape
-            card = Card("constant", name or indexed("c", self._serial()), summarise(numbers), time=(0, user._order))
+            card = Card("constant", name or self.fresh_name("c"), summarise(numbers), time=(0, user._order))
             size = counted(width, "feature" if name == "x" else "number") if width > 1 or name == "x" else ""
-            card.numbers, card.caption, card.stacked = numbers, _caption(size, rows), rows > 1
+            card.numbers, card.stacked = numbers, rows > 1
+            card.caption = _caption(str(shape) if math.prod(shape) == width > 1 else size, rows)
             self._constants[key] = card
         return self._constants[key]
 
@@ -72,6 +81,16 @@ class FoldedCards:
 
     def weight_name(self, weight: Weight) -> str:
         return label_of(weight) if self._is_unique(label_of(weight)) else self.survey.weight_name(weight)
+
+    def are_outputs(self, group: int) -> bool:
+        """Whether all the members are. In a loop, often only the last is."""
+        return all(map(self.survey.outputs.__contains__, self.groups.members[group]))
+
+    def name(self, group: int) -> str:
+        return self._names[group][0]
+
+    def fresh_name(self, letter: str) -> str:
+        return indexed(letter, next(self._serials[letter]))
 
     def _is_unique(self, name: str) -> bool:
         return self._name_counts[name] == 1
@@ -86,20 +105,23 @@ class FoldedCards:
                 continue
             if first in self.survey.calls or not (self.survey.layers or len(members) > 1):
                 continue
-            operands_by_run, most = defaultdict[Run, list[Any]](list), 0
-            for operation, runs in self.groups.with_runs(members):
-                most = max(most, len(operation.operands))
-                for run, positions in runs.items():
-                    operands_by_run[run] += [operation.operands[at] for at in positions]
-            if most > TERMS_IN_A_FORMULA:
+            operations, runs = self.groups.with_runs(members)
+            if max(len(operation.operands) for operation in operations) > TERMS_IN_A_FORMULA:
                 continue
             sizes[group] = 1
-            for guests in operands_by_run.values():
-                inner = self.groups.of.get(guests[0]) if isinstance(guests[0], Value) else None
-                if inner not in sizes or sizes[group] + sizes[inner] > OPS_IN_A_FORMULA:
+            for run, positions in runs[0].items():
+                guest = operations[0].operands[positions[0]]
+                inner = self.groups.of.get(guest) if isinstance(guest, Value) else None
+                if (
+                    inner not in sizes
+                    or sizes[group] + sizes[inner] > OPS_IN_A_FORMULA
+                    or (group, run) in self.groups.pools
+                ):
                     continue
+                guests = [each.operands[at] for each, its in zip(operations, runs, strict=True) for at in its[run]]
                 is_private = all(self.survey.uses[guest] == 1 and not label_of(guest) for guest in guests)
-                if is_private and len(guests) == len(members) == len(self.groups.members[inner]):
+                is_inside = self.groups.loops.around(inner) == self.groups.loops.around(group)
+                if is_private and is_inside and len(guests) == len(members) == len(self.groups.members[inner]):
                     hosts[inner] = group
                     sizes[group] += sizes[inner]
         return hosts
@@ -121,22 +143,23 @@ class FoldedCards:
 
     def _name_groups(self) -> dict[int, tuple[str, bool]]:
         """The name of each group, and whether it comes from the user's labels."""
-        names, serials = {}, {letter: count(1) for letter in "xvy"}
+        names = {}
         for group, members in self.groups.members.items():
             if group in self.hosts:
                 continue
-            first, label = members[0], span(list(map(label_of, members)))
+            first = members[0]
+            label = span(labels) if label_of(first) and all(labels := list(map(label_of, members))) else ""
             if label:
                 name = label
             elif isinstance(first, Weights):
                 name = self.survey.in_layer("W", first)
             elif isinstance(first, Vector) and (z := self.survey.weighted_sum(first)):
                 name = self.survey.in_layer("z" if z is first else "a", z._left[0])
-            elif first is self.survey.root:
+            elif first is self.survey.root and len(members) == 1:
                 name = self.survey.name(members[0])
             else:
-                letter = "x" if not first._operation else "y" if first in self.survey.outputs else "v"
-                name = indexed(letter, next(serials[letter]))
+                letter = "x" if not first._operation else "y" if self.are_outputs(group) else "v"
+                name = self.fresh_name(letter)
             names[group] = name, bool(label)
         return names
 
@@ -175,9 +198,13 @@ class FoldedCards:
         card.labels = abridged(parts, LABELS_IN_A_CARD)
 
     def _fill_values(self, card: Card, members: list[Value]) -> None:
-        held = [self.survey.seen.get(member) or [member._data] for member in members]
-        card.numbers = np.array([numbers[:1] for numbers in held])
-        card.value = summarise([number for numbers in held for number in numbers])
+        if members[0]._operation:
+            card.numbers = np.array([member._data for member in members])[:, None]
+            card.value = summarise(card.numbers)
+        else:
+            held = [self.survey.seen.get(member) or [member._data] for member in members]
+            card.numbers = np.array([numbers[0] for numbers in held])[:, None]
+            card.value = summarise([number for numbers in held for number in numbers])
         reached = [self.survey.gradient(member) for member in members]
         card.gradient = summarise([gradient or 0.0 for gradient in reached]) if set(reached) != {None} else None
         size = ""
@@ -205,7 +232,7 @@ def _labelled(weights: Weights) -> list[Weight]:
 def _labels_by_unit(members: list[Any]) -> dict[int, list[str]]:
     """For each unit of a layer that the user has labelled, its labels in all the `members`."""
     labels = defaultdict(list)
-    for vector in members if isinstance(members[0], Vector) and len(members[0]) > 1 else ():
+    for vector in members if len(members[0]) > 1 else ():
         for unit, label in unit_labels(vector).items():
             labels[unit].append(label)
     return dict(sorted(labels.items()))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -17,17 +17,25 @@ from autograd.diagrams.folded_cards import FoldedCards
 from autograd.diagrams.indexing import LISTED, Subscripts, legend
 from autograd.diagrams.notation import Spread, bracketed, factor, listed, spell_call, summarise
 from autograd.diagrams.operations import Operation
+from autograd.diagrams.pools import Pool
 from autograd.weights import Weight, Weights
 
 
-class Use(NamedTuple):
-    operand: Any
-    seen: Any
-    local: float | None  # the slope of the whole formula, through any ops written into it
-    stopped_by: str = ""  # the op at which that slope became None
+@dataclass
+class Uses:
+    """One run of operands, as each copy of a formula uses it in turn. The lists have an entry for each use."""
 
+    copies: list[int]  # which copy it is in
+    operands: list[Any]
+    seen: list[Any]
+    slopes: list[float | None]  # of the whole formula, through any ops written into it
+    stopped_by: list[str]  # the op at which that slope became None
 
-Uses = list[list[Use]]  # of one run of operands, by each member
+    def by_copy(self, entries: Sequence[Any]) -> list[list[Any]]:
+        if len(entries) == self.copies[-1] + 1:
+            return [[entry] for entry in entries]
+        ends = np.searchsorted(self.copies, range(self.copies[-1] + 2)).tolist()
+        return [list(entries[start:stop]) for start, stop in pairwise(ends)]
 
 
 class Piece(NamedTuple):
@@ -42,21 +50,26 @@ def _fixed(text: str, is_list: bool = False) -> Piece:
     return Piece(lambda parts: text, is_list=is_list)
 
 
+def _of_link(link: int, subscript: str, is_list: bool) -> Piece:
+    return Piece(lambda parts: parts[link] + subscript, is_list=is_list)
+
+
 class FoldedFormula:
-    def __init__(self, cards: FoldedCards, members: list[Any], card_of: Callable[[Node], Card]) -> None:
+    def __init__(self, cards: FoldedCards, members: list[Any], card_of: Callable[[Node | Pool], Card]) -> None:
         self.cards, self.groups, self.survey = cards, cards.groups, cards.survey
         self.card_of = card_of
         self.links: list[Link] = []
         self.lists_weights = False  # whether it reads the weights of all layers as one list
         # The results of one call read the same arguments, so they count as one copy.
-        copies = [list(each) for _, each in groupby(members, lambda node: id(self.survey.calls.get(node, node)))]
-        self.members, self.subscripts = [copy[0] for copy in copies], Subscripts(len(copies))
         call = self._box = self.survey.calls.get(members[0])
+        copies = [list(each) for _, each in groupby(members, self.survey.calls.get)] if call else members
+        self.members, self.subscripts = [copy[0] for copy in copies] if call else members, Subscripts(len(copies))
         # Where the local gradient is a matrix, a link has a rule in its place.
         self._has_slopes = (
             call.results == 1 and not call.weights if call else not isinstance(members[0], (Vector, Element))
         )
-        self._formula, self._which = self._piece(self.members, [Use(None, None, 1.0)] * len(copies)), ""
+        self._upstream = list(map(self.survey.gradients.get, self.members))
+        self._formula, self._which = self._piece(self.members, [1.0] * len(copies), [""] * len(copies)), ""
         if call and call.results > 1:
             self._which = self.subscripts.of_results(
                 [[each._position for each in copy] for copy in copies], call.results
@@ -71,23 +84,33 @@ class FoldedFormula:
         formula = self._formula.write(parts)
         return self._box.picked(formula, self._which) if self._box else formula
 
-    def _piece(self, nodes: list[Any], outer_uses: Sequence[Use]) -> Piece:
-        uses_by_run: dict[Any, Uses] = defaultdict(list)
-        for (operation, runs), (_, _, outer, stopped_by) in zip(self.groups.with_runs(nodes), outer_uses, strict=True):
-            has_slopes = self._has_slopes and outer is not None
-            slopes = operation.local_gradients() if has_slopes else [None] * len(operation.operands)
-            uses = [
-                Use(operand, seen, None, stopped_by or operation.op.name)
-                if slope is None or outer is None
-                else Use(operand, seen, outer * slope)
-                for operand, seen, slope in zip(operation.operands, operation.numbers, slopes, strict=True)
-            ]
-            for run, positions in runs.items():
-                uses_by_run[run].append([uses[at] for at in positions])
-        first = self.groups.operation(nodes[0])
+    def _piece(self, nodes: list[Any], outer: Sequence[float | None], stopped_by: Sequence[str]) -> Piece:
+        """The formula of the `nodes`, one for each copy. The whole formula has the slopes `outer` by them."""
+        operations, runs = self.groups.with_runs(nodes)
+        first, group = operations[0], self.groups.of[nodes[0]]
+        local = [
+            operation.local_gradients() if self._has_slopes and slope is not None else [None] * len(operation.operands)
+            for operation, slope in zip(operations, outer, strict=True)
+        ]
         arguments: list[list[Piece]] = [[] for _ in first.arguments()]
-        for (argument, *_), run_uses in uses_by_run.items():
-            arguments[argument] += self._read(first, argument, run_uses)
+        for run in runs[0]:
+            copies = [copy for copy, each in enumerate(runs) for _ in each[run]]
+            spots = copies, [at for each in runs for at in each[run]]
+            slopes: list[Any] = [local[copy][at] for copy, at in zip(*spots, strict=True)]
+            uses = Uses(
+                copies,
+                [operations[copy].operands[at] for copy, at in zip(*spots, strict=True)],
+                [operations[copy].numbers[at] for copy, at in zip(*spots, strict=True)],
+                [x if x is None else outer[copy] * x for copy, x in zip(copies, slopes, strict=True)],
+                [
+                    stopped_by[copy] or first.op.name if x is None else ""
+                    for copy, x in zip(copies, slopes, strict=True)
+                ],
+            )
+            if pool := self.groups.pools.get((group, run)):
+                arguments[run[0]] += self._read_pool(first, uses, pool, [pool.picks[run, x.step] for x in operations])
+            else:
+                arguments[run[0]] += self._read(first, run[0], uses)
         return Piece(lambda parts: self._write(first, arguments, parts), first.op.name)
 
     def _write(self, operation: Operation, arguments: list[list[Piece]], parts: Sequence[str]) -> str:
@@ -104,16 +127,29 @@ class FoldedFormula:
 
     def _read(self, operation: Operation, argument: int, uses: Uses) -> list[Piece]:
         """What the formula calls one run of operands."""
-        first = uses[0][0].operand
+        first = uses.operands[0]
         if not isinstance(first, Node):
             return self._read_constants(operation, argument, uses)
         if self.groups.of.get(first) in self.cards.hosts:
-            return [self._piece([use.operand for (use,) in uses], [use for (use,) in uses])]
+            return [self._piece(uses.operands, uses.slopes, uses.stopped_by)]
         link = len(self.links)
-        self._add_links(uses)
+        if isinstance(first, Weight):  # only they can come from several cards
+            sources = list(map(self.card_of, uses.operands))
+            for source in dict.fromkeys(sources):
+                self._add_link(source, uses, [k for k, each in enumerate(sources) if each is source])
+            return self._with_part_named(link, self._read_weights(operation, uses))
+        self._add_link(self.card_of(first), uses)
         if isinstance(first, Weights):
             return [Piece(lambda parts: parts[link])]
-        pieces = self._read_weights(operation, uses) if isinstance(first, Weight) else self._read_part(operation, uses)
+        return self._with_part_named(link, self._read_part(operation, uses))
+
+    def _read_pool(self, operation: Operation, uses: Uses, pool: Pool, picks: list[list[int]]) -> list[Piece]:
+        link = len(self.links)
+        self._add_link(self.card_of(pool), uses)
+        found = self._subscripts(operation, picks, len(pool.items))
+        return self._with_part_named(link, [_of_link(link, *each) for each in found])
+
+    def _with_part_named(self, link: int, pieces: list[Piece]) -> list[Piece]:
         if len(self.links) == link + 1 and isinstance(self.links[link].source.value, Spread):
             self.links[link].find_part = lambda: self._name_part(pieces, link)
         return pieces
@@ -127,30 +163,26 @@ class FoldedFormula:
 
     def _read_part(self, operation: Operation, uses: Uses) -> list[Piece]:
         """The numbers that a run reads from the card of the latest link."""
-        link, whole = len(self.links) - 1, self.groups.whole(uses[0][0].operand)
-        rows, width = len(self.groups.members[self.groups.of[whole]]), np.size(whole._data)
-        picks = [[index for use in each for index in self._indices(operation, use.operand, width)] for each in uses]
+        link, whole = len(self.links) - 1, self.groups.whole(uses.operands[0])
+        rows, width = self.groups.size(self.groups.of[whole])
+        if isinstance(operation.node, Element):  # the root, which reads itself from its layer
+            picks = [[self.groups.row[whole] * width + operation.node._left[1]]]
+        elif isinstance(uses.operands[0], Vector):
+            picks = [list(range(self.groups.row[x] * width, (self.groups.row[x] + 1) * width)) for x in uses.operands]
+        else:
+            picks = uses.by_copy(list(map(self.groups.place, uses.operands)))
         if len(shape := self.cards.shapes.get(self.groups.of[whole], ())) == 2 and min(shape) > 1:
             turned = np.arange(rows).reshape(shape).T.ravel().tolist()
             if isinstance(operation.op, Box) and all(each == turned for each in picks):
-                return [Piece(lambda parts: parts[link] + "ᵀ", is_list=True)]
+                return [_of_link(link, "ᵀ", True)]
 
         def piece(subscript: str, is_list: bool) -> Piece:
             unit = subscript.strip("[]")
             if width > 1 and unit.isdigit() and (label := self.cards.unit_name(whole, int(unit))):
                 return _fixed(bracketed(label))
-            return Piece(lambda parts: parts[link] + subscript, is_list=is_list)
+            return _of_link(link, subscript, is_list)
 
         return [piece(*each) for each in self._subscripts(operation, picks, rows, width)]
-
-    def _indices(self, operation: Operation, operand: Any, width: int) -> Sequence[int]:
-        """Where an operand lies among the numbers of its card."""
-        start = self.groups.row[self.groups.whole(operand)] * width
-        if isinstance(operation.node, Element):  # the root, which reads itself from its layer
-            operand = operation.node
-        if isinstance(operand, Element):
-            return [start + operand._left[1]]
-        return range(start, start + width)
 
     def _subscripts(
         self, operation: Operation, picks: list[list[int]], rows: int, width: int = 1
@@ -162,55 +194,49 @@ class FoldedFormula:
     def _read_weights(self, operation: Operation, uses: Uses) -> list[Piece]:
         sizes = [weights.array.size for weights in self.survey.layers]
         starts = dict(zip(self.survey.layers, accumulate(sizes, initial=0), strict=False))
-        picks = [[starts[use.operand._weights] + use.operand._index for use in each] for each in uses]
+        picks = uses.by_copy([starts[weight._weights] + weight._index for weight in uses.operands])
         if len(picks[0]) <= LISTED and all(each == picks[0] for each in picks):
-            return [_fixed(bracketed(self.cards.weight_name(use.operand))) for use in uses[0]]
+            return [_fixed(bracketed(self.cards.weight_name(weight))) for weight in uses.operands[: len(picks[0])]]
         self.lists_weights = True
         found = self._subscripts(operation, picks, sum(sizes))
         return [_fixed(self.cards.all_weights + subscript, is_list) for subscript, is_list in found]
 
     def _read_constants(self, operation: Operation, argument: int, uses: Uses) -> list[Piece]:
         """A constant gets a name, and so a card, if it is the input of a layer or differs from use to use."""
-        is_array = isinstance(uses[0][0].seen, np.ndarray)
-        rows = [each[0].seen.tolist() if is_array else [use.seen for use in each] for each in uses]
+        is_array = isinstance(uses.seen[0], np.ndarray)
+        rows = [seen.tolist() for seen in uses.seen] if is_array else uses.by_copy(uses.seen)
         if not is_array and len(rows[0]) <= LISTED and all(row == rows[0] for row in rows):
             return [_fixed(factor(number)) for number in rows[0]]
         name = "x" if is_array and self.survey.weighted_sum(operation.node) else ""
-        name = operation.op.argument_name(argument) if isinstance(operation.op, Box) else name
+        name, shape = operation.op.describe(argument) if isinstance(operation.op, Box) else (name, ())
         if len(set(map(len, rows))) == 1:
             numbers, found = np.array(rows, dtype=float), [("", len(rows[0]) > 1)]
         else:
             numbers, ends = np.hstack(rows)[:, None], accumulate(map(len, rows), initial=0)
             found = self._subscripts(operation, [list(range(*each)) for each in pairwise(ends)], len(numbers))
-        card, link, ((subscript, is_list),) = self.cards.constant(numbers, name, operation.node), len(self.links), found
+        card, link = self.cards.constant(numbers, name, operation.node, shape), len(self.links)
         self.links.append(Link(card, card.value))
-        return [Piece(lambda parts: parts[link] + subscript, is_list=is_list)]
+        return [_of_link(link, *each) for each in found]
 
-    def _add_links(self, uses: Uses) -> None:
-        """One for each card that the run reads. Only weights can come from several."""
-        by_source = defaultdict(list)
-        for member, each in zip(self.members, uses, strict=True):
-            for use in each:
-                by_source[self.card_of(use.operand)].append((use, self.survey.gradients.get(member)))
-        for source, found in by_source.items():
-            if not self._has_slopes:
-                self.links.append(
-                    Link(source, source.value, rule=self._matrix_rule(source), stopped_by=self._shut_layer())
-                )
-                continue
-            is_stopped = all(use.local is None for use, _ in found)
-            shares = [upstream * use.local for use, upstream in found if upstream is not None and use.local is not None]
-            link = Link(source, summarise([use.seen for use, _ in found]))
-            if is_stopped:
-                link.stopped_by = found[0][0].stopped_by
-            elif isinstance(source.value, Spread):
-                link.local = summarise([use.local or 0.0 for use, _ in found])
-            else:  # one number, which a copy may read several times, as in x + x + x
-                link.local = summarise([sum(use.local or 0.0 for use in each) for each in uses])
-            if shares:
-                shares += [0.0] * (len(shares) < len(found))  # from the uses that send nothing
-                link.downstream = summarise(shares if isinstance(source.value, Spread) else sum(shares))
-            self.links.append(link)
+    def _add_link(self, source: Card, uses: Uses, which: Sequence[int] | None = None) -> None:
+        """For all the uses, or for those `which` read that card."""
+        if not self._has_slopes:
+            self.links.append(Link(source, source.value, rule=self._matrix_rule(source), stopped_by=self._shut_layer()))
+            return
+        which = range(len(uses.slopes)) if which is None else which
+        slopes, upstream = [uses.slopes[k] for k in which], [self._upstream[uses.copies[k]] for k in which]
+        shares = [x * slope for x, slope in zip(upstream, slopes, strict=True) if x is not None and slope is not None]
+        link = Link(source, summarise([uses.seen[k] for k in which]))
+        if slopes.count(None) == len(slopes):
+            link.stopped_by = uses.stopped_by[which[0]]
+        elif isinstance(source.value, Spread):
+            link.local = summarise([slope or 0.0 for slope in slopes])
+        else:  # one number, which a copy may read several times, as in x + x + x
+            link.local = summarise(np.bincount(uses.copies, [slope or 0.0 for slope in uses.slopes]))
+        if shares:
+            shares += [0.0] * (len(shares) < len(slopes))  # from the uses that send nothing
+            link.downstream = summarise(shares if isinstance(source.value, Spread) else sum(shares))
+        self.links.append(link)
 
     def _shut_layer(self) -> str:
         """The name of the activation, if this is a layer of ReLUs that are all inactive."""

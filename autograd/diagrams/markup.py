@@ -3,22 +3,42 @@
 from __future__ import annotations
 
 import html
+import math
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 from autograd.diagrams.notation import number
 from autograd.diagrams.palette import INK, MUTED, Scale
 
+LONGEST_WORD, PIECE = 36, 26  # letters
 _SUBSCRIPT = re.compile(r"\[[\di-q +%,:]{1,20}\]")
 
 
-def text(content: str, size: int = 14, colour: str = INK, bold: bool = False, wrap: int = 44) -> str:
-    glued = re.sub(" ([×…]) ", "\0\\1\0", content)  # a product, a range or a subscript stays on one line
+def broken(content: str) -> str:
+    """With line breaks inside any word that would make its box wider than a phone."""
+
+    def pieces(found: re.Match[str]) -> str:
+        word = found[0]
+        width = sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in word)
+        count = math.ceil(width / PIECE) if width > LONGEST_WORD else 1
+        return "\n".join(textwrap.wrap(word, math.ceil(len(word) / count), break_on_hyphens=False))
+
+    return re.sub(r"\S{18,}", pieces, content)
+
+
+def lines_of(content: str, wrap: int) -> list[str]:
+    glued = re.sub(" ([×…]) ", "\0\\1\0", broken(content))  # a product, a range or a subscript stays on one line
+    glued = re.sub(rf"[^ \n]{{{max(wrap, LONGEST_WORD) + 1},}}", lambda long: long[0].replace("\0", " "), glued)
     glued = _SUBSCRIPT.sub(lambda found: found[0].replace(" ", "\0"), glued)
-    lines = textwrap.wrap(glued, wrap, break_long_words=False, break_on_hyphens=False) or [" "]
-    lines = [line.replace("\0", " ") for line in lines]
+    wrapper = textwrap.TextWrapper(wrap, break_long_words=False, break_on_hyphens=False)
+    return [line.replace("\0", " ") for part in glued.split("\n") for line in wrapper.wrap(part)] or [" "]
+
+
+def text(content: str, size: int = 14, colour: str = INK, bold: bool = False, wrap: int = 44) -> str:
+    lines = lines_of(content, wrap)
     # Graphviz would put a node's id in place of \N, and so on for \G, \E, \T, \H and \L.
     escaped = "<BR/>".join(html.escape(line.replace("\\", "\\\\")) for line in lines)
     return f'<FONT POINT-SIZE="{size}" COLOR="{colour}">{f"<B>{escaped}</B>" if bold else escaped}</FONT>'

@@ -126,6 +126,8 @@ def _bare(part: str) -> str:
 
 def indexed(letter: str, *indices: int, layer: int | None = None) -> str:
     """A name such as w₁₂⁽³⁾."""
+    if len(indices) == 1 and not layer:  # the usual case, sooner
+        return letter + str(indices[0]).translate(_LOWERED)
     below = ("," if max(indices, default=0) > 9 else "").join(map(str, indices))
     above = f"⁽{layer}⁾" if layer else ""
     return letter + below.translate(_LOWERED) + above.translate(_RAISED)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from autograd.arrays.vectors import Element, scalar_step
+from autograd.arrays.vectors import DENSE, Element, Vector, scalar_step
 from autograd.core.backward import Gradients, pass_back, sweep
 from autograd.core.ops import Op
 from autograd.core.value import Value
@@ -28,10 +28,23 @@ class Operation:
     operands: Sequence[Any]
     numbers: Sequence[Any]
     lengths: Sequence[int | None] | None = None  # of each argument that is a list, if the op does not imply them
+    _slopes: Sequence[Any] | None = None
 
     @property
     def is_unordered(self) -> bool:
         return isinstance(self.op, Op) and self.op in UNORDERED
+
+    @property
+    def step(self) -> Any:
+        """The same for all the results of one call."""
+        return self.op if isinstance(self.op, Box) else self.node
+
+    def form(self) -> Hashable:
+        """What it takes, besides like operands, for two operations to share a formula."""
+        op, node = self.op, self.node
+        if isinstance(node, Vector):
+            return op, len(node), op is DENSE and node._left[2]
+        return op.likeness() if isinstance(op, Box) else op
 
     def arguments(self) -> list[int | range]:
         """Where each argument lies among the operands: at one position, or in a range if it is a list."""
@@ -75,9 +88,13 @@ class Operation:
 
     def local_gradients(self) -> Sequence[Any]:
         """One for each operand, or None where no gradient passes."""
-        if isinstance(self.op, Op):
-            return self.op.rule(self.node._data, *self.numbers)
-        inside = {each.node: each for each in _inside_box(self.node, self.op)}
+        if self._slopes is None:
+            op = self.op
+            self._slopes = self._across(op) if isinstance(op, Box) else op.rule(self.node._data, *self.numbers)
+        return self._slopes
+
+    def _across(self, box: Box) -> list[float | None]:
+        inside = {each.node: each for each in _inside_box(self.node, box)}
 
         def visit(gradients: Gradients, node: Value, upstream: float) -> None:
             for operand, local in zip(inside[node].operands, inside[node].local_gradients(), strict=True):
@@ -93,6 +110,10 @@ class Operation:
 
 
 def scalar_operation(value: Value) -> Operation:
+    if value._right is not None:  # the usual cases, sooner
+        return Operation(value, value._operation, (value._left, value._right), (value._left_data, value._right_data))
+    if type(value._left) is Value:
+        return Operation(value, value._operation, (value._left,), (value._left_data,))
     op, operands, numbers = scalar_step(value)
     assert op is not None
     return Operation(value, op, operands, numbers)

@@ -11,6 +11,7 @@ from autograd.diagrams.notation import Numbers, ends, size
 FONT = "Helvetica,Arial,sans-serif"
 PAPER, INK, MUTED, LINE, FAINT = "#ffffff", "#1c2430", "#566170", "#7d8794", "#eef0f3"
 INPUT, WEIGHT, WEIGHT_LINE = "#e6e9ee", "#f1ebfa", "#6f54a3"
+LOOPS, LOOP_LINE = ("#f2f8f5", "#e3f0ea"), "#2f6f57"  # loops inside each other take the two fills in turn
 ALARM, ALARM_FILL = "#b0124f", "#fbd9e6"
 
 # Each has a fill on which ink stays legible, and a darker shade for lines.

@@ -6,10 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+import graphviz
+
 from autograd.core.value import Value
 from autograd.diagrams import palette
 from autograd.diagrams.cards import Card, Link
-from autograd.diagrams.markup import cell, colour_key, footer, table, text
+from autograd.diagrams.markup import broken, cell, colour_key, footer, lines_of, table, text
 from autograd.diagrams.notation import Numbers, Spread, ends, equals, number, partial
 from autograd.diagrams.palette import ALARM, INK, LINE, MUTED, PAPER, Scale
 from autograd.diagrams.rendering import Diagram
@@ -21,6 +23,8 @@ _LOOKS = {
     "weight": {"style": "filled", "fillcolor": palette.WEIGHT, "color": palette.WEIGHT_LINE, "penwidth": "2.2"},
     "constant": {"style": "rounded,dashed", "color": LINE, "penwidth": "1"},
 }
+_FRAME = {"style": "rounded,filled", "color": palette.LOOP_LINE, "labeljust": "l", "labelloc": "t", "margin": "14"}
+_FRAME |= {"class": "loop", "tooltip": " "}
 LONGEST_EDGE = 8  # ranks
 CROWD = 12  # edges between neurons, past which the layers move apart
 PAGE_WIDTH = 1200  # points, past which the text is too small once the picture is fitted to a page
@@ -45,7 +49,7 @@ def draw(
     detail: "layers", "neurons" or "products". "auto" takes the most open one that is small enough to read.
     direction: "right" or "down". "auto" turns a long graph to run down the page.
     max_nodes: past this many nodes, the graph is folded or cut near the root.
-    opened: True, or the names of the functions, such as "cross_entropy", whose boxes are opened to their ops.
+    opened: True, or the names of the functions, such as "cross_entropy" or "matmul", whose boxes are opened.
         `detail="products"` opens them all.
     """
     check_choice("show", show, ("graph", "forward", "backward"))
@@ -71,6 +75,7 @@ class Picture:
         self.spans = {link: depth[link.source] - depth[card] for card in depth for link in sketch.links[card]}
         self.far = {link for link, span in self.spans.items() if span > LONGEST_EDGE}
         self.crowded = sum(len(links) for card, links in sketch.links.items() if card.weights) > CROWD
+        self.ways_back = {(x.source, card) for card in sketch.links for x in sketch.links[card] if x.is_carried}
         self.fan_out = Counter(link.source for link in links)
         self.scale = Scale.of(card.gradient for card in [*sketch.links, *(link.source for link in weights)])
 
@@ -86,23 +91,40 @@ class Picture:
             graph.graph_attr |= {"nslimit": "2", "mclimit": "0.3"}
         graph.node_attr |= {"shape": "box", "margin": "0.07,0.05", "width": "0.4", "height": "0.36"}
         graph.edge_attr |= {"color": LINE, "penwidth": "1.3", "arrowsize": "0.75"}
-        for card in self.sketch.links:
-            graph.node(self.ids[card], f"<{self._label(card)}>", id=self.ids[card], **self._look(card))
+        self._add_cards(graph, list(self.sketch.links))
         for card, links in self.sketch.links.items():
             for link in links:
                 tail, source = self.ids[link.source], link.source
                 if link in self.far:
                     tail, look = f"{self.ids[link]}_from", _LOOKS[source.kind] | {"penwidth": "1", "tooltip": " "}
                     graph.node(tail, f"<{text(source.name, 13)}>", **look)
-                graph.edge(tail, self.ids[card], id=self.ids[link], **self._edge(card, link))
+                look, nodes = self._edge(card, link), (tail, self.ids[card])
+                if link in self.sketch.returning:  # Graphviz routes it best as an edge that runs forward
+                    look, nodes = {"dir": "back"} | look | {"weight": "1", "class": "returning"}, nodes[::-1]
+                graph.edge(*nodes, id=self.ids[link], **look)
             if hidden := len(card.links) - len(links):
                 stub = f"{self.ids[card]}_more"
                 graph.node(stub, f"<{text(f'⋯ {hidden:,} more', 13, MUTED)}>", shape="plaintext")
                 graph.edge(stub, self.ids[card], style="dotted")
         return graph
 
+    def _add_cards(self, graph: Any, cards: list[Card], depth: int = 0) -> None:
+        """Those that are in more than `depth` loops go into a frame."""
+        framed = defaultdict(list)
+        for card in cards:
+            if len(card.loops) > depth:
+                framed[card.loops[depth]].append(card)
+            else:
+                graph.node(self.ids[card], f"<{self._label(card)}>", id=self.ids[card], **self._look(card))
+        for loop, inside in framed.items():
+            title = text(loop.title(), 15, palette.LOOP_LINE, bold=True)
+            look = _FRAME | {"label": f"<{title}>", "fillcolor": palette.LOOPS[depth % 2]}
+            frame = graphviz.Digraph(f"cluster_{self.ids[inside[0]]}_{depth}", graph_attr=look)
+            self._add_cards(frame, inside, depth + 1)
+            graph.subgraph(frame)
+
     def gradient_text(self, card: Card, gradient: Numbers | None) -> str:
-        return partial(self.sketch.root.name, card.name) + equals(gradient or 0.0)
+        return broken(partial(self.sketch.root.name, card.name)) + equals(gradient or 0.0)
 
     def flow(self, link: Link) -> dict[str, str]:
         """How an edge looks once the backward pass has crossed it."""
@@ -146,7 +168,9 @@ class Picture:
             rows.append(cell(text(content, size), id=self._id(card, "value")))
         if self.gradients and card.kind != "constant":
             content = self.gradient_text(card, card.gradient)
-            room = 7 * min(len(content), 60) + (52 if self.live else 16)  # the stepper also shows partial sums here
+            room = 7 * max(map(len, lines_of(content, 60))) + (
+                52 if self.live else 16
+            )  # the stepper also shows partial sums here
             rows.append(self._pill(text(content, 14, wrap=60), card.gradient, self._id(card, "gradient"), room))
         if alarm := self._alarm(card):
             rows.append(cell(text(alarm, 13, ALARM, bold=True), id=self._id(card, "alarm")))
@@ -192,9 +216,13 @@ class Picture:
         # Heavy edges are kept straight, so the main line of the computation is, and the inputs make way.
         is_blocked = link.downstream is None and not link.rule
         look["weight"] = "1" if is_blocked else "8" if source.spell else "2"
+        if (card, source) in self.ways_back:  # room for a label keeps it off the edge that runs back beside it
+            look["label"] = f"<{table([cell(width=16, height=16)])}>"
         if link.rule:
             look["penwidth"] = "2.2"
-        elif self.local and not (self.live and self.crowded and card.weights):
+        elif link.is_carried:
+            look["label"] = f"<{text(' next round ', 12, palette.LOOP_LINE)}>"
+        elif self.local and not card.is_gathered and not (self.live and self.crowded and card.weights):
             slope = text(number(link.local or 0.0), 14)
             rows = [cell(text(self.sketch.slope_name(card, link), 11, MUTED)), cell(slope)]
             look["label"] = f"<{table(rows, cellpadding=0, cellspacing=3)}>"
@@ -237,6 +265,8 @@ def _is_long(sketch: Sketch) -> bool:
     ranks = defaultdict(list)
     for card, depth in sketch.depths().items():
         letters = min(36, max(len(card.name) + len(card.formula()), len(card.caption), 14 if card.name else 2))
+        if card.loops:  # the range of its gradient is the longest line
+            letters = max(letters, len(card.name) + 26)
         ranks[depth].append(40 + 7 * letters)
     across, down = sum(map(max, ranks.values())), max(map(sum, ranks.values()))
     return across > PAGE_WIDTH and down < 0.7 * across

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
@@ -46,12 +48,19 @@ class Sketch:
     def has_gradients(self) -> bool:
         return self.view.survey.root is not None
 
+    @cached_property
+    def returning(self) -> set[Link]:
+        """The links that run back round a loop, from a card that comes later."""
+        serial = {card: k for k, card in enumerate(self.links)}
+        return {link for card, links in self.links.items() for link in links if serial[link.source] >= serial[card]}
+
     def depths(self) -> dict[Card, int]:
         """The length of the longest path from each card to the root."""
         depths = dict.fromkeys(self.links, 0)
         for card, links in reversed(self.links.items()):
             for link in links:
-                depths[link.source] = max(depths[link.source], depths[card] + 1)
+                if link not in self.returning:
+                    depths[link.source] = max(depths[link.source], depths[card] + 1)
         return depths
 
     def slope_name(self, card: Card, link: Link) -> str:
@@ -64,7 +73,7 @@ class Sketch:
         rivalled: set[Link] = set()
         behind: dict[Card, set[Card]] = {}
         for card in self.links:
-            links = [link for link in (*card.links, *card.weights) if link.source in self.links]
+            links = [link for link in (*card.links, *card.weights) if link.source in behind]
             further = set[Card]().union(*(behind[link.source] for link in links))
             names = Counter(link.name() for link in links)
             rivalled.update(link for link in links if link.source in further or names[link.name()] > 1)
@@ -77,6 +86,19 @@ def check_choice(name: str, given: Any, choices: tuple[str, ...]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))} but is {given!r}.")
 
 
+@contextmanager
+def _collector_resting() -> Iterator[None]:
+    """Python's collector would search a large graph over and over, for half of the time, and find no garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_resting()
 @np.errstate(all="ignore")
 def sketch(root: Any, detail: str, max_nodes: int | None, opened: Opened = False) -> Sketch:
     check_choice("detail", detail, DETAILS)
@@ -92,11 +114,22 @@ def sketch(root: Any, detail: str, max_nodes: int | None, opened: Opened = False
             break
     else:
         result = Sketch(view, _near_roots(view.roots, max_nodes or limit // 4), is_cut=True)
-    result.links = dict(sorted(result.links.items(), key=lambda item: (view.roots == [item[0]], item[0].time)))
+    result.links = _in_order(result.links, view.roots)
     tell_apart([*result.links, *(link.source for card in result.links for link in (*card.weights, *card.links))])
     result.notes += _notes(result)
     _mark_nan(result)
     return result
+
+
+def _in_order(links: dict[Card, list[Link]], roots: list[Card]) -> dict[Card, list[Link]]:
+    """By time, but each after its operands of the same round. One arm of a branch may first run in a late round."""
+    waiting = sorted(links, key=lambda card: (roots == [card], card.time))
+    ordered: dict[Card, list[Link]] = {}
+    while waiting:
+        ready = (card for card in waiting if all(x.is_carried or x.source in ordered for x in links[card]))
+        waiting.remove(card := next(ready, waiting[0]))
+        ordered[card] = links[card]
+    return ordered
 
 
 def _names_to_open(opened: Any) -> bool | Collection[str]:
@@ -118,6 +151,8 @@ def _notes(result: Sketch) -> Iterator[str]:
     size = result.view.survey.size()
     if any(card.caption for card in result.links):
         yield f"Folded from {size:,} values. A box for many shows their range."
+    if any(card.loops for card in result.links):
+        yield "A value that all rounds of a loop share sums their gradients."
     if result.is_cut:
         shown = sum(card.kind != "constant" for card in result.links)
         yield f"Cut to the {shown:,} nodes nearest the root, of {size:,} values. Each ⋯ marks what is left out."
@@ -134,7 +169,9 @@ def _views(survey: Survey, detail: str, limit: int) -> Any:
         if survey.vectors:
             yield ScalarView(survey, "products"), limit // 3
         yield ScalarView(survey, "neurons"), limit // 2 if survey.vectors else limit
-    yield FoldedView(survey), limit
+    yield (folded := FoldedView(survey)), limit
+    if len(folded.groups.apart) > 2:  # they may be the elements of a small array
+        yield FoldedView(survey, is_coarse=True), limit
 
 
 def _whole(roots: list[Card], limit: int) -> dict[Card, list[Link]] | None:

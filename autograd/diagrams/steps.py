@@ -62,7 +62,7 @@ class Narrator:
         reveal = [f"{self.ids[card]}_value", *([f"{self.ids[card]}_alarm"] * (card is self.sketch.nan_value))]
         return step | {
             "phase": "forward",
-            "title": f"Compute {card.name}" + (f" ({card.caption})." if card.caption else "."),
+            "title": _task(card),
             "equation": _worked(card) if self.picture.values else f"{card.name} = {card.formula()}",
             "reveal": reveal if self.picture.gradients else reveal + step["edges"],  # no later step shows their slopes
         }
@@ -86,6 +86,10 @@ class Narrator:
         step |= {"phase": "backward", "title": _verdict(card), "gradients": []}
         step["flows"] = [{"id": self.ids[link], **self.picture.flow(link)} for link in edges]
         step["reveal"] = [f"{self.ids[card]}_alarm"]
+        if self.waiting[card] > 0:  # for an edge that runs back round a loop, and so is crossed in a later step
+            self.uncountable.add(card)
+            step["gradients"] += self._show_gradient(card, card.gradient, final=True)
+            step["title"] += " The rounds are undone from last to first, and each passes a gradient to the one before."
         rows = []
         for link in self._flows(card):
             total, so_far = self._receive(link)
@@ -144,6 +148,11 @@ class Narrator:
             for link in neuron.listed_weights():
                 if link.source is card:
                     yield {"id": f"{self.ids[link]}_gradient", "text": number(gradient or 0.0, 3), **shown}
+
+
+def _task(card: Card) -> str:
+    what = f"{'Take' if card.is_gathered else 'Compute'} {card.name}" + f" ({card.caption})" * bool(card.caption)
+    return what + (f", in the loop of {card.loops[-1].title()}." if card.loops else ".")
 
 
 def _worked(card: Card) -> str:

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 from operator import attrgetter
 from typing import Any
-
-import numpy as np
 
 from autograd.arrays.vectors import DENSE, STACK, VECTOR_OPS, Element, Vector, gradient_of, operands_of
 from autograd.core.backward import Node, topological_order
@@ -47,6 +44,11 @@ def _outputs(root: Any) -> list[Value]:
     for output in outputs:
         check_value(output, "Each output")
     return outputs
+
+
+def _gradient(value: Value, gradients: dict[Node, Any]) -> float | None:
+    gradient = gradients.get(value) if type(value) is Value else gradient_of(value, gradients)
+    return gradient if gradient is None or type(gradient) is float else float(settle(gradient))
 
 
 class Survey:
@@ -95,11 +97,11 @@ class Survey:
 
     def _matrices(self) -> Iterator[Weights]:
         """The weights of each layer, in the order of use."""
-        for node in self.shown if self.vectors or self.boxes else ():
-            if type(node) is Vector and type(node._left[0]) is Weights:
-                yield node._left[0]
-            elif node in self.calls:
-                yield from self.calls[node].weights
+        has_views = Weight in set(map(type, self.shown))
+        for node in self.shown if self.vectors or self.boxes or has_views else ():
+            for operand in self.calls[node].weights if node in self.calls else node._operands():
+                if isinstance(operand, (Weights, Weight)):
+                    yield operand._weights if isinstance(operand, Weight) else operand
         yield from (node._weights for node in self.shown if type(node) is Weight)
 
     def operation(self, value: Value) -> Operation:
@@ -112,27 +114,50 @@ class Survey:
         hiding = [result for result, box in self.calls.items() if node in box.hidden]
         return value if value in self.uses else max(hiding, key=lambda x: math.isnan(x._data), default=value)
 
-    @np.errstate(all="ignore")
     def gradient(self, value: Value) -> float | None:
-        gradient = gradient_of(value, self.gradients)
-        return None if gradient is None else float(settle(gradient))
+        return _gradient(value, self.gradients)
+
+    def downstream(self, operation: Operation) -> list[float | None]:
+        """What an op, a layer or a box passes back to each of its operands, which are single numbers."""
+        node, box = operation.node, self.calls.get(operation.node)
+        if not box and type(node) is not Vector:
+            upstream = self.gradients.get(node)
+            return [None if upstream is None or x is None else upstream * x for x in operation.local_gradients()]
+        if box:
+            ends, inside = [*self.results[box.call]], [*box.hidden]
+        else:
+            ends, inside = [node], [z for z in [self.weighted_sum(node)] if z and z is not node]
+            inside += [x for x in [node, *inside][-1]._operands() if x._operation is STACK]
+        seeds: dict[Node, Any] = {end: self.gradients[end] for end in ends if end in self.gradients}
+        sent = numeric_sweep(sorted([*inside, *ends], key=attrgetter("_order")), seeds) if seeds else {}
+        for unit in [x for x in sent.keys() - inside if type(x) is Element]:
+            numeric_sweep([unit], sent)  # into its layer, where its gradient is kept
+        first = {x: at for at, x in reversed(list(enumerate(operation.operands))) if isinstance(x, Value)}
+        shares = {at: _gradient(x, sent) for x, at in first.items()}  # a value that was passed twice gets it all once
+        return list(map(shares.get, range(len(operation.operands))))
 
     @cached_property
     def uses(self) -> Counter[Node]:
         """How often each node is an operand. Being an output counts too."""
-        lists = [node._operands() for node in self.shown if node not in self.calls]
-        lists += [box.operands for box in self.boxes]
-        return Counter(operand for operand in chain(self.outputs, *lists) if isinstance(operand, Node))
+        operands: list[Any] = [*self.outputs, *(x for box in self.boxes for x in box.operands)]
+        for node in self.shown:
+            if node not in self.calls:
+                operands += node._operands() if node._right is None else (node._left, node._right)
+        return Counter([x for x in operands if type(x) is not float])
 
     @cached_property
     def seen(self) -> dict[Node, list[float]]:
         """The numbers that each leaf held when it was used. It may have been changed since, or between two uses."""
-        seen: dict[Node, dict[float, None]] = defaultdict(dict)
+        seen: dict[Node, dict[float, None]] = {x: {} for x in self.nodes if not x._operation and isinstance(x, Value)}
         for node in self.nodes:
-            for operand, number in zip(operands_of(node), node._numbers(), strict=False):
-                if isinstance(operand, Value) and not operand._operation:
+            if node._right is not None:
+                pairs: Any = (node._left, node._left_data), (node._right, node._right_data)
+            else:
+                pairs = zip(operands_of(node), node._numbers(), strict=False) if node._operation else ()
+            for operand, number in pairs:
+                if isinstance(operand, Value) and operand in seen:
                     seen[operand][number] = None
-        return {leaf: list(numbers) for leaf, numbers in seen.items()}
+        return {leaf: list(numbers) for leaf, numbers in seen.items() if numbers}
 
     @cached_property
     def arrays(self) -> list[tuple[Shape, list[Any]]]:
@@ -141,7 +166,8 @@ class Survey:
 
     def size(self) -> int:
         """How many values the graph holds, the units and weights of its layers among them."""
-        loose = sum(isinstance(node, Value) and not isinstance(node, (Element, Weight)) for node in self.nodes)
+        kinds = Counter(map(type, self.nodes))
+        loose = sum(kinds[kind] for kind in kinds if issubclass(kind, Value) and kind not in (Element, Weight))
         units = sum(len(vector) for vector in self.nodes if type(vector) is Vector and vector._operation is not STACK)
         return loose + units + sum(weights.array.size for weights in self.layers)
 

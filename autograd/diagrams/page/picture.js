@@ -59,8 +59,9 @@ for (const edge of svg.querySelectorAll(".edge")) {
   const line = edge.querySelector("path");
   const heads = edge.querySelectorAll(":scope > polygon");
   if (heads.length < 2) continue;
-  heads[0].classList.add("to-operand");
-  heads[1].classList.add("to-result");
+  const [toOperand, toResult] = edge.classList.contains("returning") ? [heads[1], heads[0]] : heads;
+  toOperand.classList.add("to-operand");
+  toResult.classList.add("to-result");
   const [start, end] = [...heads].map((head) => `${head.points[1].x},${head.points[1].y}`);
   line.setAttribute("d", `M${start}L${line.getAttribute("d").slice(1)}L${end}`);
 }

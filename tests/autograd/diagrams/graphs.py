@@ -74,7 +74,7 @@ def cards(diagram):
     """The lines of text in each node, by the name that it shows."""
     found = {}
     for texts in sorted(map(lines, parts(diagram, "node")), key=len):  # a card wins over a tag that stands for it
-        heading = texts[1] if re.match(r"layer |[\d,]+ \S", texts[0]) else texts[0]
+        heading = texts[1] if re.match(r"layer |[\d,]+ \S|\(\d+,", texts[0]) else texts[0]
         found[heading.split(" = ")[0]] = texts
     return found
 
@@ -86,3 +86,31 @@ def all_text(diagram):
 def read(text):
     """The number that a line ends in."""
     return float(text.split()[-1].replace("−", "-").strip("()"))
+
+
+STEPS = [
+    lambda a, b, c, number: a + b,
+    lambda a, b, c, number: a - b,
+    lambda a, b, c, number: a * b,
+    lambda a, b, c, number: a - (b - c),
+    lambda a, b, c, number: a + b + c + number,
+    lambda a, b, c, number: (number - a).tanh() ** 2,
+    lambda a, b, c, number: -(a.sin() + b) / (1 + c * c),
+    lambda a, b, c, number: (-a.tanh()) ** 3,
+    lambda a, b, c, number: (a < b) * c + (a != c),
+    lambda a, b, c, number: autograd.where((a > 0) & (b < number), b, c),
+    lambda a, b, c, number: autograd.dot([a + 1, b], [c, number]),
+    lambda a, b, c, number: autograd.dot([a, b, c], [c, a, b]).tanh(),
+    lambda a, b, c, number: autograd.maximum(a, b, number),
+    lambda a, b, c, number: autograd.logsumexp([a, 0.0, c]),
+    lambda a, b, c, number: autograd.take([a, b, c], Value(number > 0)),
+    lambda a, b, c, number: nn.softmax([a, b, c])[int(number > 0)] * 2,
+    lambda a, b, c, number: autograd.dot(nn.log_softmax([a, b]), [c, 1]),
+    lambda a, b, c, number: nn.cross_entropy([a, b, c], int(number > 0)),
+    lambda a, b, c, number: nn.cross_entropy([a, b], [0.25, 0.75] if number > 0 else [1, 0]),
+    lambda a, b, c, number: nn.squared_error([a, b], [number, 1]).tanh(),
+    lambda a, b, c, number: autograd.norm(nn.softmax([a, b, c])[int(number > 0) :]),
+    lambda a, b, c, number: nn.hinge(a, 1 if number > 0 else -1),
+    lambda a, b, c, number: nn.binary_cross_entropy(a.tanh().sigmoid(), float(number > 0)),
+    lambda a, b, c, number: nn.binary_cross_entropy_with_logits(a, 0.25),
+]

@@ -1,4 +1,5 @@
 import math
+import random
 import re
 
 import pytest
@@ -134,7 +135,7 @@ def test_the_start_of_a_nan_is_marked():
     assert "NaN" not in all_text(draw(root, "graph"))
     for _ in range(200):
         root = root.sin()
-    assert "NaN began at log(−9), which is left out" in all_text(draw(root))
+    assert "NaN began at log(−9), which is left out" in all_text(draw(root, detail="products"))
 
 
 def test_the_start_of_a_nan_gradient_is_marked():
@@ -198,13 +199,13 @@ def test_a_long_sum_folds():
 
 
 def test_a_deep_graph_is_cut_near_the_root_and_says_so():
-    x = y = Value(0.9, "x")
-    for _ in range(50_000):
-        y = y.sin() + x
-    diagram = draw(y)
+    rng, values = random.Random(0), [Value(0.9, "x")]
+    for _ in range(20_000):  # with no pattern that could be folded
+        values.append(rng.choice([autograd.hypot, autograd.atan2, autograd.maximum])(values[-1], rng.choice(values)))
+    diagram = draw(y := values[-1])
     assert len(parts(diagram, "node")) < 30
     assert read(cards(diagram)["L"][1]) == close(y.data)
-    assert re.search(r"Cut to the \d+ nodes nearest the root, of 100,001 values", all_text(diagram))
+    assert re.search(r"Cut to the \d+ nodes nearest the root, of 20,001 values", all_text(diagram))
 
 
 @pytest.mark.parametrize("detail", ["auto", "neurons", "products"])
@@ -241,3 +242,11 @@ def test_a_gradient_is_a_graph_that_can_be_drawn(detail):
 def test_bad_arguments(root, options, error, message):
     with pytest.raises(error, match=message):
         draw(root, **options)
+
+
+@pytest.mark.parametrize("label", ["a_long_name_" * 9, "長" * 30, "b" * 30])
+def test_a_long_label_takes_several_lines_and_loses_nothing(label):
+    x = Value(2, label)
+    texts = lines(parts(draw(x * x), "graph")[0])
+    assert "".join(texts).count(label) == 4
+    assert all(len(line) < 42 and line.count("長") <= 20 for line in texts)
