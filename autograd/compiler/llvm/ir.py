@@ -201,11 +201,11 @@ class Function:
             f"call void @llvm.memset.p0.i64(ptr {destination}, i8 0, i64 {size * self.module.dtype.itemsize}, i1 false)"
         )
 
-    def prefetch(self, pointer: str, offset: Index) -> None:
-        """Ask for a cache line that is soon to be read."""
+    def prefetch(self, pointer: str, offset: Index, for_writing: bool = False) -> None:
+        """Ask for a cache line that is soon to be used."""
         self.module.declare("llvm.prefetch.p0", "void", ["ptr", "i32", "i32", "i32"])
         place = self.pure(f"getelementptr {self.module.scalar}, ptr {pointer}, i64 {offset}")  # it may be out of bounds
-        self.do(f"call void @llvm.prefetch.p0(ptr {place}, i32 0, i32 2, i32 1)")
+        self.do(f"call void @llvm.prefetch.p0(ptr {place}, i32 {int(for_writing)}, i32 {2 + for_writing}, i32 1)")
 
     # Lanes
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from itertools import groupby, product
+from itertools import chain, groupby, product, repeat
 from typing import NamedTuple
 
 from autograd.compiler.llvm.ir import Function, Index, Module, pieces
@@ -31,7 +31,11 @@ def _tiling(module: Module, axes: Axes) -> Tiling | None:
 def multiply(
     f: Function, given: Sequence[Axis], pointers: Sequence[str], overwrites: bool, scratch: Callable[[int], str]
 ) -> None:
-    """If it `overwrites`, then `c` holds nothing yet, and the axes visit each of its entries."""
+    """If it `overwrites`, then `c` holds nothing yet, and the axes visit each of its entries.
+
+    Any further pointers are to arrays laid out like `c` that are about to be written. If another core has read them,
+    it takes long to get each cache line for writing, so the kernel asks for them while it works.
+    """
     axes = merged(given)
     cut, step = _cut(f.module, axes)
     if step >= cut.length:
@@ -63,7 +67,11 @@ def _cut(module: Module, axes: Axes) -> tuple[Axis, int]:
         part = _shortened(axes, cut, step)
         if _packing(module, part if k == 2 else _turned(part)):
             return cut, step
-    if abs(cut[larger]) == max(abs(axis[larger]) for axis in axes) and _is_outer_form(module, axes):
+    if (
+        max(sizes) > 2 * _CACHED
+        and abs(cut[larger]) == max(abs(axis[larger]) for axis in axes)
+        and _is_outer_form(module, axes)
+    ):
         return cut, max(cut.length * _STREAMED // max(sizes), 32)  # so it is read in order, and only once from afar
     return cut, cut.length if min(sizes) <= _CACHED else max(cut.length * _CACHED // (2 * min(sizes)), 1)
 
@@ -120,7 +128,7 @@ def _pack_and_call(
     scratch: Callable[[int], str],
     ahead: Sequence[int] = (0, 0),
 ) -> None:
-    a, b, c = pointers
+    a, b, *rest = pointers
     if (packing := _packing(f.module, axes)) is None and (packing := _packing(f.module, _turned(axes))):
         a, b, ahead = b, a, ahead[::-1]
     if packing is not None:
@@ -130,37 +138,46 @@ def _pack_and_call(
                 i = stack.enter_context(f.loop(axis.length)).index
                 source, target = f.at(source, f.index((i, axis.b))), f.at(target, f.index((i, stride)))
             pack(f, source, packing.across.b, packing.across.length, packing.along.length, target, packing.padded)
-    _call(f, axes if packing is None else packing.axes, (a, b, c), overwrites, (ahead[0], 0 if packing else ahead[1]))
+    _call(
+        f, axes if packing is None else packing.axes, (a, b, *rest), overwrites, (ahead[0], 0 if packing else ahead[1])
+    )
 
 
 def _moved(f: Function, pointers: Sequence[str], axis: Axis, index: Index) -> list[str]:
-    return [f.at(pointer, f.index((index, stride))) for pointer, stride in zip(pointers, axis[1:], strict=False)]
+    return [
+        f.at(pointer, f.index((index, stride)))
+        for pointer, stride in zip(pointers, chain(axis[1:], repeat(axis.c)), strict=False)
+    ]
 
 
 def _call(f: Function, axes: Axes, pointers: Sequence[str], overwrites: bool, ahead: tuple[int, int]) -> None:
     """The next call will find its operands so far `ahead`, and this one asks for them meanwhile."""
-    name = ".".join(["product", *("_".join(map(str, axis)) for axis in axes), *map(str, (overwrites, *ahead))])
+    name = ".".join(
+        ["product", *("_".join(map(str, axis)) for axis in axes), *map(str, (overwrites, *ahead, len(pointers)))]
+    )
+    names = [f"%p{i}" for i in range(len(pointers))]
     if name not in f.module.definitions:
-        with f.module.function(
-            name, "ptr noalias %a, ptr noalias %b, ptr noalias %c", effort=Effort.SOME, inline=False
-        ) as callee:
-            _Kernel(callee, axes, overwrites, ahead).write()
+        parameters = ", ".join(f"ptr noalias {each}" for each in names)
+        with f.module.function(name, parameters, effort=Effort.SOME, inline=False) as callee:
+            _Kernel(callee, axes, overwrites, ahead, names[3:]).write(names[:3])
     f.do(f"call void @{name}({', '.join(f'ptr {pointer}' for pointer in pointers)})")
 
 
 class _Kernel:
-    def __init__(self, f: Function, axes: Axes, overwrites: bool, ahead: tuple[int, int]) -> None:
+    def __init__(self, f: Function, axes: Axes, overwrites: bool, ahead: tuple[int, int], warmed: list[str]) -> None:
         tiling = _tiling(f.module, axes)
         assert tiling is not None
         self.f, self.axes, self.tiling, self.overwrites, self.lanes = f, axes, tiling, overwrites, f.module.lanes
         larger = max((1, 2), key=lambda operand: footprint(axes, operand))
         self.wanted = max((x for x in (0, 1) if ahead[x]), key=lambda x: footprint(axes, x + 1), default=None)
-        self.ahead = ahead
+        self.ahead, self.warmed = ahead, warmed
+        if warmed:
+            f.do("%warm = alloca i64\nstore i64 0, ptr %warm")
         # The outer loops walk the larger operand, so that it crosses the cache once.
         self.free = sorted((k for k, x in enumerate(axes) if x.c), key=lambda k: (-abs(axes[k][larger]), -axes[k].c))
         self.summed = sorted((k for k, x in enumerate(axes) if not x.c), key=lambda k: axes[k].length / tiling.sizes[k])
 
-    def write(self, pointers: Sequence[str] = ("%a", "%b", "%c"), sizes: tuple[int, ...] = ()) -> None:
+    def write(self, pointers: Sequence[str], sizes: tuple[int, ...] = ()) -> None:
         if len(sizes) == len(self.free):
             self._tile(pointers, sizes)
             return
@@ -198,6 +215,7 @@ class _Kernel:
                     loop.values = self._sum(inner, moved, cells, loop.values, step if k == self.tiling.vector else used)
                 sums = loop.values
             return sums
+        self._warm(len(cells))
         if (x := self.wanted) is not None:
             for offset in {cell[x] * f.module.dtype.itemsize // 64: cell[x] for cell in cells}.values():
                 f.prefetch(pointers[x], offset + self.ahead[x])
@@ -217,6 +235,15 @@ class _Kernel:
             f.intrinsic("fmuladd", lanes, factor(0, a, own or used), factor(1, b, own or used), total)
             for (a, b, _, own), total in zip(cells, sums, strict=True)
         ]
+
+    def _warm(self, cells: int) -> None:
+        """A few lines in each round. A burst of such requests would mostly be dropped."""
+        if self.warmed:
+            f, rounds = self.f, math.prod(-(-self.axes[k].length // self.tiling.sizes[k]) for k in self.summed)
+            done, step = f.value("load i64, ptr %warm"), -(-cells * self.lanes // rounds)
+            for pointer, offset in product(self.warmed, range(0, step, 64 // f.module.dtype.itemsize)):
+                f.prefetch(pointer, f.index(done, offset), for_writing=True)
+            f.do(f"store i64 {f.index(done, step)}, ptr %warm")
 
     def _store_dots(self, c: str, sums: list[tuple[int, str]]) -> None:
         f, lanes = self.f, self.lanes

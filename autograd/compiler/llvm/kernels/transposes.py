@@ -28,13 +28,15 @@ def pack(f: Function, source: str, stride: int, height: int, width: int, block: 
 
 
 def _write(f: Function, op: str, row_at: Callable[[Index], str], height: int, width: int, padded: int) -> None:
-    lanes = f.module.lanes
+    lanes, ahead = f.module.lanes, 192 // f.module.dtype.itemsize
     for top, bottom, tall in pieces(height, lanes):
         with f.loop(bottom, tall, top) as first:
             rows = [row_at(f.index(first.index, lane)) for lane in range(tall)]
             for start, stop, wide in pieces(width, lanes):
                 with f.loop(stop, wide, start) as column:
                     corner = f.at("%block", f.index((column.index, padded), first.index))
+                    for row in rows if width > 4 * ahead and wide == lanes else ():
+                        f.prefetch(row, f.index(column.index, ahead), for_writing=op != "load")
                     if op == "load":
                         square = [load_some(f, row, column.index, wide) for row in rows]
                         for i, line in enumerate(transposed(f, square + ["zeroinitializer"] * (lanes - tall))[:wide]):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from autograd.compiler.ir.nests import copy_in
+from autograd.compiler.ir.nests import copy_in, is_counted
 from autograd.compiler.ir.statements import Statement
 from autograd.compiler.ir.wholes import Affine, affine
 from autograd.compiler.llvm.kernels.products import can_multiply, multiply
@@ -17,7 +17,21 @@ from autograd.compiler.llvm.kernels.transposes import transpose
 from autograd.compiler.llvm.loops.memory import Memory
 from autograd.compiler.passes.products import Axis, Product
 
+_FEWEST_WARMED = 2048
 _MOST_MASKED = 2**20  # numbers of an operand that is copied so as to leave out idle lanes
+
+
+def _written_next(loop: Statement, target: Statement) -> list[tuple[Statement, Affine]]:
+    """The stretches of given arrays that the next loop writes, entry by entry from a product's result."""
+    after = next((s for s in loop.block[loop.block.index(loop) + 1 :] if s.bodies), None)
+    if after is None or not is_counted(after) or after.args != target.args or target.args[0] < _FEWEST_WARMED:
+        return []
+    body, found = after.bodies[0], []
+    for s in (s for s in body if s.op == "store" and s.args[0].detail.given is not None):
+        terms, constant = affine(s.args[1])
+        if terms.pop(body.counter, 0) == 1 and all(x.op == "index" and loop.block.is_within(x.block) for x in terms):
+            found.append((s.args[0], (terms, constant)))
+    return found
 
 
 class Nests(Memory):
@@ -37,10 +51,11 @@ class Nests(Memory):
                 self._clear(product)
             return False
         pointers = [self._start(*pair) for pair in zip(product.buffers, product.starts, strict=True)]
+        warmed = [] if self.lanes else [self._start(*pair) for pair in _written_next(loop, target)]
         varying = [k for k, buffer in enumerate(product.buffers) if self.width(buffer) > 1]
 
         def run(*pointers: str, overwrites: bool = is_blank) -> None:
-            multiply(self.f, axes, pointers, overwrites, lambda size: self.scratch("packed", size))
+            multiply(self.f, axes, [*pointers, *warmed], overwrites, lambda size: self.scratch("packed", size))
 
         if self.mask is None or self.is_unmasked(target) or is_blank:
             run(*pointers)
