@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.backend import has_llvm
+from autograd.compiler.batches.mapping import tiled, width_for
 from autograd.compiler.capture.session import Session
 from autograd.compiler.ir.draws import DRAWS, USED, has_draws
 from autograd.compiler.ir.listing import listing
 from autograd.compiler.ir.running import Failed, Stopped
 from autograd.compiler.ir.statements import Block, Doubt, flattened, unflattened, walk
 from autograd.compiler.kernels import kernel_of
-from autograd.compiler.llvm.target import empty
 from autograd.compiler.passes import pipeline
 from autograd.compiler.passes.arguments import ROWS, used_as_indices
 from autograd.compiler.passes.sharing import cost
+from autograd.compiler.results import Results
 from autograd.compiler.signature import Signature
 from autograd.compiler.threads import get_threads, in_parallel
 from autograd.support import recording
@@ -66,6 +67,7 @@ class Engine:
         self._kernels: dict[tuple[bool, Keys, Keys], Any] = {}
         self._mappings: dict[tuple[Keys, Keys], _Mapping] = {}
         self._latest: tuple[Any, ...] = (None,)  # of the latest `map`: its shapes and dtypes, its mapping and its rows
+        self._results = Results(len(self.sizes), self.signature.dtype)
         self._lock = fork_safe_lock()
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -102,9 +104,14 @@ class Engine:
     def kernel(self, careful: bool, whole: Keys, mapped: Keys = frozenset()) -> Any:
         """The code for a call, or for `map`, in which these arguments hold ints and these have rows."""
         if (key := (careful, whole, mapped)) not in self._kernels:
-            program = pipeline.for_call(self._form(careful), whole, mapped)
-            rows = next((s.bodies[0].counter for s in program if s.op == "for"), None) if mapped else None
-            self._kernels[key] = kernel_of(program, self.signature.dtype, rows)
+            form, dtype = self._form(careful), self.signature.dtype
+            rows: Any = None
+            if mapped and not whole and (width := width_for(form, dtype, mapped)):
+                program, rows = tiled(form, dtype, mapped, width)
+            else:
+                program = pipeline.for_call(form, whole, mapped)
+                rows = next((s.bodies[0].counter for s in program if s.op == "for"), None) if mapped else None
+            self._kernels[key] = kernel_of(program, dtype, rows)
         return self._kernels[key]
 
     def argument(self, i: int, x: Any) -> Array:
@@ -122,7 +129,7 @@ class Engine:
         return [(("capture", i), np.ascontiguousarray(x)) for i, x in enumerate(arrays)]
 
     def map(self, args: Sequence[Any]) -> list[Array]:
-        """Each output, for many rows. The blocks of rows depend on the program alone, and so do the results."""
+        """Each output, for many rows. Neither the blocks of rows nor the results depend on the threads."""
         dtype, arrays = self.signature.dtype, []
         forms: list[Any] = []
         for i, x in enumerate(args):
@@ -133,7 +140,7 @@ class Engine:
         if (latest := self._latest)[0] != forms:
             self._latest = latest = forms, *self._mapping(arrays)
         _, mapping, rows = latest
-        outputs = [empty((rows, size) if size else (rows,), dtype) for size in self.sizes]
+        outputs = [self._results.empty((rows, size) if size else (rows,)) for size in self.sizes]
         stream, arrays = fresh_key() if self.draws else 0, arrays + outputs
         if rows > mapping.length:
             failed = self._run_blocks(mapping, arrays, stream, rows)
@@ -150,7 +157,8 @@ class Engine:
         whole = frozenset(key for key, x in zip(keys, arrays, strict=True) if x.dtype.kind == "i")
         if (whole, mapped) not in self._mappings:
             length = min(max(_BLOCK_COST // (cost(self._forms[False]) + 1), 1), _MOST_ROWS)
-            length += -length % 32 if length > 4 else 0
+            width = 0 if whole else width_for(self._forms[False], self.signature.dtype, mapped)
+            length += -length % max(width, 32 if length > 4 else 1)
             length = length if has_llvm() else _MOST_ROWS  # NumPy takes as many at once as fit
             keys += [("output", i) for i in range(len(self.sizes))]
             self._mappings[whole, mapped] = _Mapping(whole, mapped, keys, length)
@@ -195,7 +203,8 @@ class Engine:
 
     def _run_blocks(self, mapping: _Mapping, arrays: list[Array], stream: int, rows: int) -> Failed | None:
         """Blocks of rows go to threads."""
-        starts, failures, stopped = iter(range(0, rows, mapping.length)), list[Failed](), list[bool]()
+        length = mapping.length * min(max(rows // (16 * mapping.length), 1), 8)  # Python's share is then small
+        starts, failures, stopped = iter(range(0, rows, length)), list[Failed](), list[bool]()
         self.kernel(False, mapping.whole, mapping.mapped)
 
         def is_needless(start: int) -> bool:
@@ -206,7 +215,7 @@ class Engine:
                 for start in starts:
                     if is_needless(start):
                         break
-                    block = range(start, min(start + mapping.length, rows))
+                    block = range(start, min(start + length, rows))
                     if failed := self._run_rows(mapping, arrays, stream, block, partial(is_needless, start)):
                         failures.append(failed)
             except Stopped:
@@ -215,7 +224,7 @@ class Engine:
                 stopped.append(True)
                 raise
 
-        in_parallel(work, min(get_threads(), -(-rows // mapping.length)), stop=lambda: stopped.append(True))
+        in_parallel(work, min(get_threads(), -(-rows // length)), stop=lambda: stopped.append(True))
         return min(failures, key=lambda failed: failed.row, default=None)
 
 

@@ -13,8 +13,8 @@ from autograd.compiler.ir.draws import DRAWS, row_key
 from autograd.compiler.ir.running import Failed
 from autograd.compiler.ir.statements import Loop
 from autograd.compiler.kernels import kernel_of, register_of
-from autograd.compiler.llvm.target import empty
 from autograd.compiler.passes.pruning import prune
+from autograd.compiler.results import Results
 from autograd.support.streams import fresh_key
 from autograd.weights import Array
 
@@ -43,7 +43,7 @@ class _Runner:
 
     def __init__(self, program: RowProgram, width: int, kernel: Any) -> None:
         self.program, self.width, self.frame = program, width, kernel.frame()
-        self.settings, self.rows = np.zeros(4, np.int64), 0
+        self.settings, self.rows, self.results = np.zeros(4, np.int64), 0, Results(1, program.dtype)
         self.sources = [("capture", k) for k in range(len(program.sizes))]
         self.frame.bind(SETTINGS, self.settings)
 
@@ -55,7 +55,7 @@ class _Runner:
             tiles = -(-rows // self.width)
             each = -(-tiles // min(rows * self.program.cost // _PART or 1, _MOST_PARTS))
             self.settings[:], self.rows = (rows, -(-tiles // each), each, key), rows
-        bind(_OUTPUT, out := empty((rows, *self.program.shape), self.program.dtype))
+        bind(_OUTPUT, out := self.results.empty((rows, *self.program.shape)))
         for name, array in zip(_ARGUMENTS, data):  # noqa: B905  # which would take longer than a small model does
             bind(name, array)
         for name, array in zip(self.sources, sources):  # noqa: B905

@@ -86,7 +86,7 @@ class RowWriter(Copier):
             if s.op != "alloc" or s.detail.given is None or s.detail.given in values:
                 continue
             kind, size = s.detail.given[0], s.args[0]
-            if kind not in ("argument", "output"):
+            if kind not in ("argument", "output") or s.detail.given in homes:
                 self._homes[s] = homes.get(s.detail.given) or (self.given(s.detail.given), 0)
                 continue
             start = self.sum(0, (result if kind == "output" else row, size))

@@ -20,7 +20,7 @@ from autograd.compiler.llvm.target import Effort, Target
 
 Index = int | str  # an i64, known now or in a register
 # LLVM cannot be interrupted, so it gets a long module in units, of as many characters as take it a moment.
-_LONGEST_UNIT = {Effort.NONE: 1_000_000, Effort.LITTLE: 1_000_000, Effort.SOME: 300_000, Effort.FULL: 150_000}
+_LONGEST_UNIT = dict(zip(Effort, (1_000_000, 1_000_000, 250_000, 200_000, 100_000), strict=True))
 _SHORTEST_UNIT = 30_000
 
 
@@ -48,7 +48,7 @@ class Module:
 
     @contextmanager
     def function(
-        self, name: str, parameters: str, returns: str = "void", effort: Effort = Effort.FULL, inline: bool = True
+        self, name: str, parameters: str, returns: str = "void", effort: Effort = Effort.MUCH, inline: bool = True
     ) -> Iterator[Function]:
         """Define `@name`. One that returns a value writes its own `ret`."""
         function = Function(self)

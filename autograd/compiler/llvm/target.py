@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import hashlib
-import math
 import re
 import weakref
 from collections.abc import Callable, Sequence
@@ -30,7 +29,8 @@ class Effort(IntEnum):
     NONE = 0  # one instruction after another
     LITTLE = 1  # it also keeps numbers in registers across calls and branches, which takes twice as long
     SOME = 2  # it chooses and schedules instructions with care, which takes five times as long again
-    FULL = 3  # it runs its passes first
+    MUCH = 3  # it first runs a few passes, which turn cells into registers. Most loops gain nothing from more
+    FULL = 4  # it runs all its passes, which takes as long again. They prove many checks needless
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Target:
     def machine(self, effort: Effort = Effort.FULL) -> Any:
         import llvmlite.binding as llvm
 
-        level = {Effort.NONE: 0, Effort.FULL: 2}.get(effort, 1)
+        level = 2 if effort >= Effort.MUCH else min(effort, 1)
         return llvm.Target.from_triple(self.triple).create_target_machine(self.cpu, self.features, level, jit=True)
 
 
@@ -115,12 +115,17 @@ def _prepared(text: str, effort: Effort, target: Target) -> Any:
 
     module, machine = parse(text), _machine(target, effort)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    if effort is Effort.FULL:
+    if effort >= Effort.MUCH:
         options = llvm.create_pipeline_tuning_options(speed_level=2)
         options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False  # we choose the lanes
-        options.slp_vectorization = True
+        options.slp_vectorization = False
         passes = llvm.create_pass_builder(machine, options)
-        manager = passes.getModulePassManager()
+        if effort is Effort.FULL or llvm.llvm_version_info[0] <= 15:  # llvmlite 0.44 offers too few singly
+            manager = passes.getModulePassManager()
+        else:
+            manager = llvm.create_new_module_pass_manager()
+            for name in ("sroa", "instruction_combine", "simplify_cfg", "loop_rotate", "simplify_cfg"):
+                getattr(manager, f"add_{name}_pass")()
         manager.run(module, passes)
         llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(manager)  # some versions of llvmlite never free it
         manager.detach()
@@ -158,12 +163,6 @@ def aligned(size: int, dtype: Any, make: Callable[..., Array] = np.zeros) -> Arr
     memory = make(size + 2 * boundary // itemsize, dtype)
     start = -address(memory) % boundary // itemsize
     return memory[start : start + size]
-
-
-def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """For a result."""
-    size = math.prod(shape)
-    return aligned(size, dtype, np.empty).reshape(shape) if size > 100_000 else np.empty(shape, dtype)
 
 
 def address(array: Array) -> int:

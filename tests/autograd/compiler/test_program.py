@@ -121,3 +121,17 @@ def test_threads_share_a_program():
         found = np.array(list(pool.map(work, rows)))
     expected = np.array([[ag.numbers(ag.grad(model)(x)) for x in block] for block in rows])
     assert np.allclose(found, expected[:, None, None], rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("hold", [lambda x: x, lambda x: x[5:9], lambda x: x.reshape(2, -1).T, memoryview, pd.Series])
+def test_the_memory_of_a_large_result_is_used_again_only_when_nothing_holds_it(hold):
+    program, x = ag.compile(lambda x: 2 * x, 0.0), np.arange(100_000.0)
+    result = program.map(x)
+    place, held = result.ctypes.data, hold(result)
+    del result
+    others = [program.map(-x) for _ in range(3)]
+    assert np.array_equal(held, hold(2 * x))
+    assert len({each.ctypes.data for each in others}) == 3
+    if type(held) is not pd.Series:  # which may be a copy
+        del held
+        assert program.map(x).ctypes.data == place

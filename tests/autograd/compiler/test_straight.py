@@ -97,3 +97,20 @@ def test_equal_programs_share_their_code_and_few_are_kept(monkeypatch):
     assert (first(8), times(1.125)(16), len(linked)) == (9, 18, 1)
     assert [times(k)(8) for k in (2.125, 3.125, 1.125)] == [17, 25, 9]
     assert (first(8), len(linked), len(target._loaded)) == (9, 4, 2)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-13), ("float32", 1e-4)])
+def test_map_of_a_long_program_shares_arguments_and_names_the_first_bad_row(dtype, tolerance):
+    both, x = ag.value_and_grad(lambda x, k: unrolled(x, k, 70), (0, 1)), np.linspace(0.5, 1.5, 21)
+    program = ag.compile(both, 1.0, 0.5, dtype=dtype)
+    value, (by_x, by_k) = program.map(x, 0.25)
+    expected = [(y, *slopes) for y, slopes in (both(each, 0.25) for each in x)]
+    assert np.column_stack([value, by_x, by_k]) == pytest.approx(np.array(expected), rel=tolerance)
+    x[[17, 20]] = 300, 200
+    with pytest.raises(ValueError, match="In row 17: 300 is too large"):
+        program.map(x, 0.25)
+
+
+def test_map_with_a_matrix_that_all_rows_share():
+    program, rows = ag.compile(lambda W, x: np.tanh(W @ x), MATRIX, X[0]), rng.normal(size=(75, 40))
+    assert program.map(MATRIX / 9, rows) == pytest.approx(np.tanh(rows @ MATRIX.T / 9), rel=1e-12, abs=1e-14)

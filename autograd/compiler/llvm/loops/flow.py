@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from autograd.compiler.ir.builder import ARITHMETIC
 from autograd.compiler.ir.statements import (
@@ -289,6 +290,8 @@ class Flow(Nests):
                 with self.masked(self._first_lanes(reach)):
                     stencils.add_shifted(self, stencil, is_last=True)
         if not is_even:
+            if lanes.is_written_twice and not cells:  # the last few rounds are not worth wide code
+                self.lanes = replace(lanes, width=self.module.lanes)
             self._vectors(s, count, counter, are_apart, is_whole=False)
         sums = {}
         for x in cells:

@@ -15,6 +15,7 @@ from autograd.compiler.ir.wholes import affine
 from autograd.compiler.passes.sharing import Sharing, accesses, cost, is_elementary, sharing
 
 _LONGEST = 4000  # statements in a body
+_WIDEST = 1000  # instructions in a body that may take several registers at once
 _MOST_LOCAL = 2**16  # numbers in a body's own buffers, of which each lane has a copy
 
 
@@ -53,8 +54,14 @@ def plan(loop: Statement, register: int) -> Lanes | None:
     if any(s.detail.spread or s.detail.lanes for s in inner):
         return None
     heavy = sum(map(is_elementary, inside))
-    width = register * (2 if len(inside) + 30 * heavy <= 250 and bounds(loop.args[0])[1] >= 4 * register else 1)
-    lanes = Lanes(width, body, shared, _varying(body, inside), not inner and len(inside) + 30 * heavy <= 600)
+    weight, is_chain = len(inside) + 30 * heavy, heavy >= 4 and not any(s.bodies for s in inside)
+    # Several registers at once hide how long each step waits for the one before, as in a chain of polynomials.
+    registers = 2 if weight <= (_WIDEST if is_chain else 250) else 1
+    registers = 4 if is_chain and weight <= 400 and not shared.summed else registers
+    while registers > 1 and bounds(loop.args[0])[1] < 2 * registers * register:
+        registers //= 2
+    is_written_twice = not inner and weight <= (_WIDEST if is_chain else 600)
+    lanes = Lanes(registers * register, body, shared, _varying(body, inside), is_written_twice)
     if any(_is_better(s, lanes) for s in inner) or not _is_worth_it(lanes, inside):
         return None
     return lanes

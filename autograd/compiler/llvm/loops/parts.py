@@ -26,6 +26,7 @@ PARAMETERS = "ptr %frame, ptr %shared"
 POLL, RESERVE, SPREAD = range(3)  # the requests
 POINTER, CAPACITY, LENGTH = range(3)  # the entries of a buffer that Python allocates
 _LONGEST, _RUN = 1500, 400  # statements: in a program that stays whole, and in a function of one that does not
+_MANY_CHECKS = 8
 _STRETCH, _MOST_SCHEDULED = 100, 5000  # statements
 _INLINE = 2**16  # bytes of a buffer that lies in the frame itself
 
@@ -40,6 +41,11 @@ class Part:
     lanes: Lanes | None = None  # of the loop that it is a piece of
     calls_others: bool = False
     has_loops: bool = False  # in its own code
+    checks: int = 0
+
+    @property
+    def has_cells(self) -> bool:
+        return any(s.op in ACCESSES and s.args[0].is_cell for s in walk(self.statements))
 
 
 @dataclass
@@ -137,9 +143,11 @@ class Layout:
 
     def _place(self, s: Statement, part: Part, within: Lanes | None, may_cut: bool) -> None:
         self.home[s] = part
-        part.has_loops |= s.op in LOOPS or (bool(within) and not may_cut)
+        own = list(walk([s])) if within and not may_cut else [s]
+        part.has_loops |= any(t.op in LOOPS for t in own)
+        part.checks += sum(t.op == "check" for t in own)
         if within and not may_cut:
-            self.home |= {x: part for t in walk([s]) for x in (t, *(body.counter for body in t.bodies))}
+            self.home |= {x: part for t in own for x in (t, *(body.counter for body in t.bodies))}
             return
         if s.op == "for" and s.detail.spread:
             part.calls_others = True
@@ -164,11 +172,11 @@ class Layout:
         return any(part.statements[0].block.is_within(s.bodies[0]) for s in self._whole if part.statements)
 
     def effort(self, part: Part) -> Effort:
-        """Optimising code that runs once a call would take longer than it could ever save."""
+        """Optimising long straight code would take longer than it could ever save, above all if it runs once a call."""
         is_repeated = part.statements and part.statements[0].block is not self.program
-        if is_repeated or part.has_loops:
-            return Effort.FULL
-        if self.length <= _MOST_SCHEDULED:
+        if part.has_loops or (is_repeated and (self.length <= _LONGEST or part.has_cells)):
+            return Effort.FULL if part.checks >= _MANY_CHECKS else Effort.MUCH
+        if self.length <= _MOST_SCHEDULED or is_repeated:
             return Effort.SOME
         return Effort.NONE if all(s.op in ARITHMETIC for s in part.statements) else Effort.LITTLE
 

@@ -25,9 +25,11 @@ class Values:
         self.lanes: Lanes | None = part.lanes
         self.mask: str | None = None  # of the lanes that are running; None if all are
         self._allocas: list[str] = []
-        self.is_optimised = layout.effort(part) is Effort.FULL
+        self.is_optimised = layout.effort(part) >= Effort.MUCH
         self._inlined = 0 if self.is_optimised or layout.length <= _SHORT else _MOST_INLINED
-        self._in_frame = f", align 8, {self.module.apart('frame')}" if self.is_optimised else ""
+        self._in_frame = (
+            f", align 8, {self.module.apart('frame')}" if self.is_optimised else ", align 8" * bool(part.lanes)
+        )
 
     # Types
 

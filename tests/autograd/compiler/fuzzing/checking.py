@@ -20,6 +20,7 @@ import numpy as np
 
 import autograd as ag
 from autograd.compiler import engines, kernels
+from autograd.compiler.batches import mapping
 from autograd.compiler.capture import loops
 from autograd.compiler.interpreter import flow as numpy_flow
 from autograd.compiler.llvm import target
@@ -160,6 +161,7 @@ def _settings(r):
         (0.3, (target, {"host": partial(others.__getitem__, r.randrange(3))})),
         (0.2, (kernels, {"has_llvm": bool})),
         (0.7, (numpy_flow, {"_FEWEST": 2, "_ROOM": r.choice((300, 3000, 2**20))})),
+        (0.3, (mapping, {"_LONG": 0})),
         (0.3, (pipeline, {"_LONG": 0})),
         (0.3, (parts, {"_MOST_SCHEDULED": 0})),
     ]
