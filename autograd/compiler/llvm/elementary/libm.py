@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from autograd.compiler.llvm.elementary.registers import Floats, Mask
 from autograd.compiler.llvm.target import Effort
@@ -17,6 +19,8 @@ def call(name: str, *operands: Floats) -> Floats:
     widened = scalar == "float" and name in _ROUGH_IN_FLOAT
     inner = "double" if widened else scalar
     symbol = name + ("f" if inner == "float" else "")
+    if sys.platform == "win32":
+        _take_from_pythons_library(symbol)
     f.module.declare(symbol, inner, [inner] * len(operands))
     out = "poison"
     for lane in range(lanes):
@@ -26,6 +30,14 @@ def call(name: str, *operands: Floats) -> Floats:
         result = f.pure(f"fptrunc double {result} to float") if widened else result
         out = result if lanes == 1 else f.pure(f"insertelement {kind} {out}, {scalar} {result}, i64 {lane}")
     return Floats(f, lanes, out)
+
+
+@cache
+def _take_from_pythons_library(symbol: str) -> None:
+    """Windows has two C libraries, and LLVM would find the older first. Wine's gives -1099 for exp(-1100) there."""
+    import llvmlite.binding as llvm
+
+    llvm.add_symbol(symbol, ctypes.cast(ctypes.CDLL("ucrtbase")[symbol], ctypes.c_void_p).value)
 
 
 def patch(usual: Floats, rare: Mask, name: str, *operands: Floats) -> Floats:
