@@ -10,10 +10,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autograd.arrays.dispatch import Function, implements, on_objects
-from autograd.arrays.indexing import choose
+from autograd.arrays.indexing import choose, converted
 from autograd.arrays.interface import as_array, as_operand, is_numbers, moved_last, run
 from autograd.arrays.loops import ordering, reductions
+from autograd.arrays.loops.elements import counting
 from autograd.arrays.objects import ARRAYS, is_recording
+from autograd.arrays.selections import Selection
 from autograd.arrays.shaping import part
 from autograd.arrays.trees import numbers
 from autograd.core.value import Value
@@ -73,6 +75,13 @@ def _digitize(x: Any, bins: Any, right: bool = False) -> Any:
     return _searchsorted(bins, x, "left" if right else "right")
 
 
+def _nonzero(a: Any) -> tuple[Selection, ...]:
+    mask = converted(a, bool)
+    flat, places = mask.ravel(), run(counting, mask.size)
+    strides = [math.prod(a.shape[k + 1 :]) for k in range(a.ndim)]
+    return tuple(Selection(flat, places // stride % a.shape[k], (mask, k)) for k, stride in enumerate(strides))
+
+
 def _isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Any:
     a, b = as_array(a), as_array(b)
     close = (np.abs(a - b) <= atol + rtol * np.abs(b)) & np.isfinite(b) | (a == b)
@@ -96,7 +105,9 @@ _level(np.allclose, lambda *args, **options: np.all(_isclose(*args, **options)))
 _level(np.array_equal, _array_equal)
 _level(np.isposinf, lambda x: x == math.inf)
 _level(np.isneginf, lambda x: x == -math.inf)
-for _function in (np.nonzero, np.flatnonzero, np.argwhere, np.lexsort, np.isin, np.linalg.matrix_rank):
+_level(np.nonzero, _nonzero)
+_level(np.flatnonzero, lambda a: _nonzero(a.ravel())[0])
+for _function in (np.argwhere, np.lexsort, np.isin, np.linalg.matrix_rank):
     _level(_function)
 
 

@@ -31,8 +31,9 @@ def refuse(*args: Any, **options: Any) -> NoReturn:
 class Selection(Operators):
     """Those of `rows` for which the vector `mask` holds. Nothing else refers to either."""
 
-    def __init__(self, mask: Any, rows: Any) -> None:
+    def __init__(self, mask: Any, rows: Any, origin: tuple[Any, int] | None = None) -> None:
         self.mask, self.rows, self.ndim = mask, rows, rows.ndim
+        self.origin = origin  # for a result of `np.nonzero`: the mask in its own shape, and the axis
 
     __array__ = __iter__ = __len__ = __bool__ = __setitem__ = refuse
     sum, prod, mean, var, std = map(method, (np.sum, np.prod, np.mean, np.var, np.std))
@@ -62,7 +63,7 @@ class Selection(Operators):
         return other.rows
 
     def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
-        if how != "__call__" or options or ufunc.nout > 1 or (out and out[0] is not self):
+        if how != "__call__" or options or ufunc.nout > 1 or (out and (out[0] is not self or self.origin)):
             refuse()
         if ufunc is np.matmul and self is inputs[0] and not out:
             other = inputs[1]
@@ -92,6 +93,17 @@ class Selection(Operators):
             require(np.any(self.mask), f"zero-size array to {function.__name__}, which has no identity")
             options["initial"] = _EXTREMES[function] if kind_of(self.rows) is float else refuse()
         return function(self.rows, axis, where=self.mask.reshape(-1, *[1] * (self.ndim - 1)), **options)
+
+
+def with_masks(index: Any) -> Any:
+    """The index, with the mask itself in the place of what `np.nonzero` gave for it."""
+    entries = index if type(index) is tuple else (index,)
+    if Selection not in map(type, entries):
+        return index
+    mask, _ = (type(entries[0]) is Selection and entries[0].origin) or refuse()
+    origins = [x.origin for x in entries if type(x) is Selection and x.origin and x.origin[0] is mask]
+    rest = entries[mask.ndim :]
+    return (mask, *rest) if [axis for _, axis in origins] == list(range(mask.ndim)) and is_basic(rest) else refuse()
 
 
 def is_basic(entries: tuple[Any, ...]) -> bool:

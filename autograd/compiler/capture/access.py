@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.arrays.selections import with_masks
 from autograd.compiler.capture import lists
 from autograd.compiler.capture.arrays import live
 from autograd.compiler.capture.calls import callee, holds_recorded, unseen
@@ -33,7 +34,7 @@ def item(container: Any, key: Any, may_be_none: bool = False) -> Any:
     if kind is list or (isinstance(container, tuple) and kind.__getitem__ is tuple.__getitem__):
         return lists.item(container, key, may_be_none)
     if isinstance(container, ARRAYS):
-        result = array_item(container, exported(key))
+        result = array_item(container, with_masks(exported(key)))
         return current().made(result) if isinstance(result, np.ndarray) and result.base is None else result
     state = current()
     if kind is dict:
@@ -65,7 +66,7 @@ class Items:
         if kind is list:
             lists.set_item(container, key, value)
         elif isinstance(container, ARRAYS):
-            key, value = exported(key), as_items_of(container, exported(value))
+            key, value = with_masks(exported(key)), as_items_of(container, exported(value))
             writable(container, value, key)[key] = value
         elif kind is dict:
             _write(Place(container, key, str(key)), value)

@@ -161,22 +161,22 @@ def fixed_slice(span: slice, length: int) -> tuple[Any, int, int]:
     if span.start is not None and span.stop is not None and type(span.step) in (int, type(None)):
         start, step = as_whole(span.start), span.step or 1
         distance = distance_between(operand_of(span.start), operand_of(span.stop))
-        if (
-            distance is not None
-            and step > 0
-            and distance >= 0
-            and (first := _start_of(start, distance, length)) is not None
-        ):
-            return first, len(range(0, distance, step)), step
+        if distance is not None and distance >= 0 and step > 0:
+            first = _start_of(start, as_whole(span.stop), distance, length)
+            if first is not None:
+                return first, len(range(0, distance, step)), step
     raise trace_error(
         "The length of a slice of an array depended on the inputs",
         "An array has one shape at every call. Loop over the indices instead.",
     )
 
 
-def _start_of(start: Any, distance: int, length: int) -> Any:
+def _start_of(start: Any, stop: Any, distance: int, length: int) -> Any:
     """Where a slice begins, checked to lie within the array. None if the counters of loops will take it past an end."""
     state, (low, high) = current(), range_of(start)
+    if affine(state.placer.apply("-", operand_of(stop), operand_of(start)))[0]:
+        message = f"A slice from {{}} must be {distance} long, as an array has one shape at every call."
+        state.check(operand_of(stop - start == distance), IndexError, message, operand_of(start))
     if low >= 0 and high + distance <= length:
         return start
     if all(x.op == "index" and x.high < _COUNTED for x in affine(operand_of(start))[0]):

@@ -85,8 +85,8 @@ _SIGNS |= {"float": (1,)}
 
 
 def distance_between(start: Operand, stop: Operand) -> int | None:
-    """`stop - start` if that is a constant, also for whole numbers that were computed as floats, as arguments are."""
-    terms: dict[Statement | None, float] = defaultdict(float)
+    """`stop - start` if that looks constant: also if they were computed as floats, or from two loads of one item."""
+    terms: dict[object, float] = defaultdict(float)
     pending, steps = [(stop, 1.0), (start, -1.0)], 0
     while pending:
         (x, factor), steps = pending.pop(), steps + 1
@@ -97,6 +97,13 @@ def distance_between(start: Operand, stop: Operand) -> int | None:
         elif steps < 200 and x.op in ("*", ops.MUL) and len(factors := operands(x)) == 1:
             pending.append((factors[0], factor * next(each for each in x.args if each is not factors[0])))
         else:
-            terms[x] += factor
+            terms[_spelled(x, 6)] += factor
     distance = terms.pop(None, 0.0)
     return None if any(terms.values()) or distance % 1 else int(distance)
+
+
+def _spelled(x: Operand, depth: int) -> object:
+    """Equal for operands that are written alike."""
+    if type(x) is not Statement or not x.args or x.op == "alloc" or not depth:
+        return x
+    return x.op, *(_spelled(each, depth - 1) for each in x.args)

@@ -44,6 +44,8 @@ m.T.reshape(2, -1) | m.flatten("F") | b.swapaxes(0, 2) | np.moveaxis(b, 0, -1) |
 m.tolist() | np.broadcast_to(v, (2, 4)) | np.concatenate([m, [c]]) | np.concatenate([m, q], axis=1)
 np.concatenate([m, v], None) | np.stack([v, c], -1) | np.stack([v[0], w[1]]) | np.hstack([v, 1, w[0]])
 np.vstack([m, c]) | np.dstack([v, w]) | np.column_stack([m.T, c]) | np.split(x, 3) | np.array_split(m, [1], 1)
+m[np.where(m > 0.5)].sum() | (c[(v > 0.3).nonzero()[0]] * w[v > 0.3]).mean() | np.where(m > 0.5)[1].sum() * v
+np.roll(m, int(9 * v[0]), 1) | x[int(9 * v[0]) : int(9 * v[0]) + 2] | np.max([v[0], w[0]]) | np.asarray(m).min(0)
 np.roll(m, 5) | np.roll(m, (1, -1), (0, 1)) | np.tile(v, (2, 2)) | np.tile(m, 2) | np.repeat(m, 2, 0) | np.repeat(v, k)
 np.pad(m, 1) | np.pad(v, (1, 2), "reflect") | np.pad(m, ((0, 1), (2, 0)), constant_values=3) | np.pad(v, 2, "edge")
 np.diag(v, 1) | np.diag(v, -2) | np.resize(v, 6) | np.full_like(v, w[0]) | v.astype(float)
@@ -106,6 +108,8 @@ WRITES = [
     "x[k] = x[1:5]",
     "b[0, :, k] = m.T[:, :2]",
     "m[m > 0.5] = 0",
+    "m[np.where(m > 0.5)] *= v[0]",
+    "m[np.flatnonzero(v[:3] < 0.8), 1] = w[0]",
     "m[v[:3] > 0.5] = v[0]",
     "m[m > 0.5] *= v[0]",
     "v[w > 0.5] = np.log(w[w > 0.5] - 0.5)",

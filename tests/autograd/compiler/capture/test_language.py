@@ -170,6 +170,20 @@ def test_a_slice_that_passes_an_end_raises(start):
         program(start)
 
 
+def test_the_two_ends_of_a_slice_are_read_apart():
+    def windows(starts, change):
+        starts[int(starts[1])] = 0
+        first = starts[int(starts[0])]
+        starts[int(starts[0])] += change
+        return TABLE[first : starts[int(starts[0])] + 2]
+
+    starts = np.arange(1, 31)
+    program = ag.compile(windows, starts, 0)
+    assert program(starts, 0).tolist() == TABLE[2:4].tolist()
+    with pytest.raises(IndexError, match="must be 2 long"):
+        program(starts, 1)
+
+
 def test_a_block_is_chosen_by_an_argument():
     program = ag.compile(lambda k: TABLE[8 * k : (k + 1) * 8], 0)
     assert program.map(np.arange(5)).tolist() == TABLE.reshape(5, 8).tolist()
