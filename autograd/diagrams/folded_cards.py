@@ -15,7 +15,8 @@ from autograd.arrays.vectors import Vector
 from autograd.core.backward import Node
 from autograd.core.value import Value
 from autograd.diagrams.cards import Card
-from autograd.diagrams.grouping import Grouping, label_of, unit_labels
+from autograd.diagrams.grouping import Grouping
+from autograd.diagrams.labels import label_of, unit_labels
 from autograd.diagrams.notation import abridged, counted, indexed, span, summarise
 from autograd.functions.named import Shape
 from autograd.functions.reductions import DOT
@@ -139,6 +140,8 @@ class FoldedCards:
                 map(is_, members, (x for j in range(shape[1]) for x in operands[j :: shape[1]]))
             ):
                 shapes[group] = shape[::-1]
+            if (box := self.survey.calls.get(members[0])) and box.call.shapes != (shapes.get(group),):
+                shapes.pop(group, None)  # its card gives the shape in which it was made
         return shapes
 
     def _name_groups(self) -> dict[int, tuple[str, bool]]:

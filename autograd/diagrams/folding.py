@@ -11,7 +11,8 @@ from autograd.core.value import Value
 from autograd.diagrams.cards import Card
 from autograd.diagrams.folded_cards import FoldedCards
 from autograd.diagrams.folded_formula import FoldedFormula
-from autograd.diagrams.grouping import Grouping, label_of
+from autograd.diagrams.grouping import Grouping
+from autograd.diagrams.labels import label_of
 from autograd.diagrams.notation import counted, span
 from autograd.diagrams.pooled_cards import Gathered, pool_gradients
 from autograd.diagrams.pools import Pool

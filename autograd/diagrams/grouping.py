@@ -8,11 +8,9 @@ alike in that sense, as each reads the one before, so `sites.py` finds those fir
 from __future__ import annotations
 
 import math
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import count, groupby, pairwise
-from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -22,8 +20,9 @@ from autograd.core.backward import Node
 from autograd.core.ops import ADD
 from autograd.core.value import Value
 from autograd.diagrams.boxes import Box
+from autograd.diagrams.crowds import crowd_of, data_of_rounds, used_alike
+from autograd.diagrams.labels import label_of, stems_of
 from autograd.diagrams.laps import FEWEST_ROUNDS
-from autograd.diagrams.notation import printable
 from autograd.diagrams.operations import Operation
 from autograd.diagrams.pools import Slot, pooled
 from autograd.diagrams.rounds import Loops
@@ -33,8 +32,6 @@ from autograd.diagrams.tracing import Traced
 from autograd.functions.reductions import SUM
 from autograd.weights import Weight
 
-FEW = 12  # up to this many inputs, or labels, are all kept apart
-SHORT_SERIES = 4  # of labels such as h1, h2, h3
 DEEP = 12  # steps one after another, from which loops are looked for
 SHORT_SUM = 4  # additions
 MOST_RUNS = 3  # in an array, past which its elements are pooled
@@ -45,18 +42,6 @@ _CONSTANT, _WEIGHT = -1, -2
 Run = tuple[int, Hashable, int]
 Runs = dict[Run, list[int]]
 _MIXED = "mixed"
-
-
-def label_of(node: Node) -> str:
-    """A layer of one unit goes by that unit's label."""
-    if type(node) is Vector:
-        return unit_labels(node).get(0, "") if len(node) == 1 else ""
-    label = getattr(node, "label", "")
-    return "" if type(label) is str and not label else printable(label)
-
-
-def unit_labels(vector: Vector) -> dict[int, str]:
-    return {unit: text for unit, label in (vector._labels or {}).items() if (text := printable(label))}
 
 
 class Grouping:
@@ -77,9 +62,9 @@ class Grouping:
         self.of: dict[Node, int] = {}
         self.loops, self.step = Loops([], []), dict[Node, int]()  # `step` numbers the nodes as the loops do
         nodes = self._steps()
-        self._stems = _stems(set(map(label_of, nodes)))
+        self._stems = stems_of(set(map(label_of, nodes)))
         self._inputs = [node for node in nodes if not node._operation and isinstance(node, Value)]
-        self._crowded = self._crowd(self._inputs, self._stems)
+        self._crowded = crowd_of(survey, self._inputs, self._stems)
         self.apart = [leaf for leaf in self._inputs if leaf not in self._crowded and not label_of(leaf)]
         self._crowded.update(self.apart if is_coarse else ())
         if not self._sort(nodes, DEEP):
@@ -208,13 +193,7 @@ class Grouping:
         places: dict[Hashable, list[Node]] = defaultdict(list)  # the inputs that each run of each group reads
         likenesses: dict[Any, int] = {}  # the results of one call are sorted once
         depths: dict[Hashable, int] = defaultdict(int)
-        known, crowd, sites, outputs, calls = (
-            self._kinds,
-            self._crowded,
-            self._sites,
-            self.survey.outputs,
-            self.survey.calls,
-        )
+        known, crowd, sites, calls = self._kinds, self._crowded, self._sites, self.survey.calls
         for node in nodes:
             if node in sites:
                 known[node] = site_kinds[sites[node]]
@@ -228,7 +207,7 @@ class Grouping:
                 read = tuple(map(self._kind, operation.operands))
                 if len(read) <= 2 and type(node) is Value and not operation.is_unordered:  # the same, sooner
                     likeness = kinds[operation.op, read]
-                    for at, operand in enumerate(operation.operands):
+                    for at, operand in enumerate(operation.operands) if crowd else ():
                         if operand in crowd:
                             places[likeness, at].append(operand)
                 else:
@@ -239,10 +218,10 @@ class Grouping:
                     depths[likeness] = 1 + max(map(depths.__getitem__, read), default=0)
                     if depths[likeness] > deepest:
                         return False
-            kind = known[node] = kinds[stem, node in outputs, likeness]
+            kind = known[node] = kinds[stem, node in self.survey.outputs, likeness]
             depths[kind] = depths[likeness]
         self._sort_operands_of_sites(places)
-        self.of = known | self._used_alike(list(places.values()))
+        self.of = known | used_alike(list(places.values()), self._new_kind)
         return True
 
     def _note_places(self, places: dict[Hashable, list[Node]], kind: int, operation: Operation, runs: Runs) -> None:
@@ -284,7 +263,8 @@ class Grouping:
                 del self._operations[parts[-1]]
         for vector in self._sites.keys() & self.survey.vectors:
             del self._operations[vector]  # it is now to be listed by unit
-        self._crowded |= self._data_of_rounds(traced) if self._sites else set()
+        if self._sites:
+            self._crowded |= data_of_rounds(self.survey, traced, [x for x in self._inputs if x not in self._crowded])
         self._sort(nodes := [node for node in nodes if node not in self.inside])
         if self._sites:
             self.step = traced.step
@@ -311,16 +291,6 @@ class Grouping:
         """The inputs that a loop could take one after another have the same form."""
         return "data" if leaf in self._crowded or self.survey.uses[leaf] < FEWEST_ROUNDS else leaf
 
-    def _data_of_rounds(self, traced: Traced) -> set[Node]:
-        """Inputs that are each read a few times and in the same way, however few they are."""
-        few = {traced.step[x] for x in self._inputs if self.survey.uses[x] < FEWEST_ROUNDS and x not in self._crowded}
-        read_alike = defaultdict(set)
-        for form, reads in zip(traced.trace.forms, traced.trace.reads, strict=True) if len(few) > FEWEST_ROUNDS else ():
-            for at, read in enumerate(reads):
-                if read in few:
-                    read_alike[form, at].add(traced.nodes[read])
-        return {leaf for leaves in read_alike.values() if len(leaves) > FEWEST_ROUNDS for leaf in leaves}
-
     def _slots(self) -> list[Slot]:
         slots = []
         for group, members in self.members.items() if self.looping or self.survey.boxes else ():
@@ -335,39 +305,6 @@ class Grouping:
                 slots.append(slot)
         return slots
 
-    def _crowd(self, inputs: list[Value], stems: dict[str, str]) -> set[Node]:
-        """The inputs that may share a box. The few that many rows share, as weights written by hand are, may not."""
-        in_arrays = set[Node](x for _, array in self.survey.arrays for x in array if isinstance(x, Value)) & {*inputs}
-        inputs = [leaf for leaf in inputs if leaf not in in_arrays]
-        if len(inputs) <= FEW:
-            return in_arrays
-        uses, by_stem = self.survey.uses, defaultdict(list)
-        for leaf in inputs:
-            by_stem[stems[label_of(leaf)]].append(leaf)
-        crowd: set[Node] = set(inputs)
-        for leaves in by_stem.values():
-            usual = median_low(uses[leaf] for leaf in leaves) if len(leaves) > FEW else 1
-            shared = [leaf for leaf in leaves if uses[leaf] > usual]
-            crowd.difference_update(shared if len(shared) <= FEW else ())
-        return crowd | in_arrays
-
-    def _used_alike(self, places: list[list[Node]]) -> dict[Node, int]:
-        """Groups of inputs, as small as they can be while each place in a formula reads from just one."""
-        places_of = defaultdict(list)
-        for place in places:
-            for leaf in place:
-                places_of[leaf].append(place)
-        groups: dict[Node, int] = {}
-        for place in places:
-            group, reached = self._new_kind(), [place]
-            while reached:
-                leaves = reached.pop()
-                while leaves:  # emptying a place marks it as done
-                    leaf = leaves.pop()
-                    groups[leaf] = group
-                    reached += places_of.pop(leaf, ())
-        return groups
-
 
 def _or_mixed(kind: Hashable) -> Hashable:
     return _MIXED if isinstance(kind, frozenset) else kind
@@ -378,14 +315,3 @@ def _likeness(operation: Operation, runs: Runs, kinds: Sequence[int]) -> Hashabl
     if operation.is_unordered:
         return operation.op.name, frozenset(runs)
     return operation.form(), frozenset(kinds), *((run, len(positions)) for run, positions in runs.items())
-
-
-def _stems(labels: set[str]) -> dict[str, str]:
-    """What of each label keeps nodes apart.
-
-    x1 and x2 count as one in a long series or among many labels. Among still more, all labels do.
-    """
-    series = {label: re.sub(r"[\d₀-₉]+", "0", label) for label in labels}
-    lengths, are_many = Counter(series.values()), len(labels - {""}) > FEW
-    stems = {label: stem if are_many or lengths[stem] > SHORT_SERIES else label for label, stem in series.items()}
-    return stems if len(set(stems.values())) <= 2 * FEW else {label: label and "any" for label in labels}

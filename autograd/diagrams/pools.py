@@ -44,7 +44,7 @@ def pooled(slots: list[Slot], loops: Loops) -> list[Pool]:
     sharing: list[tuple[set[int], list[Slot]]] = []
     for slot in slots:
         around = loops.around(slot.group)
-        sources, joined = slot.sources & around[-1].groups if around else set(), [slot]
+        sources, joined = (slot.sources & around[-1].groups if around else set()), [slot]
         for other in [other for other in sharing if other[0] & sources]:
             sharing.remove(other)
             sources, joined = sources | other[0], other[1] + joined
@@ -53,12 +53,10 @@ def pooled(slots: list[Slot], loops: Loops) -> list[Pool]:
 
 
 def _key(operand: Any, number: float) -> Hashable:
-    """A leaf counts twice if it was changed between two uses."""
-    return (
-        operand
-        if isinstance(operand, Value) and operand._operation
-        else (id(operand) * isinstance(operand, Value), repr(number))
-    )
+    """Never the Value itself, whose `==` compares numbers. A leaf counts twice if it was changed between two uses."""
+    if not isinstance(operand, Value):
+        return repr(number)
+    return id(operand) if operand._operation else (id(operand), repr(number))
 
 
 def _fill(pool: Pool) -> Pool:
@@ -67,7 +65,7 @@ def _fill(pool: Pool) -> Pool:
     keys = [[_key(operand, number) for operand, number, _ in each] for each in uses]
     longest = max(range(len(uses)), key=lambda k: len(uses[k]))
     chosen, order = uses[longest], keys[longest]
-    computed = [key for key in order if isinstance(key, Value)]
+    computed = [key for key in order if type(key) is int]
     if len(set(computed)) < len(computed) or not all(map(set(order).issuperset, keys)):
         distinct: dict[Hashable, tuple[Any, float, Operation]] = {}
         for its_keys, its_uses in zip(keys, uses, strict=True):

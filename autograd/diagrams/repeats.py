@@ -40,8 +40,8 @@ class Search:
         place = place[[*site, CONSTANT]]
         self.place: list[int] = place.tolist()
         forms = np.array([*trace.forms, CONSTANT])
-        reads = map(trace.reads.__getitem__, steps)
-        sample = np.array([(each[0], each[len(each) > 1], each[-1]) for each in reads]).T
+        reads = [trace.reads[step] for step in steps]
+        sample = np.array([[x[0] for x in reads], [x[len(x) > 1] for x in reads], [x[-1] for x in reads]])
         self._forms = forms[steps].astype(np.int32)
         self._operands = np.array(variable)[sample], place[sample], forms[sample]
         self._is_free = np.ones(len(steps), bool)

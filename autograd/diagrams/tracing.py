@@ -56,14 +56,14 @@ class Traced:
                     form = done.op, len(reads)
                 else:
                     reads, form = self._reads(done), self._form(done)
-                    if done.is_unordered and len(reads) > SHORT_LIST:
-                        lists.add(len(self.nodes))
             is_beside = wide and reads == trace.reads[-1] and forms[form] == trace.forms[-1]
             if is_beside and type(node) is Value and not wide.isdisjoint(reads):  # the next element of an array
                 wide.add(step.setdefault(node, len(self.nodes) - 1))
                 continue
             if type(node) is Vector or (box and box.results > 1):
                 wide.add(len(self.nodes))
+            if len(reads) > SHORT_LIST and done.is_unordered:
+                lists.add(len(self.nodes))
             step[node] = len(self.nodes)
             self.nodes.append(node)
             trace.forms.append(forms[form])

@@ -220,3 +220,13 @@ def test_a_few_particles_fold_as_arrays():
     start = autograd.array(np.reshape(list(map(Value, DATA[:12])), (2, 3, 2)))
     shown = body((repeated(step, start, range(30))[0] ** 2).sum())
     assert len(shown) < 25 and any(line.startswith("30 rounds") for line in shown)
+
+
+def test_sums_over_the_rows_of_a_box_in_a_loop():
+    def step(x, _):
+        rows = np.outer(x, x)[:2]
+        first, second = map(autograd.sum, rows)
+        return np.cos(autograd.dot([first, second], [0.1, 0.2]) * x)
+
+    start = autograd.array(list(map(Value, DATA[:4])))
+    assert any(line.startswith("20 rounds") for line in body(repeated(step, start, range(20)).sum()))

@@ -177,3 +177,8 @@ def test_a_box_shows_its_arguments_as_they_were():
     held, total = autograd.numbers(a), np.sum(a @ a)
     a[0, 0].data, a[1, 1] = 100, Value(200)
     assert np.array_equal(next(iter(sketch(total, "auto", None).links)).numbers.ravel(), held.ravel())
+
+
+def test_a_result_is_called_transposed_only_in_the_shape_that_its_box_gives():
+    square = np.cumsum(leaves(4)).reshape(2, 2)
+    assert formula(square.T @ square) == "v₁[J] @ v₁"
