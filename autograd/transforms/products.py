@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.arrays.objects import is_proxy
+from autograd.arrays.objects import is_long, is_proxy
 from autograd.arrays.trees import as_scalars, flatten, leaves_in, paths, unflatten
 from autograd.functions.elementwise import elementwise
 from autograd.functions.selection import ALONG
@@ -98,7 +98,7 @@ def _arrays_like(tree: Any, form: Any, arrays: Sequence[Any], name: str) -> list
 
 
 def _as_array(x: Any, name: str) -> Any:
-    return x if is_proxy(x) else as_scalars(x, name)
+    return x if is_proxy(x) or is_long(x) else as_scalars(x, name)
 
 
 def _item(array: Any) -> Any:

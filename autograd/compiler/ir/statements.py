@@ -33,6 +33,7 @@ from typing import Any
 
 LEAST, MOST = -(2**63), 2**63 - 1
 LOOPS, WRITES, ACCESSES = ("for", "while"), ("store", "add", "grow"), ("load", "store", "add")
+BLANK = float("0")  # the zero of a sum that has no term yet, known by its identity. Adding to it is storing
 Operand = Any  # a Statement, or a constant: a float, an int or a bool
 
 

@@ -10,9 +10,9 @@ A write stays if its buffer may be read afterwards. A `while` stays, since it ma
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from autograd.compiler.ir.statements import LOOPS, WRITES, Block, Statement, derived, operands, walk
+from autograd.compiler.ir.statements import ACCESSES, LOOPS, WRITES, Block, Statement, derived, operands, walk
 
 
 def prune(block: Block, statements: Sequence[Statement] | None = None, read_later: Collection[Statement] = ()) -> None:
@@ -70,6 +70,21 @@ def prune(block: Block, statements: Sequence[Statement] | None = None, read_late
                     end = horizon(s, buffer)
                     while later and number[later[-1]] <= end:
                         pending.append(later.pop())
+    for body in owner:
+        live.difference_update(_overwritten([s for s in body if s in live]))
     for body in (block, *owner):
         body[:] = [s for s in body if s in live or s not in number]
         body.known = {key: s for key, s in body.known.items() if s in live or s not in number}
+
+
+def _overwritten(statements: Sequence[Statement]) -> Iterator[Statement]:
+    """The stores to a variable that the next use of it replaces."""
+    unread: dict[Statement, Statement] = {}
+    for s in statements:
+        if s.op in ACCESSES:
+            earlier = unread.pop(s.args[0], None)
+            if s.op == "store" and s.args[0].is_cell:
+                unread[s.args[0]] = s
+                yield from [earlier] if earlier else ()
+        elif not s.is_pure:
+            unread.clear()

@@ -20,7 +20,7 @@ from typing import Any
 from autograd.compiler.ir.builder import Builder
 from autograd.compiler.ir.nests import Survey
 from autograd.compiler.ir.placing import Placer, as_value
-from autograd.compiler.ir.statements import Block, Loop, Operand, Statement
+from autograd.compiler.ir.statements import BLANK, Block, Loop, Operand, Statement
 from autograd.core.backward import pass_back
 from autograd.core.value import Value
 from autograd.support.selected import Gradient, Selected, settle
@@ -96,7 +96,7 @@ class Transposer:
                 buffer, index, value = s.args
                 self._send(value, self._fetch(buffer, index))
                 for shadow in self.shadows[buffer] if s.op == "store" and s not in self._first_writes else ():
-                    placer.store(shadow, index, 0.0)
+                    placer.store(shadow, index, BLANK)
             elif s.kind is float:
                 if s in self.shadows:
                     self._send(s, self._fetch(s, 0))

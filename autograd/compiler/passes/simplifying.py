@@ -17,7 +17,7 @@ from typing import Any
 
 from autograd.compiler.ir.builder import Builder
 from autograd.compiler.ir.nests import is_counted
-from autograd.compiler.ir.statements import ACCESSES, Block, Operand, Statement, bounds, effects, walk
+from autograd.compiler.ir.statements import ACCESSES, BLANK, Block, Operand, Statement, bounds, effects, walk
 from autograd.compiler.passes.copying import Copier
 from autograd.compiler.passes.products import product_in
 from autograd.core import ops
@@ -26,7 +26,6 @@ from autograd.support.selected import WHERE
 
 Contents = dict[Statement, dict[Operand, Operand]]  # for each buffer, the entries that are known
 _FEW_ROUNDS, _MOST_UNROLLED = 4, 64  # of a loop that is written out, and the statements that this gives
-_BLANK = float("0")  # the zero that a buffer began with, known by its identity. Adding to it is storing
 
 
 @dataclass
@@ -104,7 +103,7 @@ class Simplifier(Copier):
         if s in self._split:
             self._cells[new] = {}
         elif s.op == "alloc" and new.is_cell and s.detail.zeroed:
-            self._contents[new] = {0: _BLANK if s.detail.holds is float else s.detail.holds(0)}
+            self._contents[new] = {0: BLANK if s.detail.holds is float else s.detail.holds(0)}
         elif s.op in ("mark", "derive"):  # a source must be loaded after its mark, or nothing would depend on it
             self._contents = {}
         return new
@@ -171,7 +170,7 @@ class Simplifier(Copier):
         known = self._recent(buffer)
         if op == "add" and buffer.is_cell and index in known:
             plus = "+" if buffer.detail.holds is int else ops.ADD
-            op, value = "store", value if known[index] is _BLANK else self.builder.apply(plus, known[index], value)
+            op, value = "store", value if known[index] is BLANK else self.builder.apply(plus, known[index], value)
         elif op == "store" and known.get(index) is value:
             return
         (self.builder.store if op == "store" else self.builder.add)(buffer, index, value)

@@ -225,6 +225,24 @@ def test_forward_mode_keeps_an_infinite_slope_to_the_outputs_that_it_reaches():
     same_as_eager(ag.jacobian(lambda a: spread(x * a[0] + a[1] * a[2:].sum())), (np.arange(15.0) != 1,))
 
 
+def echo(signal):
+    h = 0.0
+    for s in signal:
+        h = ag.sin(h + s)
+    return h
+
+
+def test_a_product_with_a_vector_keeps_the_loop_over_its_argument():
+    x, v = np.resize(X, 1000), np.resize(X[::-1], 1000)
+    program = same_as_eager(lambda x, v: ag.jvp(echo, (x,), (v,))[1], (x, v), (v, x))
+    assert len(str(program).splitlines()) < 20
+
+
+def test_the_backward_loop_sets_a_gradient_once_in_a_round():
+    backward_loop = str(same_as_eager(ag.grad(echo), (np.resize(X, 1000),))).split("reversed")[1]
+    assert backward_loop.count("d_h =") == 1 and "0 +" not in backward_loop
+
+
 def test_a_variable_that_some_rounds_give_another_form_is_not_taken_for_unchanged():
     def f(v):
         a = ag.zeros(17)
