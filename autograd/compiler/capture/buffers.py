@@ -18,7 +18,7 @@ from autograd.compiler.ir.statements import Statement
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
 
-_RESERVED_AT_ONCE, _FEW_RUNS = 2**26, 4
+_RESERVED_AT_ONCE, _SHORT, _FEW_RUNS = 2**26, 256, 4
 
 
 class Gone:
@@ -121,8 +121,8 @@ class Numbers(Column):
     def allocate(self, size: Any, birth: Region, zeroed: bool = False) -> None:
         self.birth, self.size, placer = birth, size, current().placer
         with placer.inside(birth.block):
-            is_known = type(size) is int
-            self.made = placer.alloc(operand_of(size), self.kind, zeroed=zeroed, grows=not is_known)
+            room = most if 0 < (most := range_of(size)[1]) <= _SHORT else size  # the passes do more with a fixed size
+            self.made = placer.alloc(operand_of(room), self.kind, zeroed=zeroed, grows=type(room) is not int)
 
     def call(self, name: str) -> None:
         self.buffer.detail = replace(self.buffer.detail, name=name.strip("_"))
