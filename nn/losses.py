@@ -16,8 +16,8 @@ from autograd.support import recording
 from autograd.support.recording import scalar_loops, takes_stored
 from autograd.support.selected import WHERE
 from nn.activations import are_known, largest, log_softmax_in_loops, relative_to, scores_and_log_total
-from nn.looping import is_for_loops
-from nn.rows import one_example, one_vector
+from nn.looping import example, is_for_loops, viewed
+from nn.rows import is_nested, one_example, one_vector
 
 
 @takes_stored
@@ -115,7 +115,16 @@ def binary_cross_entropy_with_logits(z: Any, y: Any) -> Any:
 
 @takes_stored
 def squared_error(output: Any, y: Any) -> Any:
-    """½‖output − y‖², for two numbers or two vectors of one length."""
+    """½‖output − y‖², for two numbers, or two vectors or images of one shape."""
+    output, y = viewed(output), viewed(y)
+    if is_nested(output) or is_nested(y):
+        output, y = example(output, "squared_error"), example(y, "squared_error")
+        if output.shape != y.shape:
+            raise ValueError(
+                f"squared_error got an output of shape {output.shape} but a target of shape {y.shape}; nothing is "
+                "broadcast. It takes one example; reshape one of the two, or pass both through nn.flatten."
+            )
+        output, y = output.ravel(), y.ravel()
     outputs = one_vector(output, "squared_error")
     y = _as_many(y, len(outputs), "squared_error", "outputs")
     if is_for_loops(outputs) or is_for_loops(y):

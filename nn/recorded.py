@@ -131,9 +131,11 @@ def _record(
 
     def run(session: RowSession, x: Any, *target: Any) -> Any:
         session.guards.written |= {(id(getattr(y, "__dict__", y)), name) for y in holders for name in notes(y)}
-        result = session.callee(model)(x)
+        result = _returned(session.callee(model)(x), "model")
         used[:] = session.nodes_behind([part.thing for part in walk(result) if isinstance(part.thing, Value)])
-        result = session.one_array(result if loss is None else session.callee(loss)(result, *target))
+        if loss is not None:
+            result = _returned(session.callee(loss)(result, *target), "loss")
+        result = session.one_array(result)
         if loss is not None and getattr(result, "size", 1) != 1:
             raise TypeError(f"The loss must return one number for one example but returned {result.size}.")
         return result
@@ -149,6 +151,12 @@ def _record(
         if not is_ours_alone:
             refuse_unheld(model, used, session.since, trained)
     return program, session.captures, session.guards
+
+
+def _returned(result: Any, by: str) -> Any:
+    if result is None:
+        raise TypeError(f"The {by} returned None. Check that each path through it ends in a `return`.")
+    return result
 
 
 def places_of(parts: Sequence[Span | Value], captures: Captures) -> list[tuple[int, int, int]]:

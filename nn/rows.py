@@ -31,9 +31,13 @@ def one_vector(values: Any, taker: str, way_out: str = "call it for each row", a
     return floats(values)
 
 
-def _refuse_batch(values: Any, taker: str, way_out: str) -> None:
+def is_nested(values: Any) -> bool:
     first = values[0] if isinstance(values, (list, tuple)) and values else None
-    if isinstance(first, (list, tuple)) or is_proxy(first) or getattr(values, "ndim", 1) > 1:
+    return isinstance(first, (list, tuple)) or is_proxy(first) or getattr(values, "ndim", 1) > 1
+
+
+def _refuse_batch(values: Any, taker: str, way_out: str) -> None:
+    if is_nested(values):
         raise ValueError(f"{taker} takes one example but got a batch of {len(values)}; {way_out}.")
 
 

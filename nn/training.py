@@ -12,6 +12,7 @@ import numpy as np
 
 from autograd.core.value import as_float
 from autograd.support.arguments import count
+from autograd.support.conditions import Condition
 from autograd.support.forks import hold_during_fork
 from autograd.weights import Array
 from nn.gradients import Problem
@@ -97,7 +98,8 @@ def fit(
             trainer.write_back()
             remember_columns(model, columns)
             with np.errstate(**errors):
-                stops |= (answer := callback(len(history.loss), history)) is True or answer is np.True_
+                answer = callback(len(history.loss), history)
+            stops |= isinstance(answer, (bool, np.bool_, Condition)) and bool(answer)  # not what a `write` returned
             trainer.start_afresh()
         return stops
 
@@ -150,7 +152,8 @@ def _compilable(optimizer: Any) -> Optimizer:
 
 def _validation(validation: Any, X: Array, y: Array, columns: list[str], targets: list[str]) -> tuple[Array, Array]:
     if not isinstance(validation, (tuple, list)) or len(validation) != 2:
-        raise TypeError(f"validation must be a pair (X, y) but is a {type(validation).__name__}.")
+        length = f" of {len(validation)}" if isinstance(validation, (tuple, list)) else ""
+        raise TypeError(f"validation must be a pair (X, y) but is a {type(validation).__name__}{length}.")
     require_same_order(validation[0], columns, "validation X")
     require_same_order(validation[1], targets, "validation y")
     held_out = examples(validation[0], validation[1], X.dtype, "validation ")

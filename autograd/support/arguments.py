@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections import Counter
 from numbers import Integral, Real
 from typing import Any
 
@@ -40,6 +41,8 @@ def float_array(data: Any, dtype: np.dtype[Any], name: str) -> Array:
         data = np.ma.filled(data.astype(float), np.nan)
     try:
         array = np.asarray(data)
+        if array.dtype == object and array.size and isinstance(array.flat[0], (list, tuple, np.ndarray)):
+            array = np.asarray(data := array.tolist())  # a DataFrame's column that holds an image in each cell
     except ValueError:
         raise ValueError(f"The rows of {name} must have one length, but they differ{_odd_row(data)}.") from None
     if array.dtype.kind not in "biuf":
@@ -66,6 +69,16 @@ def _from_objects(objects: Array, name: str) -> Array:
 
 
 def _odd_row(rows: Any) -> str:
-    lengths = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
-    odd = [f": row 0 has {lengths[0]} values and row {i} has {n}" for i, n in enumerate(lengths) if n != lengths[0]]
-    return odd[0] if odd else ""
+    shapes: list[tuple[int, ...]] = []
+    for i, row in enumerate(rows):
+        try:
+            shapes.append(np.shape(row))
+        except ValueError:
+            return f" inside row {i}"
+    usual = Counter(shapes).most_common(1)[0][0]
+    odd = next((i for i, shape in enumerate(shapes) if shape != usual), None)
+    if odd is None:
+        return ""
+    if len(usual) == len(shapes[odd]) == 1:
+        return f": row {shapes.index(usual)} has {usual[0]} values and row {odd} has {shapes[odd][0]}"
+    return f": row {shapes.index(usual)} has shape {usual} and row {odd} has {shapes[odd]}"

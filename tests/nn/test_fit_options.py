@@ -2,8 +2,10 @@
 
 import copy
 import gc
+import io
 import pickle
 import weakref
+from functools import partial
 
 import numpy as np
 import pytest
@@ -79,6 +81,23 @@ def test_a_callback_may_change_things_and_stop():
         eager_fit(twin, X, y, nn.cross_entropy, twins, 1, 5)
         twin.layers[0].activation, twin.layers[1].bias = "relu", np.zeros(3)
     assert model.get_weights() == pytest.approx(twin.get_weights(), abs=1e-12)
+
+
+def test_a_comparison_of_values_stops_it_but_a_count_does_not():
+    assert len(fit(new(), epochs=4, callback=lambda epoch, _: Value(epoch) > 1).loss) == 2
+    assert len(fit(new(), epochs=4, callback=lambda *_: io.StringIO().write("a log")).loss) == 4
+
+
+def test_a_column_may_hold_a_whole_example_in_each_cell():
+    column = pytest.importorskip("pandas").Series(list(X))
+    assert (new().predict(column) == new().predict(X)).all()
+
+
+def test_a_changed_keyword_of_a_loss_counts():
+    model, loss = new(), partial(lambda output, y, scale: scale * nn.cross_entropy(output, y), scale=1.0)
+    fun, w = nn.objective(model, X, y, loss)
+    loss.keywords["scale"] = 3.0
+    assert nn.objective(model, X, y, loss)[0](w)[0] == pytest.approx(3 * fun(w)[0])
 
 
 def own(update=None, coefficients=lambda self, step: (0.1,)):

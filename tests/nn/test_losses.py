@@ -55,7 +55,7 @@ def test_a_saturated_sigmoid_still_gives_its_loss_and_gradient(z, y):
         (lambda: nn.cross_entropy([1, 2], [0.5, 0.6]), "sum to 1.1"),
         (lambda: nn.cross_entropy([1, 2], [1, 0, 0]), "2 logits but a target of length 3"),
         (lambda: nn.squared_error([1, 2], 1), "nothing is broadcast"),
-        (lambda: nn.squared_error(np.ones((2, 2)), np.ones((2, 2))), "one example"),
+        (lambda: nn.squared_error(np.ones((2, 2)), np.ones(4)), r"shape \(2, 2\) but a target of shape"),
         (lambda: nn.binary_cross_entropy(1.5, 1), "probability but got 1.5"),
         (lambda: nn.hinge([1, 2], 1), "one score but got 2"),
     ],

@@ -159,6 +159,16 @@ def test_the_library_layers():
     agrees(image, rng.normal(size=(5, 2, 8, 8)), rng.normal(size=(5, 8)), nn.squared_error, 4)
 
 
+@pytest.mark.parametrize("side", [2, 6])
+def test_an_image_as_the_target(side):
+    images = np.random.default_rng(0).normal(size=(5, 1, side, side))
+    assert nn.squared_error(images[0], images[1]) == pytest.approx(0.5 * ((images[0] - images[1]) ** 2).sum())
+    agrees(nn.Conv2d(1, 1, 3, padding=1, seed=0), images, images, nn.squared_error, 3)
+    dense = nn.Layer(side * side, side * side, "tanh", seed=0)
+    model = nn.Sequential(nn.flatten, dense, lambda x: [x[i * side : (i + 1) * side] for i in range(side)])
+    agrees(model, images, images[:, 0], nn.squared_error, 3)
+
+
 def test_a_token_out_of_range_names_its_row_and_changes_nothing():
     model, (X, y) = gpt.Transformer(8, 2, 1), gpt.rows(NAMES * 10)
     X[[41, 66], 3], start = 27, model.get_weights()

@@ -192,6 +192,7 @@ class Guards:
         elif isinstance(thing, MethodType):
             self.note(thing.__self__, name.rpartition(".")[0] or name)
         elif isinstance(thing, partial):
+            self._tests.append((unchanged(thing.keywords), f"a keyword of {name}"))
             for part in (thing.func, *thing.args, *thing.keywords.values()):
                 self.note(part, f"an argument of {name}")
 

@@ -8,6 +8,7 @@ import __future__
 import ast
 import linecache
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,6 +36,8 @@ def _texts(function: FunctionType) -> Iterator[str]:
     linecache.checkcache(code.co_filename)  # the file may have been edited and imported again
     yield "".join(linecache.getlines(code.co_filename, names))
     yield "".join(getattr(linecache, "_getlines_from_code", lambda _: [])(code))  # the prompt, from Python 3.13 on
+    if code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
+        yield from sys.orig_argv[1:]
     if code.co_filename.startswith("<timed") and "get_ipython" in names:  # only IPython's history has these
         shell = names["get_ipython"]()
         for cell in reversed(shell.history_manager.input_hist_raw):

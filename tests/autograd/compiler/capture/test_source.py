@@ -3,6 +3,8 @@
 import importlib.util
 import linecache
 import runpy
+import subprocess
+import sys
 
 import pytest
 
@@ -33,6 +35,11 @@ def test_notebook_cells():
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
     nbclient.NotebookClient(notebook, timeout=120).execute()
+
+
+def test_a_program_on_the_command_line():
+    text = f"import autograd as ag\n{TRIPLE}assert ag.compile(f, 1.0)(2.0) == 54"
+    subprocess.run([sys.executable, "-c", text], check=True)
 
 
 def test_an_edited_file_is_not_mistaken_for_the_function(tmp_path):
