@@ -86,6 +86,14 @@ def recorded(model: Any, loss: Loss | None, wanted: Wanted, trained: Sequence[Sp
     return known
 
 
+def dtype_for(model: Any, trained: Parameters) -> np.dtype[Any]:
+    """As `dtype_of`. A recording can tell without listing the parameters, which may take as long as many steps."""
+    for known in list(kept_for(model).get("recordings", {}).values()):
+        if _are_same(known.trained, trained._parts) and known.is_current():
+            return known.wanted.dtype  # type: ignore[no-any-return]
+    return dtype_of(Parameters(model.parameters()))
+
+
 def _are_same(parts: Sequence[Any], others: Sequence[Any]) -> bool:
     return len(parts) == len(others) and all(
         type(a) is type(b) is Span and a.weights is b.weights and (a.start, a.stop) == (b.start, b.stop)

@@ -20,7 +20,7 @@ from nn.history import History
 from nn.module import Module
 from nn.optimizers import Adam, Optimizer, setting
 from nn.parameters import Parameters
-from nn.recorded import Loss, dtype_of, losses
+from nn.recorded import Loss, dtype_for, dtype_of, losses
 from nn.rows import column_names, examples, remember_columns, require_same_order, row_weights
 from nn.trainer import Chance, DivergenceError, Trainer
 
@@ -61,11 +61,10 @@ def fit(
     if not callable(model) or not hasattr(model, "parameters"):
         raise TypeError(f"fit takes a Module first, as in fit(model, X, y, loss), but got a {type(model).__name__}.")
     epochs, l2 = count(epochs, "epochs", least=0), setting(l2, "l2")
-    parameters = Parameters(model.parameters())
-    optimizer = Adam(parameters) if optimizer is None else _compilable(optimizer)
+    is_fresh, optimizer = optimizer is None, Adam(model.parameters()) if optimizer is None else _compilable(optimizer)
     columns, targets = column_names(X), column_names(y)
     require_same_order(X, getattr(model, "_columns", []))
-    X, y = examples(X, y, dtype_of(parameters))
+    X, y = examples(X, y, dtype_of(optimizer.params) if is_fresh else dtype_for(model, optimizer.params))
     batch_size = len(X) if batch_size is None else count(batch_size, "batch_size")
     held_out = None if validation is None else _validation(validation, X, y, columns, targets)
     clip_norm, best = _bound(clip_norm), _Best(patience, held_out, optimizer.params)
