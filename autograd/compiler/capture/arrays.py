@@ -25,6 +25,7 @@ from autograd.compiler.capture.state import Region, current
 from autograd.compiler.ir.statements import Statement, operands
 from autograd.compiler.ir.wholes import affine, distance_between
 from autograd.core.value import Value
+from autograd.functions.elementwise import is_masked_array
 from autograd.support.recording import trace_error
 
 SMALL = 16  # an array of no more numbers is made of ordinary Values
@@ -239,7 +240,7 @@ def stored(array: Any) -> StoredArray:
     if isinstance(array, StoredArray):
         return array
     state, owner = current(), owner_of(array)
-    if isinstance(array, np.ma.MaskedArray) or array.dtype.kind not in "biufO" or array.dtype != owner.dtype:
+    if is_masked_array(array) or array.dtype.kind not in "biufO" or array.dtype != owner.dtype:
         raise trace_error(f"A recorded index met an array of {array.dtype}", "Use a plain array of real numbers.")
     if array.dtype == object and any(kind_of(x) is None for x in owner.flat) and home_of(array) is None:
         raise trace_error("A recorded index met an array of objects", "Use an array of numbers or Values.")

@@ -25,6 +25,7 @@ import numpy as np
 
 from autograd.compiler.capture.source import codes_in
 from autograd.core.backward import Node
+from autograd.functions.elementwise import is_masked_array
 from autograd.support.recording import TraceError
 
 ABSENT: Any = object()
@@ -105,7 +106,7 @@ _memcmp.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t
 
 def unchanged(thing: Any) -> Callable[[], bool]:
     """A test of whether a container still holds the very objects, or an array the very bits, that it holds now."""
-    if isinstance(thing, np.ma.MaskedArray):
+    if is_masked_array(thing):
         has_its_data, mask = unchanged(thing.data), np.ma.getmaskarray(thing).copy()
         return lambda: has_its_data() and np.array_equal(np.ma.getmaskarray(thing), mask)
     if isinstance(thing, np.ndarray):

@@ -23,6 +23,7 @@ from autograd.compiler.capture.ties import bare, is_bare
 from autograd.compiler.capture.unifying import mirror
 from autograd.compiler.ir.wholes import affine
 from autograd.core.value import Value
+from autograd.functions.elementwise import is_masked_array
 from autograd.support import recording
 from autograd.support.conditions import Condition
 from autograd.support.recording import trace_error
@@ -88,7 +89,7 @@ def indexed(source: Any) -> Indexed | None:
         current().guards.contents(source)
         holds_objects = bool(source) and not stored_list(source) and not isinstance(source[0], (int, float, Value))
         return Indexed(lambda: length_of(source), lambda i: item_at(source, i), holds_objects)
-    if isinstance(source, (np.ndarray, StoredArray)) and source.ndim and not isinstance(source, np.ma.MaskedArray):
+    if isinstance(source, (np.ndarray, StoredArray)) and source.ndim and not is_masked_array(source):
         return Indexed(source.__len__, lambda i: array_item(source, i))
     return source.indexed() if isinstance(source, Lazy) else None
 
