@@ -47,9 +47,10 @@ class _Mapping:
 class Engine:
     def __init__(self, session: Session, signature: Signature) -> None:
         self.signature, self.captures = signature, session.captures
-        outputs = session.outputs
-        self.sizes = [len(x) if isinstance(x, list) else getattr(x, "size", 0) for x in outputs]  # 0 for a number
+        # The size of a single number is 0.
+        self.sizes = [len(x) if isinstance(x, list) else getattr(x, "size", 0) for x in session.outputs]
         session.store_words_used()
+        session.forget()  # and with that the graph, before the collector wakes and looks at every node
         self._careful: Callable[[], Block] | None = None
         if pipeline.is_straight(readable := session.top.block):
             self._forms = {False: (readable := pipeline.straight(readable, session.new_placer))}

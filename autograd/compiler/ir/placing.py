@@ -91,14 +91,14 @@ class Placer(Builder):
         placed, block = self._placed, self.block
         if block.parent is not None or self._is_sampling:
             return
-        nodes = list({id(x): x for x in roots if type(x) is Value and id(x) not in placed}.values())
-        seen = set(map(id, nodes))
+        found = {id(x): x for x in roots if type(x) is Value and id(x) not in placed}
+        nodes = list(found.values())
+        placed.update(dict.fromkeys(found))  # None marks a node as seen
         for node in nodes:
             for x in (node._left, node._right) if type(node._left) is not tuple else node._left:
-                if type(x) is Value and x._left is not None and (key := id(x)) not in placed and key not in seen:
-                    seen.add(key)
+                if type(x) is Value and x._left is not None and (key := id(x)) not in placed:
+                    placed[key] = None
                     nodes.append(x)
-        del seen
         nodes.sort(key=attrgetter("_order"))
         self._nodes += nodes
         for node in nodes:

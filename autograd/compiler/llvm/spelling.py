@@ -32,6 +32,7 @@ def spell(f: Function, name: str, lanes: int, *registers: str, inline: bool = Tr
     name = "pow" if name == "**" else name
     if name not in elementary.FORMULAS:
         raise NotImplementedError(f"The op {name} has no spelling, in its record or in {__name__}.")
+    inline = inline or elementary.is_left_to_c(f, name, lanes)
     return (elementary.emit if inline else _call)(f, name, lanes, *registers)
 
 

@@ -34,8 +34,11 @@ def is_straight(program: Block) -> bool:
 
 def straight(program: Block, new_placer: NewPlacer) -> Block:
     """All that is done to such a program, in place of the next three steps."""
-    read, changed = effects(program)
-    if not all(buffer.detail.given for buffer in changed - read):  # as when a loop was tried, and then unrolled
+    program.known = {}
+    accesses = [s for s in program if type(s.op) is str]
+    read = effects(accesses)[0]
+    unread = sum(s.op == "store" and s.args[0] not in read and not s.args[0].detail.given for s in accesses)
+    if 50 * unread > len(program):  # as when a loop over a list was tried, and then unrolled
         prune(program)
     return only_spelled(program, new_placer(Block(), Speller))  # type: ignore[arg-type]
 

@@ -64,9 +64,13 @@ FORMULAS: dict[str, Callable[..., Floats]] = {
 _QUICKER_IN_C = {32: {"exp", "log", "pow", "sin", "cos"}, 64: {"exp", "log", "pow"}}
 
 
+def is_left_to_c(f: Function, name: str, lanes: int) -> bool:
+    return lanes == 1 and name in _QUICKER_IN_C[8 * f.module.dtype.itemsize]
+
+
 def emit(f: Function, name: str, lanes: int, *operands: str) -> str:
     """Write `name(*operands)` for every lane, and return the register that holds it."""
     registers = [Floats(f, lanes, x) for x in operands]
-    if lanes == 1 and name in _QUICKER_IN_C[registers[0].width]:
+    if is_left_to_c(f, name, lanes):
         return libm.call(name, *registers).name
     return FORMULAS[name](*registers).name

@@ -20,6 +20,7 @@ from autograd.compiler.ir.statements import (
     bounds,
     effects,
     kind_of,
+    operands,
     walk,
 )
 from autograd.compiler.llvm.ir import Function, Module
@@ -28,8 +29,10 @@ from autograd.compiler.llvm.loops.lanes import Lanes
 from autograd.compiler.llvm.loops.nests import Nests
 from autograd.compiler.llvm.loops.parts import PARAMETERS, Layout, Part
 from autograd.compiler.llvm.loops.stencils import Stencil
+from autograd.compiler.llvm.spelling import spell
 from autograd.compiler.llvm.target import Effort
 from autograd.compiler.passes.sharing import cost
+from autograd.core.ops import NEG
 
 FULL_TANK = 2**25  # instructions: about a hundredth of a second
 
@@ -40,14 +43,11 @@ def write(module: Module, layout: Layout) -> list[tuple[Failure, type]]:
     for part in layout.parts:
         with module.function(f"part{part.number}", PARAMETERS, "i32", layout.effort(part), inline=False) as f:
             Flow(f, layout, part, failures).write()
-    with module.function("ask", "ptr %frame", "i32", Effort.SOME, inline=False) as f:
-        f.do(f"call void {f.entry('%frame', parts.RESTORE)}(ptr {f.entry('%frame', parts.THREAD)})")
-        result = f.value(f"call ptr {f.entry('%frame', parts.CALL)}(ptr {f.entry('%frame', parts.CALLBACK)})")
-        f.do(f"call void {f.entry('%frame', parts.RELEASE)}(ptr {result})")
-        f.value(f"call ptr {f.entry('%frame', parts.SAVE)}()")
-        f.do(f"ret i32 {f.value('sext i1 ' + f.value(f'icmp eq ptr {result}, null') + ' to i32')}")
     if has_team := any(part.spread for part in layout.parts):
         team.write(module, layout)
+        layout.requests.add(parts.SPREAD)
+    if layout.requests:
+        _write_ask(module)
     with module.function("main", PARAMETERS, "i32", Effort.SOME) as f:
         thread = f.value(f"call ptr {f.entry('%frame', parts.SAVE)}()")  # which lets go of the GIL
         f.do(f"store ptr {thread}, ptr {f.at('%frame', parts.THREAD, 'i64')}")
@@ -58,8 +58,13 @@ def write(module: Module, layout: Layout) -> list[tuple[Failure, type]]:
     return failures
 
 
-def _buffer_of(s: Statement) -> list[Statement]:
-    return [x for x in s.args if type(x) is Statement and x.op == "alloc"] if type(s.op) is str else []
+def _write_ask(module: Module) -> None:
+    with module.function("ask", "ptr %frame", "i32", Effort.SOME, inline=False) as f:
+        f.do(f"call void {f.entry('%frame', parts.RESTORE)}(ptr {f.entry('%frame', parts.THREAD)})")
+        result = f.value(f"call ptr {f.entry('%frame', parts.CALL)}(ptr {f.entry('%frame', parts.CALLBACK)})")
+        f.do(f"call void {f.entry('%frame', parts.RELEASE)}(ptr {result})")
+        f.value(f"call ptr {f.entry('%frame', parts.SAVE)}()")
+        f.do(f"ret i32 {f.value('sext i1 ' + f.value(f'icmp eq ptr {result}, null') + ' to i32')}")
 
 
 class Flow(Nests):
@@ -71,8 +76,12 @@ class Flow(Nests):
     def write(self) -> None:
         f, part, home = self.f, self.part, self.layout.home
         self._move("i64", self.header(parts.FUEL), self.fuel)
-        needs = self.layout.needs if self.is_optimised else _buffer_of  # other values are fetched where they are used
-        used = dict.fromkeys(x for s in walk(part.statements) for x in needs(s) if home[x] is not part)
+        layout, inside = self.layout, walk(part.statements)
+        if self.is_optimised:
+            used = dict.fromkeys(x for s in inside for x in layout.needs(s) if home[x] is not part)
+        else:  # values are fetched where they are used
+            buffers = (x for s in inside if type(s.op) is str for x in operands(s) if x.op == "alloc")
+            used = dict.fromkeys(x for x in buffers if home[x] is not part)
         for x in used if not part.calls_others else ():
             if x.is_cell:
                 self._move(self.type_of(x.detail.holds, self.width(x)), self.in_frame(x, self.width(x)), self.cell(x))
@@ -96,8 +105,10 @@ class Flow(Nests):
             if self.layout.home[s] is not self.part:
                 if s in self.layout.starts:
                     self._call_out(f"@part{self.layout.starts[s].number}({PARAMETERS})")
-            elif s.op in ARITHMETIC and self.lanes is None:
+            elif s.op in ARITHMETIC and self.is_long_and_straight:
                 self.arithmetic(s)
+            elif s.op is NEG and self.is_long_and_straight:  # in a hurry, LLVM flips a sign in an integer register
+                self.define(s, spell(self.f, "*", 1, self.get(s.args[0]), self.get(-1.0)))
             elif s.is_pure:
                 self.define(s, self.compute(s))
             elif s.op in ACCESSES:

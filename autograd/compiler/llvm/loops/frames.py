@@ -41,7 +41,7 @@ class Kernel:
         self.failures, self.dtype = flow.write(module, layout), dtype
         self.main = module.load(calling=_Main)
         self.size = layout.size
-        self.is_plain = not layout.reserves and not any(part.spread for part in layout.parts)  # it leaves no tidying
+        self.is_plain = layout.requests <= {parts.POLL}  # so a run leaves nothing to tidy
         self.given = {key: entry for key, entry in layout.entries.items() if type(key) is tuple}
         self.tables = {
             layout.entries[s]: np.ascontiguousarray(

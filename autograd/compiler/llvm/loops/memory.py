@@ -39,7 +39,7 @@ class Memory(Values):
 
     def ask(self, request: int, subject: int = 0, amount: str = "0") -> None:
         """Have Python do something. If that raises, the program ends."""
-        self.layout.reserves |= request == RESERVE
+        self.layout.requests.add(request)
         for entry, value in ((REQUEST, request), (SUBJECT, subject), (AMOUNT, amount)):
             self.f.do(f"store i64 {value}, ptr {self.header(entry)}")
         self.leave_unless_zero(self.f.value("call i32 @ask(ptr %frame) cold"))

@@ -65,7 +65,7 @@ class Layout:
     private: set[Statement] = field(default_factory=set)  # what each thread has its own of
     entries: dict[object, int] = field(default_factory=dict)
     size: int = _HEADER
-    reserves: bool = False  # whether the code may ask Python for memory
+    requests: set[int] = field(default_factory=set)  # that the code may make of Python
 
     def __post_init__(self) -> None:
         self.length = sum(1 for _ in walk(self.program))

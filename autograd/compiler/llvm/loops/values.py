@@ -26,7 +26,8 @@ class Values:
         self.mask: str | None = None  # of the lanes that are running; None if all are
         self._allocas: list[str] = []
         self.is_optimised = layout.effort(part) >= Effort.MUCH
-        self._inlined = 0 if self.is_optimised or layout.length <= _SHORT else _MOST_INLINED
+        is_hurried = not self.is_optimised and layout.length > _SHORT
+        self._inlined, self.is_long_and_straight = _MOST_INLINED * is_hurried, is_hurried and part.lanes is None
         self._in_frame = (
             f", align 8, {self.module.apart('frame')}" if self.is_optimised else ", align 8" * bool(part.lanes)
         )
@@ -152,10 +153,12 @@ class Values:
     # Pure statements
 
     def arithmetic(self, s: Statement) -> None:
-        """A shortcut for + - * / on single numbers."""
+        """A shortcut for + - * / on single numbers, with no `exp` or the like in line that could share them."""
         registers, (a, b) = self.registers, s.args
         a, b = registers.get(a) or self.get(a), registers.get(b) or self.get(b)
-        self.define(s, self.f.pure(f"{ARITHMETIC[s.op.name]} {self.module.scalar} {a}, {b}"))
+        registers[s] = register = self.f.value(f"{ARITHMETIC[s.op.name]} {self.module.scalar} {a}, {b}")
+        if s in self.layout.crossing:
+            self.define(s, register)
 
     def compute(self, s: Statement) -> str:
         f, width = self.f, self.width(s)
