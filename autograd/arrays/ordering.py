@@ -14,7 +14,7 @@ from autograd.arrays.indexing import choose, converted
 from autograd.arrays.interface import as_array, as_operand, is_numbers, moved_last, run
 from autograd.arrays.loops import ordering, reductions
 from autograd.arrays.loops.elements import counting
-from autograd.arrays.objects import ARRAYS, is_recording
+from autograd.arrays.objects import ARRAYS, is_recording, plain
 from autograd.arrays.selections import Selection
 from autograd.arrays.shaping import part
 from autograd.arrays.trees import numbers
@@ -28,7 +28,7 @@ def _numbers(x: Any) -> Any:
         return x._data
     if isinstance(x, ARRAYS) and not is_numbers(x):
         return numbers(x)
-    return type(x)(map(_numbers, x)) if type(x) in (list, tuple) else x
+    return type(x)(map(_numbers, x)) if type(x) in (list, tuple) else plain(x)
 
 
 def _level(function: Function, recorded: Function | None = None) -> None:

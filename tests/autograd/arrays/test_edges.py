@@ -136,3 +136,7 @@ def test_a_write_through_a_view_that_a_branch_takes_happens_only_there(view):
 
     program = ag.compile(f, [1.0, 2.0])
     assert (program([1, 2]).tolist(), program([-1, 2]).tolist()) == ([0, 0], [-2, 4])
+
+
+def test_a_cast_to_floats_that_keeps_the_class_can_be_compared():
+    assert np.isclose(np.asanyarray(ag.array([1.0, 2.0]), float), 1).tolist() == [True, False]
