@@ -81,11 +81,11 @@ def _read_copy(path: Path, url: str, sha256: str) -> bytes:
     way_out = f"Put {url} there, or unset GLASSGRAD_DATA to have it downloaded."
     if not path.is_file():
         raise FileNotFoundError(f"GLASSGRAD_DATA is set, but there is no {path}. {way_out}")
-    data = path.read_bytes()
+    data = path.read_text("utf-8-sig", "replace").encode() if path.suffix == ".txt" else path.read_bytes()
     if hashlib.sha256(data).hexdigest() != sha256:
         raise ValueError(
             f"{path} differs from the published file, whose SHA-256 is {sha256}: "
-            f"it was cut short or edited, or its line ends or encoding were changed. {way_out}"
+            f"it was cut short or edited, or its encoding was changed. {way_out}"
         )
     return data
 

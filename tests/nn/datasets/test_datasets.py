@@ -36,6 +36,16 @@ def test_the_names_are_all_there():
 
 
 @needs_data
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_a_copy_may_have_other_line_ends(end, tmp_path, monkeypatch):
+    names = datasets.names()
+    (tmp_path / "names").mkdir()
+    (tmp_path / "names" / "names.txt").write_bytes(end.join(name.encode() for name in names))
+    monkeypatch.setenv("GLASSGRAD_DATA", str(tmp_path))
+    assert datasets.names() == names
+
+
+@needs_data
 def test_the_lexicon_is_whole_and_each_caller_gets_a_copy():
     ratings = datasets.lexicon()
     assert len(ratings) == 7506 and (ratings["$:"], ratings["no"], ratings["sob"]) == (-1.5, -1.2, -1.0)

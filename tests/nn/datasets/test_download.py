@@ -84,7 +84,7 @@ def test_with_glassgrad_data_nothing_is_fetched_or_written(host, tmp_path, monke
         datasets.lexicon()
     assert not list(tmp_path.iterdir())
     (folder := tmp_path / "vader-lexicon").mkdir()
-    (copy := folder / "vader_lexicon.txt").write_bytes(edited := BODY.replace(b"\n", b"\r\n"))
+    (copy := folder / "vader_lexicon.txt").write_bytes(edited := BODY.replace(b"0.8", b"0.9"))
     with pytest.raises(ValueError, match="differs from the published file"):
         datasets.lexicon()
     assert copy.read_bytes() == edited and not host.asked and not host.cache.exists()
