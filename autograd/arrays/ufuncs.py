@@ -187,6 +187,9 @@ def _reduce_axes(ufunc: np.ufunc, a: Any, axes: list[int], shape: tuple[int, ...
     if not is_recording() and ufunc in (np.add, np.multiply) and kind is float:
         with np.errstate(all="ignore"):
             return as_value_array(ufunc.reduce(plain(a), tuple(axes)))
+    if is_recording() and kind is bool and ufunc in (np.logical_or, np.logical_and):  # a count can run in vector lanes
+        count = _reduce_axes(np.add, as_array(a != 0 if ufunc is np.logical_or else a == 0), axes, shape, float)
+        return count > 0.0 if ufunc is np.logical_or else count == 0.0
     if ufunc is np.add and shape and axes == list(range(len(axes))) and kind is not bool:
         return run(reductions.add_rows, a, len(axes), kind)
     a = moved_last(a, axes)

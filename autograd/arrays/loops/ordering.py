@@ -7,6 +7,7 @@ from typing import Any
 from autograd.arrays.interface import zeros
 from autograd.arrays.loops.nests import Index, each
 from autograd.arrays.scalars import divide
+from autograd.support.selected import WHERE
 
 
 def before(x: Any, y: Any) -> Any:
@@ -15,11 +16,16 @@ def before(x: Any, y: Any) -> Any:
 
 def place_of_extreme(a: Any, start: Index, sign: float) -> Any:
     """Where along the last axis `sign * a` is first at its largest, or first NaN."""
-    place, best = 0, sign * a[(*start, 0)]
-    for i in range(1, a.shape[-1]):
-        x = sign * a[(*start, i)]
-        if before(best, x):
+    n, place, best, nans = a.shape[-1], 0, a[(*start, 0)], 0.0
+    for i in range(n):
+        x = a[(*start, i)]
+        if x > best if sign > 0 else x < best:  # a plain comparison can run in vector lanes
             place, best = i, x
+        nans = nans + WHERE(x == x, 0.0, 1.0)
+    if nans > 0.0:
+        for i in range(n - 1, -1, -1):
+            if a[(*start, i)] != a[(*start, i)]:
+                place = i
     return place
 
 

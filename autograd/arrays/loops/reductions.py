@@ -38,11 +38,12 @@ def combined(a: Any, start: Index, combine: Scalar, identity: Any) -> Any:
 def _best(a: Any, start: Index, key: Scalar) -> Any:
     """The largest `key` of an element, or NaN if there is one. It has no gradient."""
 
-    def better(best: Any, index: Index) -> Any:
-        x = key(STOP_GRADIENT(a[index]))
-        return WHERE(OR(x > best, x != x), x, best)
+    def better(state: Any, index: Index) -> Any:
+        (best, nans), x = state, key(STOP_GRADIENT(a[index]))
+        return WHERE(x > best, x, best), nans + WHERE(x == x, 0.0, 1.0)  # a plain comparison can run in vector lanes
 
-    return fold(a.shape, better, -math.inf, start)
+    best, nans = fold(a.shape, better, (-math.inf, 0.0), start)
+    return WHERE(nans > 0.0, math.nan, best)
 
 
 def _count(a: Any, start: Index, number: Any) -> Any:

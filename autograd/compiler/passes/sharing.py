@@ -75,12 +75,12 @@ def joined(windows: Sequence[Window | None]) -> Window | None:
     return Window(first.step, first.start, low, high) if high - low < abs(first.step) else None
 
 
-def sharing(loop: Statement) -> Sharing | None:
-    """None if a round may need what another has done."""
+def sharing(loop: Statement, apart_from: Sequence[Statement] = ()) -> Sharing | None:
+    """None if a round may need what another has done, in any buffer but those."""
     if loop.op != "for" or any(s.op == "derive" for s in walk(loop.bodies[0])):
         return None
     body, found = loop.bodies[0], Sharing()
-    changed = effects(body)[1]
+    changed = effects(body)[1].difference(apart_from)
     for buffer, uses in accesses(body).items():
         windows = [window(s, body) for s in uses]
         if buffer not in changed or joined(windows):

@@ -29,6 +29,7 @@ from autograd.compiler.llvm.loops.lanes import Lanes
 from autograd.compiler.llvm.loops.nests import Nests
 from autograd.compiler.llvm.loops.parts import PARAMETERS, Layout, Part
 from autograd.compiler.llvm.loops.stencils import Stencil
+from autograd.compiler.llvm.loops.winners import Winners
 from autograd.compiler.llvm.spelling import spell
 from autograd.compiler.llvm.target import Effort
 from autograd.compiler.passes.sharing import cost
@@ -72,6 +73,7 @@ class Flow(Nests):
         super().__init__(f, layout, part)
         self.failures = failures
         self.fuel, self.is_paid = self.variable("i64"), layout.is_whole(part)
+        self.winners: dict[Statement, Winners] = {}  # by the test of their contest
 
     def write(self) -> None:
         f, part, home = self.f, self.part, self.layout.home
@@ -111,6 +113,8 @@ class Flow(Nests):
                 self.define(s, spell(self.f, "*", 1, self.get(s.args[0]), self.get(-1.0)))
             elif s.is_pure:
                 self.define(s, self.compute(s))
+                if s in self.winners:
+                    self.winners[s].note()
             elif s.op in ACCESSES:
                 value = self.access(s)
                 if s.op == "load":
@@ -282,6 +286,7 @@ class Flow(Nests):
             and not x.block.is_within(lanes.body)
         ]
         cells.sort(key=[t.args[0] for t in walk([s]) if t.op == "add"].index)
+        self.winners = {contest.test: Winners(self, lanes, contest) for contest in lanes.contests}
         self.lanes, counter = lanes, self._new_counter()
         for x in cells:
             kind = self.type_of(x.detail.holds, width)
@@ -301,13 +306,15 @@ class Flow(Nests):
                 with self.masked(self._first_lanes(reach)):
                     stencils.add_shifted(self, stencil, is_last=True)
         if not is_even:
-            if lanes.is_written_twice and not cells:  # the last few rounds are not worth wide code
+            if lanes.is_written_twice and not cells and not self.winners:  # the last few rounds are not worth wide code
                 self.lanes = replace(lanes, width=self.module.lanes)
             self._vectors(s, count, counter, are_apart, is_whole=False)
         sums = {}
         for x in cells:
             sums[x] = self.total(f.value(f"load {self.type_of(x.detail.holds, width)}, ptr {self.totals.pop(x)}"), x)
-        self.lanes = None
+        for winners in self.winners.values():
+            winners.choose()
+        self.lanes, self.winners = None, {}
         for x, total in sums.items():
             kind = self.element(x.detail.holds)
             total = self.plus(x, 1, f.value(f"load {kind}, ptr {self.cell(x)}"), total)

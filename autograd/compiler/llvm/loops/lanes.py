@@ -8,15 +8,18 @@ for i in range(n):          i, x and y differ: they are vectors
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autograd.compiler.ir.statements import ACCESSES, LOOPS, Block, Statement, bounds, operands, walk
 from autograd.compiler.ir.wholes import affine
+from autograd.compiler.passes.contests import Contest, contests_in
 from autograd.compiler.passes.sharing import Sharing, accesses, cost, is_elementary, sharing
 
 _LONGEST = 4000  # statements in a body
 _WIDEST = 1000  # instructions in a body that may take several registers at once
 _MOST_LOCAL = 2**16  # numbers in a body's own buffers, of which each lane has a copy
+_SHORTEST_CONTEST = 32  # rounds, for which it pays to compare the lanes' winners at the end
 
 
 @dataclass
@@ -26,6 +29,7 @@ class Lanes:
     shared: Sharing
     varying: set[Statement]  # values, the body's own buffers, and the loops and branches that lanes take differently
     is_written_twice: bool  # whether whole vectors get code with no masks, apart from the last few rounds
+    contests: Sequence[Contest] = ()  # each lane has its own copy of their cells
 
     def stride(self, index: Statement) -> int | None:
         """How far apart the entries of neighbouring lanes are, if that is a constant."""
@@ -48,8 +52,9 @@ def plan(loop: Statement, register: int) -> Lanes | None:
     if bounds(loop.args[0])[1] < 4:
         return None
     own = sum(bounds(s.args[0])[1] for s in inside if s.op == "alloc" and not s.detail.grows)
-    if len(inside) > _LONGEST or own > _MOST_LOCAL or (shared := sharing(loop)) is None:
+    if len(inside) > _LONGEST or own > _MOST_LOCAL or (found := _side_by_side(loop)) is None:
         return None
+    shared, contests = found
     inner = [s for s in inside if s.op in LOOPS]
     if any(s.detail.spread or s.detail.lanes for s in inner):
         return None
@@ -61,15 +66,28 @@ def plan(loop: Statement, register: int) -> Lanes | None:
     while registers > 1 and bounds(loop.args[0])[1] < 2 * registers * register:
         registers //= 2
     is_written_twice = not inner and weight <= (_WIDEST if is_chain else 600)
-    lanes = Lanes(registers * register, body, shared, _varying(body, inside), is_written_twice)
+    lanes = Lanes(
+        registers * register, body, shared, _varying(body, inside, _cells(contests)), is_written_twice, contests
+    )
     if any(_is_better(s, lanes) for s in inner) or not _is_worth_it(lanes, inside):
         return None
     return lanes
 
 
+def _side_by_side(loop: Statement) -> tuple[Sharing, list[Contest]] | None:
+    if shared := sharing(loop):
+        return shared, []
+    contests = contests_in(loop) if bounds(loop.args[0])[1] >= _SHORTEST_CONTEST else []
+    return (shared, contests) if contests and (shared := sharing(loop, apart_from=_cells(contests))) else None
+
+
+def _cells(contests: list[Contest]) -> list[Statement]:
+    return [x for contest in contests for x in contest.cells]
+
+
 def _is_better(inner: Statement, outer: Lanes) -> bool:
     """Whether an inner loop walks along memory where the outer one would jump across it."""
-    if bounds(inner.args[0])[1] < 16 or sharing(inner) is None:
+    if bounds(inner.args[0])[1] < 16 or _side_by_side(inner) is None:
         return False
     counter = inner.bodies[0].counter
     return any(
@@ -93,9 +111,9 @@ def _is_worth_it(lanes: Lanes, inside: list[Statement]) -> bool:
     return rest >= sum(1 if s.op == "load" else 3 for s in scattered)
 
 
-def _varying(body: Block, inside: list[Statement]) -> set[Statement]:
+def _varying(body: Block, inside: list[Statement], cells: Sequence[Statement] = ()) -> set[Statement]:
     owner = {block: s for s in inside for block in s.bodies}
-    varying, size = {body.counter}, 0
+    varying, size = {body.counter, *cells}, 0
 
     def diverges(s: Statement, buffer: Statement) -> bool:
         block = s.block

@@ -25,6 +25,8 @@ from autograd.compiler.llvm.loops.parts import (
 )
 from autograd.compiler.llvm.loops.values import Values
 
+_UNCACHED, _AHEAD, _LINE = 2**22, 2**13, 64  # bytes: of a buffer, by which it is fetched early, and of a cache line
+
 
 class Memory(Values):
     def __init__(self, f: Function, layout: Layout, part: Part) -> None:
@@ -33,6 +35,7 @@ class Memory(Values):
         self.totals: dict[Statement, str] = {}  # for a cell from outside the lanes, the sum that each lane has added
         self.first = "0"  # the round of lane 0
         self._masks: dict[Statement, str | None] = {}  # under which each of the lanes' own buffers was made
+        self.fetched: set[tuple[Statement, str]] = set()  # the buffers that are fetched early, each with a `first`
 
     def header(self, entry: int, frame: str = "%frame") -> str:
         return self.f.value(f"getelementptr i64, ptr {frame}, i64 {entry}")
@@ -202,7 +205,7 @@ class Memory(Values):
         old = f.value(f"load {kind}, ptr {place}")
         if s.op == "load":
             return old
-        if s.op == "store" and self._is_outer(buffer):
+        if s.op == "store" and self._is_outer(buffer) and width == 1:
             new = self._of_last_lane(s.args[2], holds, old)
         else:
             new = self.get(s.args[2], width)
@@ -309,6 +312,15 @@ class _Strided(_Entries):
             self.f.value(f"getelementptr {self.element}, ptr {place}, i64 {k * stride}") for k in range(width)
         ]
 
+    def _fetch_ahead(self) -> None:
+        """Rows are read a column at a time, in an order that the processor does not see as a walk through memory."""
+        code, size = self.code, self.buffer.args[0]
+        step, key = self.stride * self.align, (self.buffer, code.first)
+        if type(size) is int and size * self.align >= _UNCACHED and 0 < step <= 2 * _LINE and key not in code.fetched:
+            code.fetched.add(key)
+            for distance in range(_AHEAD, _AHEAD + step * self.width, _LINE):
+                self.f.prefetch(self.place, distance // self.align)
+
     def load(self) -> str:
         if 0 < self.stride < 4:  # it is quicker to load the entries in between as well, from both ends
             half = self.stride * self.width // 2
@@ -317,6 +329,7 @@ class _Strided(_Entries):
             low, high = (self.f.value(f"load {kind}, ptr {x}, align {self.align}, {self.tag}") for x in starts)
             wanted = range(0, self.stride * self.width, self.stride)
             return self.code.pick(low, kind, [k if k < half else half + k - second for k in wanted], high)
+        self._fetch_ahead()
         vector = "poison"
         for lane, place in enumerate(self.places):
             entry = self.f.value(f"load {self.element}, ptr {place}, {self.tag}")
