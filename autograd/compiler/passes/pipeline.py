@@ -72,6 +72,8 @@ def tidied(program: Block) -> Block:
 def differentiated(recorded: Block, new_placer: NewPlacer, careful: bool) -> Block:
     """The program with its derivatives written out. `reverse` says what `careful` means."""
     program = simplified(recorded)
+    if any(s.op == "derive" for s in walk(program)) and find_totals(program, in_cells=False):
+        prune(program)  # the gradient of `u[i] += x` is then read, and not also taken out and put back
     while expand_innermost(program, new_placer, careful):
         program = tidied(program)
     return program

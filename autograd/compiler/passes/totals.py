@@ -21,7 +21,7 @@ Users = dict[Statement, list[Statement]]
 _TOO_LARGE = Failure(OverflowError, "A count that a loop adds to is {}, too near the limit of 64 bits. Use a float.")
 
 
-def find_totals(program: Block) -> bool:
+def find_totals(program: Block, in_cells: bool = True) -> bool:
     """Return whether there were any."""
     everything = list(walk(program))
     users: Users = defaultdict(list)
@@ -34,7 +34,7 @@ def find_totals(program: Block) -> bool:
     for store in everything:  # inner loops end first, and an inner total may carry an outer one
         if store.op != "store" or store.args[0].detail.holds is bool or not _is_repeated(store):
             continue
-        load = _latest_access(store, position)
+        load = _latest_access(store, position) if in_cells or not store.args[0].is_cell else None
         carriers = None if load is None else _carriers(load, store, users)
         if load is not None and carriers is not None and (store.args[0].is_cell or len(carriers) == 2):
             found = True
