@@ -92,6 +92,10 @@ class Recording:
         """What lets `grad` differentiate through loops and branches, or None if there can be none."""
         return None
 
+    def highest_order(self) -> int | None:
+        """Of the derivatives that will be taken of what is recorded now, if that is known."""
+        return None
+
     def present(self, x: Any) -> Any:
         """`x` with what it holds now. A list or an array that the program has written to is itself out of date."""
         return x
@@ -131,6 +135,10 @@ def callee(f: Callable[..., T]) -> Callable[..., T]:
 
 def call(f: Callable[..., T], *args: Any) -> T:
     return f(*args) if this_thread.recording is None else this_thread.recording.call(f, *args)
+
+
+def highest_order() -> int | None:
+    return None if this_thread.recording is None else this_thread.recording.highest_order()
 
 
 def present(x: Any) -> Any:

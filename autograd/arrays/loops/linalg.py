@@ -1,7 +1,7 @@
 """Decompositions of one matrix, and what follows from them.
 
 Where it can, each writes a cell once, as a dot product of cells that are already final. Nothing that the way back needs
-is then overwritten.
+is then overwritten. Neighbouring dot products do not need one another, so the processor overlaps them.
 """
 
 from __future__ import annotations
@@ -12,13 +12,14 @@ from typing import Any
 from numpy.linalg import LinAlgError
 
 from autograd.arrays.interface import Shape, zeros, zeros_to_fill
-from autograd.arrays.loops.elements import copy_into, copy_of, counting
+from autograd.arrays.loops.elements import copy_into, copy_of, counting, mapped
 from autograd.arrays.loops.nests import Index, each
 from autograd.arrays.loops.ordering import before
 from autograd.arrays.loops.products import matrix_product
 from autograd.arrays.scalars import divide
 from autograd.core.ops import LOG, SIGN, SQRT
 from autograd.functions.reductions import STOP_GRADIENT
+from autograd.support.recording import highest_order
 
 
 def for_each_matrix(function: Callable[..., Any], shape: Shape, *stacks: Any) -> Any:
@@ -50,18 +51,18 @@ def cholesky(a: Any) -> Any:
     """The lower triangular L with L Lᵀ = A. It reads the lower triangle of A alone."""
     n = len(a)
     lower = zeros_to_fill((n, n))
-    for i in range(n):
-        for j in range(i):
-            lower[i, j] = _less_dot(a[i, j], lower, i, lower, j, j) / lower[j, j]
-        square = _less_dot(a[i, i], lower, i, lower, i, i)
+    for j in range(n):
+        square = _less_dot(a[j, j], lower, j, lower, j, j)
         if square <= 0.0:
             raise LinAlgError("Matrix is not positive definite")
-        lower[i, i] = SQRT(square)
+        lower[j, j] = SQRT(square)
+        for i in range(j + 1, n):
+            lower[i, j] = _less_dot(a[i, j], lower, i, lower, j, j) / lower[j, j]
     return copy_of(lower)
 
 
 def eliminate(a: Any) -> tuple[Any, Any, Any, Any]:
-    """Gaussian elimination, column by column, with the largest pivot: `a[order] = L U`.
+    """Crout's elimination, a column of L and a row of U at a time, with the largest pivot: `a[order] = L U`.
 
     Rows stay where they are, so L[i, k] is `lower[order[i], k]`. U[k, j] is `upper[j, k]`. The sign is that of `order`.
     """
@@ -69,8 +70,6 @@ def eliminate(a: Any) -> tuple[Any, Any, Any, Any]:
     lower, upper = zeros_to_fill((n, n)), zeros_to_fill((n, n))
     column, order, sign = zeros(n), counting(n), 1.0
     for j in range(n):
-        for i in range(j):
-            upper[j, i] = _less_dot(a[order[i], j], lower, order[i], upper, j, i)
         best, largest = j, -1.0
         for i in range(j, n):
             entry = _less_dot(a[order[i], j], lower, order[i], upper, j, j)
@@ -85,29 +84,61 @@ def eliminate(a: Any) -> tuple[Any, Any, Any, Any]:
         if pivot != 0.0:
             for i in range(j + 1, n):
                 lower[order[i], j] = column[order[i]] / pivot
+        for k in range(j + 1, n):
+            upper[k, j] = _less_dot(a[order[j], k], lower, order[j], upper, k, j)
     return lower, upper, order, sign
 
 
 def solve(a: Any, b: Any) -> Any:
-    """The X with A X = B: down through L, and then up through U."""
+    """The X with A X = B."""
+    order = highest_order()
+    return _solve_to_order(order, a, b) if order and len(a) > 16 * order * b.shape[1] else _solver(a)(b)
+
+
+def _solve_to_order(order: int, a: Any, b: Any) -> Any:
+    """With derivatives up to that order alone. They take n² steps a column, and not the n³ of elimination.
+
+    A step of Newton's method with the inverse held fixed makes one more order right. Only its derivatives are added.
+    """
     n, m = b.shape
+    by_inverse = _solver(mapped(STOP_GRADIENT, a.shape, float, a))
+    x = by_inverse(mapped(STOP_GRADIENT, b.shape, float, b))
+    for _ in range(order):
+        rows, residual = copy_of(x.T), zeros((n, m))
+        for j in range(m):
+            for i in range(n):
+                residual[i, j] = _less_dot(b[i, j], a, i, rows, j, n)
+        x = mapped(lambda x, step: x + (step - STOP_GRADIENT(step)), b.shape, float, x, by_inverse(residual))
+    return x
+
+
+def _solver(a: Any) -> Callable[[Any], Any]:
+    """What takes B down through L, and then up through U."""
+    n = len(a)
     lower, upper, order, _ = eliminate(a)
     for i in range(n):
         if upper[i, i] == 0.0:
             raise LinAlgError("Singular matrix")
-    rows, y, x = zeros((n, n)), zeros_to_fill((m, n)), zeros_to_fill((m, n))
+    rows = zeros((n, n))
     for i in range(n):
         for k in range(n):
             rows[i, k] = upper[k, i]  # so that the sums below read memory in order
-    for j in range(m):
+
+    def substitute(b: Any) -> Any:
+        m = b.shape[1]
+        y, x = zeros_to_fill((m, n)), zeros_to_fill((m, n))
         for i in range(n):
-            y[j, i] = _less_dot(b[order[i], j], lower, order[i], y, j, i)
+            for j in range(m):
+                y[j, i] = _less_dot(b[order[i], j], lower, order[i], y, j, i)
         for i in range(n - 1, -1, -1):
-            total = y[j, i]
-            for k in range(i + 1, n):
-                total = total - rows[i, k] * x[j, k]
-            x[j, i] = total / rows[i, i]
-    return copy_of(x.T)
+            for j in range(m):
+                total = y[j, i]
+                for k in range(i + 1, n):
+                    total = total - rows[i, k] * x[j, k]
+                x[j, i] = total / rows[i, i]
+        return copy_of(x.T)
+
+    return substitute
 
 
 def determinant(a: Any) -> Any:

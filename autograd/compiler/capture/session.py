@@ -185,6 +185,10 @@ class Session(ModelState):
         ]
         return Derivation(given, present)
 
+    def highest_order(self) -> int | None:
+        """A model's loss, and a primitive's code in a pass, are differentiated with no call of `grad` around them."""
+        return None if self.is_a_model or self.is_in_a_pass else sum(each.is_open for each in self.derivations)
+
     def used_elsewhere(self, node: Value) -> None:
         """Another thread is about to read the number of a node, which must not depend on this recording."""
         pending: list[Node] = [node]
