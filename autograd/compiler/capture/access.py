@@ -41,6 +41,8 @@ def item(container: Any, key: Any, may_be_none: bool = False) -> Any:
         if name := state.guards.name_of(container):
             state.guards.entry(container, key, f"{name}[{key!r}]")
         return container[key]
+    if kind in (Range, range) and type(key) is slice:
+        return lists.part_of_range(container, key)
     if kind is Range or (kind is range and isinstance(key, Value)):
         items = indexed(container)
         return items and items.at(position(key, items.length()))

@@ -66,6 +66,14 @@ def _indices(span: slice, length: Any) -> range | Range:
     return chosen
 
 
+def part_of_range(whole: range | Range, span: slice) -> range | Range:
+    if type(whole) is range and not any(isinstance(x, Value) for x in (span.start, span.stop, span.step)):
+        return whole[span]
+    indices = _indices(span, whole.length if isinstance(whole, Range) else len(whole))
+    ends = (whole.start + index * whole.step for index in (indices.start, indices.stop))
+    return new_range(*ends, whole.step * indices.step)  # type: ignore[no-any-return]
+
+
 def _slice(source: Any, span: slice) -> Any:
     indices = _indices(span, length_of(source))
     if stored_list(source) is None and type(indices) is range:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -53,7 +54,17 @@ def whole_operand(x: Any, role: str = "An index") -> Operand:
         state.check(
             is_whole, TypeError, f"{role} must be a whole number that a float holds exactly but is {{}}.", operand
         )
+        return _as_int(operand)
     return state.placer.convert(operand, int)
+
+
+def _as_int(x: Operand) -> Operand:
+    """A float that has been checked. `min(n, 1000)` is at most 1000, so an index below it may need no check."""
+    whole = current().placer.convert(x, int)
+    if type(whole) is Statement:
+        low, high = wholes.limits(x)
+        whole.low, whole.high = math.floor(max(whole.low, low)), math.ceil(min(whole.high, high))
+    return whole
 
 
 def as_whole(x: Any, role: str = "An index") -> Any:
@@ -67,7 +78,7 @@ def rounded(x: Value, op: Op = TRUNC) -> Any:
     state, operand = current(), operand_of(x)
     fits = state.placer.apply(LESS, state.placer.apply(ops.ABS, operand), 2.0**63)
     state.check(fits, ValueError, "The number {} cannot become a whole number of 64 bits.", operand)
-    return recorded(state.placer.apply("int", operand if op is TRUNC else state.placer.apply(op, operand)))
+    return recorded(_as_int(operand if op is TRUNC else state.placer.apply(op, operand)))
 
 
 def within(x: Any, low: int, high: int) -> Any:

@@ -20,12 +20,12 @@ from autograd.arrays import interface
 from autograd.arrays.selections import Selection
 from autograd.compiler.capture import lists, prelude
 from autograd.compiler.capture.arithmetic import converted, from_math
-from autograd.compiler.capture.arrays import StoredArray, live, zeros
+from autograd.compiler.capture.arrays import SMALL, StoredArray, live, zeros
 from autograd.compiler.capture.buffers import Numbers, rounds
 from autograd.compiler.capture.columns import Rows
 from autograd.compiler.capture.guards import GENERATORS, is_users
 from autograd.compiler.capture.loops import ENDLESS
-from autograd.compiler.capture.numbers import Truth, kind_of, operand_of, range_of, recorded, rounded
+from autograd.compiler.capture.numbers import Truth, kind_of, larger, operand_of, range_of, recorded, rounded, smaller
 from autograd.compiler.capture.objects import ARRAYS, items_of, length_of, stored_list
 from autograd.compiler.capture.plain import answer, may_be_plain, typed, types_of
 from autograd.compiler.capture.sequences import (
@@ -74,7 +74,12 @@ def _looping(loop: Function, *first: Any) -> Function:
 def _extreme(is_max: bool) -> Function:
     def extreme(*items: Any, **options: Any) -> Any:
         source = items[0] if len(items) == 1 else items
-        if current().is_a_model and not options and (isinstance(source, Lazy) or stored_list(source)):
+        are_ints = len(items) > 1 and all(kind_of(x) is int and types_of(x) == {int} for x in items)
+        if not options and are_ints and is_recorded(*items):
+            return functools.reduce(larger if is_max else smaller, items)  # which know the range of the result
+        if not options and isinstance(source, ARRAYS) and source.ndim == 1 and len(source) > SMALL:
+            return callee(prelude.best_in_list)(is_max, source)
+        if not options and (stored_list(source) or (current().is_a_model and isinstance(source, Lazy))):
             view = stored_list(source := lists.collect(source) if isinstance(source, Lazy) else source)
             if view and type(view.column) is Numbers and range_of(view.length)[0] > 0:
                 return callee(prelude.best_in_list)(is_max, source)

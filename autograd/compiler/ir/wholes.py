@@ -14,6 +14,8 @@ from typing import Any
 
 from autograd.compiler.ir.statements import LEAST, MOST, Operand, Statement, operands
 from autograd.core import ops
+from autograd.support.conditions import GREATER, LESS
+from autograd.support.selected import WHERE
 from autograd.support.streams import word
 
 Range = tuple[int, int]
@@ -57,6 +59,21 @@ def result_range(name: str, a: Range, b: Range) -> Range:
     if name == "&" and max(a[0], b[0]) >= 0:
         return 0, min(high for low, high in (a, b) if low >= 0)
     return LEAST, MOST
+
+
+def limits(x: Operand, depth: int = 4) -> tuple[float, float]:
+    """The range of a float that is the smaller or the larger of others, unless it is NaN. It holds in float32 too."""
+    if type(x) is not Statement:
+        return (x, x) if abs(x) <= 2**24 else (-math.inf, math.inf)
+    if depth and x.op is WHERE and x.args[0].op in (LESS, GREATER):
+        test, *choices = x.args
+        if test.args in (tuple(choices), tuple(choices[::-1])):
+            yes, no = (limits(each, depth - 1) for each in choices)
+            cap = no if type(choices[0]) is Statement else yes  # a NaN fails the test, and so caps nothing
+            if (test.op is LESS) == (test.args == tuple(choices)):
+                return min(yes[0], no[0]), min(cap[1], no[1])
+            return max(cap[0], no[0]), max(yes[1], no[1])
+    return -math.inf, math.inf
 
 
 Affine = tuple[dict[Statement, int], int]

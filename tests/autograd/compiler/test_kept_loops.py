@@ -306,3 +306,41 @@ def test_a_gradient_is_read_before_a_masked_store_clears_it(monkeypatch):
 
     monkeypatch.setattr(loops, "_SHORT", 0)
     same_as_eager(ag.grad(f), *([X[:17], X[:33], k] for k in (7, 20, 32)))
+
+
+@pytest.mark.parametrize("whole", [lambda n: n, int])
+def test_a_count_that_is_capped_needs_no_check_of_its_index(whole):
+    def f(x, n):
+        return sum(x[i] for i in range(min(whole(n), 40)))
+
+    assert "IndexError" not in str(same_as_eager(f, (X, 7), (X, 40), (X, 99), (X, -3)))
+
+
+def test_a_cap_that_nan_slips_past_bounds_nothing():
+    def f(x, n):
+        return sum(x[i] for i in range(min(50, min(n, 40))))
+
+    with pytest.raises(IndexError):
+        same_as_eager(f, (X, 7))(X, np.nan)
+
+
+@pytest.mark.parametrize("span", [np.s_[::8], np.s_[::-3], np.s_[2:-2], np.s_[-5:1:-2]])
+def test_a_slice_of_a_recorded_range(span):
+    def f(x, n):
+        return sum(x[i] * k for k, i in enumerate(range(1, n, 2)[span])) + sum(x[i] for i in range(40)[n::3])
+
+    same_as_eager(f, *((X, n) for n in (40, 23, 6, 1, -4)))
+
+
+def test_derivatives_of_a_large_solve_up_to_the_third():
+    rng = np.random.default_rng(0)
+    A, B, b, c = *rng.normal(size=(2, 60, 60)), *rng.normal(size=(2, 60))
+
+    def f(t):
+        return c @ np.linalg.solve(A + t * B, b * (1 + t))
+
+    M, g = -np.linalg.solve(A + 0.3 * B, B), f
+    term = np.linalg.solve(A + 0.3 * B, b)
+    for order in (1, 2, 3):  # the derivatives of the inverse are k! M^k times it
+        g, term, before = ag.grad(g), order * M @ term, term
+        np.testing.assert_allclose(ag.compile(g, 0.0)(0.3), c @ (1.3 * term + order * before), rtol=1e-8)
