@@ -55,6 +55,11 @@ class Node:
         return self.name
 
 
+def hand_on(node: Node) -> None:
+    for operand, local in zip(node.operands, node.local_gradients, strict=True):
+        operand.grad += node.grad * local
+
+
 @dataclass
 class Specimen:
     """A graph: the leaves' numbers, and steps such as `"d": "a × b"`. The last step is the root."""

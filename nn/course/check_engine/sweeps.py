@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any
 
 from nn.course.check_engine.opinions import side_by_side
-from nn.course.check_engine.specimens import SHORTCUT, SPECIMENS, TREE, Node, Specimen
+from nn.course.check_engine.specimens import SHORTCUT, SPECIMENS, TREE, Node, Specimen, hand_on
 from nn.course.judging import BLANK, NotYet, attempt, close, exercise, require_function, require_written, spelled
 
 FIELDS = "A node has data, grad, operands and local_gradients."
@@ -24,7 +24,7 @@ def pass_back(function: Any) -> str:
     root.grad = 7.0
     with attempt("pass_back", FIELDS):
         function(root)
-    if root.grad != 7:
+    if root.events.count("change") > 1:
         raise NotYet("pass_back changes the node's own grad. That is the upstream gradient, which it should only read.")
     if any(node.events.count("change") for node in others if node not in root.operands):
         raise NotYet("pass_back goes on to the operands' operands. Take one step only, as an operand may have to wait.")
@@ -68,12 +68,7 @@ def backward(function: Any) -> str:
     return _judge(lambda nodes: function(nodes[-1]), "backward")
 
 
-def _hand_on(node: Node) -> None:
-    for operand, local in zip(node.operands, node.local_gradients, strict=True):
-        operand.grad += node.grad * local
-
-
-def _sweep(order: list[Node], visit: Callable[[Node], Any] = _hand_on) -> None:
+def _sweep(order: list[Node], visit: Callable[[Node], Any] = hand_on) -> None:
     order[-1].grad = 1.0
     for node in reversed(order):
         visit(node)

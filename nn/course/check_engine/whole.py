@@ -11,6 +11,7 @@ import autograd
 from autograd.weights import Array
 from nn.course.check_engine.nodes import require_value
 from nn.course.check_engine.opinions import differences, side_by_side
+from nn.course.check_engine.specimens import Node, hand_on
 from nn.course.judging import BLANK, NotYet, attempt, close, exercise, numbers_in, require_function, spelled
 
 POINT = (0.5, -1.25, 2.0)
@@ -60,25 +61,37 @@ def _loss(w: Any) -> Any:
     return (w[0] * w[1] - 1) ** 2 + w[0]
 
 
+class _Loss(Node):
+    """The whole loss as one op on the weights. It takes the student's `backward(loss)` as well as `loss.backward()`."""
+
+    def __init__(self, weights: list[Node]) -> None:
+        loss, slopes = autograd.value_and_grad(_loss)([w.data for w in weights])
+        super().__init__("loss", loss, tuple(weights), tuple(map(float, slopes)))
+
+    def backward(self) -> None:
+        self.grad = 1.0
+        hand_on(self)
+
+
 @exercise
 def step(function: Any) -> None:
     """`function(loss, weights, rate)` takes one step of gradient descent, and can be called again for the next."""
     require_function(function)
-    weights = [autograd.Value(1.5), autograd.Value(-0.5)]
+    weights = [Node("w0", 1.5), Node("w1", -0.5)]
 
     def moved() -> tuple[Array, Array]:
         """How the weights move in one call, and the gradient that they should follow."""
-        before, loss = [w.data for w in weights], _loss(weights)
+        before, loss = [w.data for w in weights], _Loss(weights)
         with attempt("step", "Change the number inside each weight, w.data, and keep the node."):
             function(loss, list(weights), RATE)
-        move = np.array([w.data for w in weights]) - before
+        move = numbers_in([w.data for w in weights], (2,), "the weights' data") - before
         if not move.any():
             if not loss.grad:
                 raise NotYet(f"loss.backward() was not called, and no weight moved: {BLANK}")
             if any(w.grad for w in weights):
                 raise NotYet("the gradients are there, but no weight moved. Change w.data, after the backward pass.")
             raise NotYet("the gradients were cleared before they were used. Clear them before the backward pass.")
-        return move, autograd.grad(_loss)(before)
+        return move, np.array(loss.local_gradients)
 
     move, slope = moved()
     if not close(move, -RATE * slope):

@@ -87,6 +87,11 @@ def crossed(node):
         operand.grad += node.grad * local
 
 
+def upwards(node):
+    for operand, local in zip(node.operands, node.local_gradients, strict=True):
+        node.grad += operand.grad * local
+
+
 def onwards(node):
     pass_back(node)
     for operand in node.operands:
@@ -158,6 +163,8 @@ def descending(*stages, move=lambda w, rate: -rate * w.grad):
         for stage in stages:
             if stage == "backward":
                 loss.backward()
+            if stage == "own backward":
+                sweeping()(loss)
             for w in weights:
                 w.grad = 0 if stage == "clear" else w.grad
                 w.data += move(w, rate) if stage == "move" else 0
@@ -256,6 +263,7 @@ PIECES = {
             (first_only, "every operand"),
             (crossed, "other operand's share"),
             (onwards, "one step only"),
+            (upwards, "own grad"),
             (stepping(lambda old, node, local: old + local), "local gradient alone"),
             (stepping(lambda old, node, local: old + node.grad), "upstream gradient alone"),
             (stepping(lambda old, node, local: old + node.grad + local), "does not add them"),
@@ -315,11 +323,16 @@ PIECES = {
     ),
     "step": (
         check_engine.step,
-        [descending("clear", "backward", "move"), descending("backward", "move", "clear")],
+        [
+            descending("clear", "backward", "move"),
+            descending("backward", "move", "clear"),
+            descending("clear", "own backward", "move"),
+        ],
         [
             (descending("backward", "move"), "Set each to 0"),
             (descending("backward", "clear", "move"), "cleared before they were used"),
             (descending("clear", "backward"), "Change w.data"),
+            (descending("clear", "backward", "move", move=lambda w, rate: -rate * w), "w.data"),
             (descending("clear", "move"), "was not called"),
             (descending("clear", "backward", "move", move=lambda w, rate: rate * w.grad), "uphill"),
             (descending("clear", "backward", "move", move=lambda w, rate: -w.grad), "by the rate"),
