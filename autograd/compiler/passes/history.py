@@ -18,6 +18,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from autograd.compiler.ir.builder import Builder
+from autograd.compiler.ir.nests import written_out
 from autograd.compiler.ir.statements import (
     WRITES,
     Block,
@@ -30,9 +31,10 @@ from autograd.compiler.ir.statements import (
     walk,
 )
 from autograd.compiler.passes.copying import Copier
-from autograd.compiler.passes.sharing import is_elementary
+from autograd.compiler.passes.sharing import is_elementary, sharing
 
 _ROOMY = 2**13  # up to this many positions, a loop of uncertain length gets room for its longest run
+_MOST_APART = 8  # histories of one loop
 
 
 @dataclass
@@ -156,7 +158,10 @@ class History:
         needed = {x for s in walk(body) for x in operands(s) if x.block is forward}
         saved = self._worth_saving(forward, needed)
         position = self._position(forward) if saved else _Position(0, 1)
-        histories = {s: self._save(s, position) for s in saved}
+        histories: dict[Statement, tuple[Statement, int, int]] = {}
+        for record in self._records(forward, saved):
+            history = self._save(record, position)
+            histories |= {s: (history, len(record), k) for k, s in enumerate(record)}
         copier = Copier(self._builder)
         if forward.counter is not None:
             copier.new[forward.counter] = body.counter
@@ -167,7 +172,9 @@ class History:
                 index = self._builder.apply(index.op, *map(copier.operand, index.args))
             for s in forward:
                 if s in histories:
-                    copier.new[s] = self._builder.load(histories[s], copier.operand(index))
+                    history, width, k = histories[s]
+                    place = written_out(self._builder, ({}, k), (copier.operand(index), width))
+                    copier.new[s] = self._builder.load(history, place)
                 elif s in needed:
                     copier.copy_all([s])
         substitute(undoing, copier.new)
@@ -209,10 +216,19 @@ class History:
                 builder.emit("grow", history, builder.apply("*", position.end, width))
         return history
 
-    def _save(self, s: Statement, position: _Position) -> Statement:
-        builder, history = self._builder, self._new_history(position, s.kind or float)
-        with builder.at(s.block, len(s.block)):
-            builder.store(history, position.index, s)
+    def _records(self, forward: Block, saved: list[Statement]) -> list[list[Statement]]:
+        """The values that share a history. Lanes want each in its own, but a processor follows only so many at once."""
+        floats = [s for s in saved if s.kind is float]
+        if len(floats) <= _MOST_APART or forward.counter is None or sharing(self._owners[forward]):
+            return [[s] for s in saved]
+        return [floats, *([s] for s in saved if s.kind is not float)]
+
+    def _save(self, record: list[Statement], position: _Position) -> Statement:
+        builder, block = self._builder, record[0].block
+        history = self._new_history(position, record[0].kind or float, len(record))
+        with builder.at(block, len(block)):
+            for k, s in enumerate(record):
+                builder.store(history, written_out(builder, ({}, k), (position.index, len(record))), s)
         return history
 
     def _position(self, block: Block) -> _Position:

@@ -1,6 +1,7 @@
 """The passes and the machine code, each on a program that strains what it assumes."""
 
 import contextlib
+import re
 
 import numpy as np
 import pytest
@@ -344,3 +345,20 @@ def test_derivatives_of_a_large_solve_up_to_the_third():
     for order in (1, 2, 3):  # the derivatives of the inverse are k! M^k times it
         g, term, before = ag.grad(g), order * M @ term, term
         np.testing.assert_allclose(ag.compile(g, 0.0)(0.3), c @ (1.3 * term + order * before), rtol=1e-8)
+
+
+@pytest.mark.parametrize("count", [lambda n: 30, lambda n: n])
+def test_many_variables_share_one_history(count):
+    def f(x, n):
+        u = tuple(x[:14])
+        for _ in range(count(n)):
+            u = tuple([ag.sin(u[k] * u[k - 1] + 1) for k in range(14)])
+            if u[0] > 5:
+                break
+        return sum(u)
+
+    gradient = ag.grad(f)
+    program = same_as_eager(gradient, (X[:14], 9), (X[14:28], 1), (X[:14], 0))
+    assert 0 < len(set(re.findall(r"history\d*", str(program)))) < 4
+    rows, counts = X[:28].reshape(2, 14), np.array([3, 11])
+    np.testing.assert_allclose(program.map(rows, counts), list(map(gradient, rows, counts)), rtol=1e-11, atol=1e-13)
