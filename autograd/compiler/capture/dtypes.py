@@ -18,6 +18,8 @@ from autograd.arrays.indexing import mapped
 from autograd.arrays.objects import as_value_array, plain
 from autograd.compiler.capture.arithmetic import cast
 from autograd.compiler.capture.arrays import StoredArray, home_of, live
+from autograd.compiler.capture.buffers import Numbers
+from autograd.compiler.capture.guards import ATOMS
 from autograd.compiler.capture.numbers import Whole, kind_of
 from autograd.compiler.capture.plain import VALUE, Types, is_narrow, tell_apart, type_of_items, typed, types_of
 from autograd.compiler.capture.state import current
@@ -31,8 +33,11 @@ Function = Callable[..., Any]
 
 def item_type(array: Any) -> type | None:
     """The type of NumPy's that its items have in eager code, if it is no object array there."""
-    numbers = array.numbers if isinstance(array, StoredArray) else home_of(array)
-    return type_of_items(array) if numbers is None else numbers.item_type
+    return type_of_items(array) if (numbers := _numbers_of(array)) is None else numbers.item_type
+
+
+def _numbers_of(array: Any) -> Numbers | None:
+    return array.numbers if isinstance(array, StoredArray) else home_of(array)
 
 
 def narrow_type(arrays: Iterable[Any]) -> type | None:
@@ -48,13 +53,17 @@ def as_items_of(array: Any, value: Any) -> Any:
         return value
     if not isinstance(value, (Value, StoredArray)) and (numbers := np.asarray(value)).dtype != object:
         return np.asarray(value, kind)[()] if numbers.ndim == 0 else numbers.astype(kind)
-    return _cast_all(value, frozenset([kind]))
+    if _samples([value], []) is not None:
+        return _cast_all(value, frozenset([kind]))
+    if home := _numbers_of(array):  # it takes a Value, so eagerly it is an object array after all
+        current().do_in(home.birth.nearest_open(), lambda: current().change(home, item_type=None))
+    return value
 
 
 def indexed_as_eagerly(result: Any, array: Any) -> Any:
     """What an index took from an array. Eagerly, one of indices or of conditions is an ordinary array."""
     if current().is_in_library:
-        return result
+        return _widened(result)
     if not isinstance(result, Value):
         return _cast_all(result, frozenset([kind])) if (kind := item_type(array)) else result
     if isinstance(result, Condition) and types_of(result) == VALUE:
@@ -63,36 +72,47 @@ def indexed_as_eagerly(result: Any, array: Any) -> Any:
     return typed(result, [np.int64]) if is_index else result
 
 
-class _HoldsValues(Exception):
-    pass
+def _widened(item: Any) -> Any:
+    """An item as the loops of the array functions take it."""
+    if isinstance(item, np.generic):
+        return item.item() if is_narrow(type(item)) else item
+    if isinstance(item, Value) and any(map(is_narrow, types_of(item))):
+        return typed(item, [int] if type(item) is Whole else VALUE, now())
+    return item
 
 
-def _sample(x: Any, seen: list[Types]) -> Any:
-    """What eager code has in the place of `x`, with ones for the recorded numbers, whose types are noted in `seen`."""
-    if type(x) in (list, tuple):
-        return type(x)([_sample(item, seen) for item in x])
-    if isinstance(x, Value):
-        seen.append(types := types_of(x))
-        kind = max(types - VALUE, key=lambda kind: (issubclass(kind, np.generic), kind.__name__), default=None)
-    elif isinstance(x, StoredArray) or (isinstance(x, np.ndarray) and x.dtype == object):
-        seen.append(frozenset())
-        kind = item_type(x)
-    else:
-        return x
-    if kind is None:
-        raise _HoldsValues
-    return kind(1) if isinstance(x, Value) else np.ones(x.shape, kind)
+def _samples(things: Iterable[Any], seen: list[Types]) -> list[Any] | None:
+    """What eager code has in their places, with ones for the recorded numbers, whose types are noted in `seen`.
+
+    None if it has a Value there, or something such as a function or an iterator, which a trial call might change.
+    """
+    samples = []
+    for x in things:
+        sample: Any = None
+        if type(x) in (list, tuple):
+            sample = None if (items := _samples(x, seen)) is None else type(x)(items)
+        elif isinstance(x, Value):
+            seen.append(types := types_of(x))
+            kinds = sorted(types - VALUE, key=lambda kind: (issubclass(kind, np.generic), kind.__name__))
+            sample = kinds[-1](1) if kinds else None
+        elif isinstance(x, StoredArray) or (isinstance(x, np.ndarray) and x.dtype == object):
+            seen.append(frozenset())
+            sample = np.ones(x.shape, kind) if (kind := item_type(x)) else None
+        elif isinstance(x, (*ATOMS, np.ndarray, slice, type)):
+            sample = x
+        if sample is None and x is not None:
+            return None
+        samples.append(sample)
+    return samples
 
 
 def as_numpy_would(function: Function, compute: Function, /, *args: Any, **options: Any) -> Any:
     """What `compute` gives, held to the type that `function` gives in eager code."""
     seen: list[Types] = []
-    try:
-        samples, named = _sample(args, seen), {key: _sample(x, seen) for key, x in options.items()}
-    except _HoldsValues:
-        seen = []
-    if not seen or current().is_in_library:
+    given = None if current().is_in_library else _samples([*args, *options.values()], seen)
+    if given is None or not seen:
         return compute(*args, **options)
+    samples, named = given[: len(args)], dict(zip(options, given[len(args) :], strict=True))
     doubt = VALUE.intersection(frozenset().union(*seen))
     try:
         with warnings.catch_warnings():
@@ -125,7 +145,7 @@ class Method:
         return as_numpy_would(getattr(np.ndarray, self.name), compute, self.array, *args, **options)
 
 
-def _meets_a_float(function: Function, samples: tuple[Any, ...]) -> bool:
+def _meets_a_float(function: Function, samples: list[Any]) -> bool:
     """Python's float takes the type of the other operand, so `X[i] > 0.1` may compare with a `float32`."""
     is_elementwise = isinstance(function, np.ufunc) or getattr(function, "__module__", "") == "_operator"
     return is_elementwise and float in map(type, samples) and not any(type(x) in (list, tuple) for x in samples)

@@ -47,7 +47,7 @@ def typed(x: Any, types: Iterable[type], since: int = 0) -> Any:
         return x
     x = _copy(x) if x._order < since else x
     if types == VALUE:
-        del state.types[id(x)]
+        state.types.pop(id(x), None)
     else:
         state.types[id(x)] = x, types
     return x

@@ -177,6 +177,33 @@ def test_rows_of_singles_are_carried_and_changed(x):
     return x[0] * total[0] + x[1] * (total[1] * 0.1)
 
 
+@pytest.mark.parametrize("width", [4, 20])
+def test_an_array_of_values_that_starts_from_narrow_items(width):
+    def f(x):
+        total, first = 0.0, ag.array(SINGLES[0, :width])
+        first *= x[0] / 3
+        for i in range(7, N):
+            copied, scaled, filled = ag.array(SINGLES[i, :width]), ag.array(BYTES[i, :width]) * 300, ag.zeros(width)
+            for k in range(width):
+                filled[k] = SINGLES[i, k]
+            copied *= x[0] / 7
+            filled *= x[1] / 7
+            filled[i % 4] = x[0] / 9
+            total += copied[1] * 0.1 + filled.sum() + filled[2] * 0.1 + x[1] * scaled[0] / 1e6
+        return total + first[0] * 0.1
+
+    assert not is_unrolled(agreeing(f))
+
+
+@right
+def test_an_iterator_given_to_numpy_is_advanced_once(x):
+    total = 0.0
+    for i in range(20):
+        items = iter(LIST)
+        total += x[0] * np.fromiter(items, float, count=i).sum() * next(items)
+    return total
+
+
 @kept
 def test_a_list_comes_to_hold_singles(x):
     last, total = [0.0, 0.0, 0.0], 0.0
