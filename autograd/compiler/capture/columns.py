@@ -93,6 +93,15 @@ class Record(Column):
     def parts(self) -> Sequence[Column]:
         return self.fields
 
+    def fill(self, values: Sequence[Any], birth: Region) -> None:
+        """Records from outside go in field by field, so that their leaves can be read where they lie."""
+        if not values or not all(map(current().guards.name_of, values)):
+            return super().fill(values, birth)
+        self.birth = birth
+        for column, items in zip(self.fields, zip(*map(fields_of, values), strict=True), strict=True):
+            column.fill(items, birth)
+        return None
+
     def get(self, index: Any) -> Any:
         return self.build([column.get(index) for column in self.fields])
 
@@ -121,11 +130,6 @@ class Record(Column):
 
 class Objects(Record):
     """Like objects from outside, such as a list of neurons. A recorded index gives a stand-in that can only be read."""
-
-    def fill(self, values: Sequence[Any], birth: Region) -> None:
-        self.birth = birth
-        for column, items in zip(self.fields, zip(*map(fields_of, values), strict=True), strict=True):
-            column.fill(items, birth)
 
     def get(self, index: Any) -> Any:
         state, stand_in = current(), super().get(index)
@@ -344,6 +348,17 @@ def _copy_array(target: StoredArray, source: StoredArray) -> None:
 def is_taken(row: list[Any]) -> bool:
     view = stored_list(row)
     return id(row) in current().frozen or (view is not None and (view.is_row or type(view.length) is not int))
+
+
+def is_ragged(column: Column) -> bool:
+    if isinstance(column, Rows):
+        return not column.is_regular or is_ragged(column.items)
+    return any(map(is_ragged, column.parts()))
+
+
+def depth_of(column: Column) -> int:
+    """How many lists deep its numbers lie."""
+    return 1 + depth_of(column.items) if isinstance(column, Rows) else max(map(depth_of, column.parts()), default=0)
 
 
 def has_moved(column: Column) -> bool:

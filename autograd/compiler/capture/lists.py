@@ -9,7 +9,7 @@ import numpy as np
 
 from autograd.compiler.capture.arrays import live
 from autograd.compiler.capture.buffers import Column
-from autograd.compiler.capture.columns import Rows
+from autograd.compiler.capture.columns import Rows, is_ragged
 from autograd.compiler.capture.control import run_over, try_keeping
 from autograd.compiler.capture.loops import KeptLoop
 from autograd.compiler.capture.numbers import as_whole, larger, offset, operand_of, position, select, smaller
@@ -192,12 +192,6 @@ class _Ragged(BaseException):
     """The items hold lists of different lengths, for which room can only be made one by one."""
 
 
-def _is_ragged(column: Column) -> bool:
-    if isinstance(column, Rows):
-        return not column.is_regular or _is_ragged(column.items)
-    return any(map(_is_ragged, column.parts()))
-
-
 def _collect_in_a_loop(items: Indexed, named: Any) -> list[Any] | None:
     state, count, columns = current(), items.length(), list[Column]()
     if type(count) is int and count <= (1 if state.is_a_model else 8):
@@ -213,7 +207,7 @@ def _collect_in_a_loop(items: Indexed, named: Any) -> list[Any] | None:
             )
         if type(count) is int and count <= _MOST_EMPTY and isinstance(column, Rows) and column.shape == (0,):
             raise TooShort  # the rows are about to be appended to, and the rows of a table cannot be
-        if _is_ragged(column):
+        if is_ragged(column):
             raise _Ragged
         column.allocate(count, outer)
         column.put(index, value)

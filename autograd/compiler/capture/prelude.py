@@ -92,6 +92,16 @@ def compared(test: Callable[[Any, Any], Any], left: Sequence[Any], right: Sequen
     return test(len(left), len(right))
 
 
+def chained(sources: Iterable[Iterable[Any]]) -> Iterable[Any]:
+    return (x for source in sources for x in source)
+
+
+def nested(ranges: Sequence[Iterable[int]]) -> Iterable[tuple[int, ...]]:
+    if len(ranges) == 1:
+        return ((i,) for i in ranges[0])
+    return ((i, *rest) for i in ranges[0] for rest in nested(ranges[1:]))
+
+
 def reduce(function: Callable[[Any, Any], Any], items: Iterable[Any], state: Any = NO_DEFAULT) -> Any:
     if state is NO_DEFAULT:
         items = list(items)

@@ -33,6 +33,7 @@ from autograd.compiler.capture.sequences import (
     Mapped,
     Range,
     Reversed,
+    are_parameters,
     array_item,
     decided,
     indexed,
@@ -88,13 +89,18 @@ def _extreme(is_max: bool) -> Function:
     return extreme
 
 
+def _is_collected(x: Any) -> bool:
+    """Whether a reduction first gathers its items, which for many of them is a loop."""
+    return isinstance(x, Lazy) or (current().is_a_model and are_parameters(x))
+
+
 def _of_ours(loop: Function) -> Function:
     """`autograd.sum` and its kin make one node of real Values. Over anything longer they are loops."""
 
     def reduction(*sources: Any) -> Any:
-        if not any(isinstance(x, Lazy) or stored_list(x) or type(x) is StoredArray for x in sources):
+        if not any(_is_collected(x) or stored_list(x) or type(x) is StoredArray for x in sources):
             return DECLINED
-        flat = [lists.collect(x) if isinstance(x, Lazy) else x for x in sources]
+        flat = [lists.collect(x) if _is_collected(x) else x for x in sources]
         views = [view.column for x in flat if (view := stored_list(x))]
         is_flat = all(isinstance(x, Numbers) for x in views) and all(getattr(x, "ndim", 1) == 1 for x in flat)
         if is_flat and (views or any(type(x) is StoredArray for x in flat)):
@@ -115,7 +121,7 @@ def _on_an_array(original: Function) -> Function:
     """The other reductions have loops for arrays."""
 
     def reduction(*sources: Any) -> Any:
-        if len(sources) > 1 or not (isinstance(sources[0], Lazy) or stored_list(sources[0])):
+        if len(sources) > 1 or not (_is_collected(sources[0]) or stored_list(sources[0])):
             return DECLINED
         items = lists.collect(sources[0])
         return callee(original)(_array(items) if stored_list(items) else items)
@@ -152,6 +158,13 @@ def _over_items(original: Any) -> Function:
         return tuple(map(current().made, result)) if type(result) is tuple else current().made(result)
 
     return iterator
+
+
+def _product(*sources: Any, repeat: Any = 1) -> Any:
+    """Of ranges, it is the nested loops that it stands for."""
+    if not sources or repeat < 1 or any(type(x) not in (range, Range) for x in sources):
+        return _over_items(itertools.product)(*sources, repeat=repeat)
+    return callee(prelude.nested)(sources * repeat)
 
 
 def _round(number: Any, ndigits: Any = None) -> Any:
@@ -319,7 +332,7 @@ _FROM_A_SEED: list[Any] = [
     np.random.SeedSequence,
 ]
 _FROM_A_SEED += [np.random.PCG64, np.random.MT19937, np.random.Philox, np.random.SFC64]
-_OVER_ITEMS = "chain cycle islice pairwise product permutations combinations zip_longest tee"  # of `itertools`
+_OVER_ITEMS = "cycle islice pairwise permutations combinations zip_longest tee"  # of `itertools`
 
 REPLACEMENTS: dict[Any, Function] = {
     **{getattr(math, name): _from_math(ours) for name, ours in _MATH.items()},
@@ -333,6 +346,9 @@ REPLACEMENTS: dict[Any, Function] = {
     **{make: _seeded(make) for make in _FROM_A_SEED},
     bool: lambda x=False: typed(truth(x), [bool], now()),
     **{f: _over_items(f) for f in map(vars(itertools).get, _OVER_ITEMS.split())},
+    itertools.chain: lambda *sources: callee(prelude.chained)(sources),
+    itertools.chain.from_iterable: lambda sources: callee(prelude.chained)(sources),
+    itertools.product: _product,
     filter: lambda test, items: current().made(filter(lambda x: decided(callee(test)(x) if test else x), pull(items))),
     os.urandom: lambda count: refuse_draw(),
     np.isscalar: lambda x: _isinstance(x, (int, float, np.generic)) if isinstance(x, Value) else DECLINED,

@@ -15,7 +15,7 @@ import numpy as np
 from autograd.arrays.objects import Shaped
 from autograd.compiler.capture.arrays import StoredArray, live, stored
 from autograd.compiler.capture.dtypes import indexed_as_eagerly
-from autograd.compiler.capture.guards import is_users
+from autograd.compiler.capture.guards import is_ours, is_users
 from autograd.compiler.capture.numbers import Whole, as_whole, larger, offset, operand_of, range_of, smaller, within
 from autograd.compiler.capture.objects import items_of, length_of, resolved, stored_list
 from autograd.compiler.capture.state import current, variables_of
@@ -91,7 +91,14 @@ def indexed(source: Any) -> Indexed | None:
         return Indexed(lambda: length_of(source), lambda i: item_at(source, i), holds_objects)
     if isinstance(source, (np.ndarray, StoredArray)) and source.ndim and not is_masked_array(source):
         return Indexed(source.__len__, lambda i: array_item(source, i))
+    if are_parameters(source):
+        return indexed(current().made(list(source)))
     return source.indexed() if isinstance(source, Lazy) else None
+
+
+def are_parameters(x: Any) -> bool:
+    """Whether it is what `parameters()` gives: our only sequence, which never changes."""
+    return isinstance(x, Sequence) and is_ours(type(x))
 
 
 def item_at(source: Sequence[Any], index: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from types import CellType
@@ -155,12 +155,16 @@ class State(Recording):
 
     def unroll_short(self, length: int) -> None:
         """A few large things are about to be copied into one table. If that is for a loop over them, unroll it."""
+        self.unroll([length] if length <= _FEW_THINGS else [])
+
+    def unroll(self, rounds: Container[int]) -> None:
+        """Give up an open loop of a model, if it has one of these numbers of rounds."""
 
         def give_up() -> None:
             raise TooShort
 
-        for region in self.loops() if self.is_a_model and length <= _FEW_THINGS else ():
-            if region.rounds == length and region.parent is not None:
+        for region in self.loops() if self.is_a_model else ():
+            if region.rounds in rounds and region.parent is not None:
                 raise Again(region.parent, give_up)
 
     def suspect_loops(self) -> None:

@@ -21,8 +21,10 @@ from autograd.compiler.capture.columns import (
     Rows,
     Same,
     Views,
+    depth_of,
     fields_of,
     has_moved,
+    is_ragged,
     is_taken,
     key_of,
     layout_of,
@@ -50,7 +52,7 @@ from autograd.compiler.ir.statements import MOST
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
 
-_FEW_OBJECTS = 8
+_FEW_OBJECTS, _MOST_LAYERS = 8, 64
 
 
 def unify(values: Sequence[Any], regions: Sequence[Region] = (), is_variable: bool = False, depth: int = 0) -> Column:
@@ -244,7 +246,8 @@ def _filled(column: Column, items: Sequence[Any], birth: Region) -> Column:
     if is_lost(column):
         raise trace_error(
             "A recorded index, a loop or a branch needed a list of mixed objects in the program's memory",
-            "Only numbers, and tuples, lists or arrays of them in one form, can be held there.",
+            "Only numbers, and tuples, lists or arrays of them in one form, can be held there. To choose among "
+            "functions or modules, loop over them: `for i, f in enumerate(fs): if i == k: ...`.",
         )
     with current().placer.inside(birth.block):
         column.fill(items, birth)
@@ -265,7 +268,10 @@ def mirror(x: Sequence[Any]) -> StoredList:
     birth = state.birth(x) if type(x) is list else state.region
     while type(x) is not list and birth.parent is not None and birth.since > newest and kind_of(items[0]):
         birth = birth.parent
-    view = StoredList(_filled(unify(items), items, birth), 0, len(items))
+    column = unify(items)
+    if len(items) <= _MOST_LAYERS and is_ragged(column) and depth_of(column) > 1:
+        state.unroll(range(1, len(items) + 1))  # a loop over the layers of a model would make every width unknown
+    view = StoredList(_filled(column, items, birth), 0, len(items))
     if type(x) is list or birth is state.top:
         state.register(state.mirrors, x, (x, view))
     return view
@@ -282,6 +288,8 @@ def moved(x: list[Any], *more: Any) -> StoredList:
         birth = state.birth(x)
         inner = list(takewhile(lambda region: region is not birth, state.region.enclosing()))
         column = unify([*x, *more], inner)  # now, since `more` may lose its items when the rounds are undone
+        if isinstance(column, Views) and column.strides is None and id(column.pool) in state.frozen:
+            column = Rows(unify(_samples([*x, *more]), inner), column.shape, None)  # and the pool may be undone too
         state.do_in(birth, lambda: StoredList(_filled(column, list(x), birth), 0, len(x)).handle(x))
     view = stored_list(x)
     assert view is not None
