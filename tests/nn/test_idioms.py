@@ -43,6 +43,20 @@ class Iterators(Tables):
         return [z + sum(itertools.chain(w[0], x)) / 9 + ag.mean(itertools.chain.from_iterable(w)) for z in out]
 
 
+def product(a, b):
+    return [[sum(p * q for p, q in zip(row, column, strict=True)) for column in zip(*b, strict=True)] for row in a]
+
+
+class Transposed(Tables):
+    def __call__(self, x):
+        first, second, third = self.tables
+        hidden = product(second, first)
+        columns = list(map(list, zip(*hidden, strict=True)))
+        hidden[0][0] = columns[1][0] = x[0]
+        mixed = product(third, hidden)
+        return [z + sum(columns[k]) for k, z in enumerate(linear(x, mixed))]
+
+
 class Bag(nn.Module):
     def __init__(self, width):
         self.words = table(random.Random(0), width, 3)
@@ -61,7 +75,7 @@ class Penalised(nn.Module):
         return [z / (1 + sum(abs(p) for p in weights) / 99 + ag.norm(weights) / 9) for z in self.net(x)]
 
 
-@pytest.mark.parametrize("kind", [Tables, Pairs, Iterators, Bag, Penalised])
+@pytest.mark.parametrize("kind", [Tables, Pairs, Iterators, Transposed, Bag, Penalised])
 def test_it_is_right_and_its_program_does_not_grow(kind):
     def size(model):
         return len(list(walk(recorded(model, None, Wanted(((4,),), np.dtype(float))).program.statements)))

@@ -27,6 +27,7 @@ from autograd.compiler.capture.sequences import (
 )
 from autograd.compiler.capture.state import Place, TooShort, current, site_of
 from autograd.compiler.capture.unifying import for_writing, is_lost, mirror, unify
+from autograd.compiler.ir.placing import Placed
 from autograd.compiler.ir.wholes import affine
 from autograd.core.value import Value
 from autograd.support.recording import trace_error
@@ -171,7 +172,9 @@ def collect(source: Any = ()) -> list[Any]:
     """`list(source)`, and a list comprehension."""
     state, items = current(), indexed(source)
     is_real = isinstance(source, np.ndarray) and source.dtype == object and isinstance(live(source), np.ndarray)
-    if is_real or (type(source) in (list, tuple, range) and not stored_list(source)):
+    # `zip(*table)` keeps a copy of each column, which a loop reads more cheaply than its Values.
+    is_a_column = type(source) is tuple and id(source) in state.mirrors and Placed in map(type, source[:1])
+    if is_real or (type(source) in (list, tuple, range) and not stored_list(source) and not is_a_column):
         return state.made(list(source))
     try:
         made = None if items is None else _collect_in_a_loop(items, getattr(source, "element", collect))

@@ -43,6 +43,7 @@ from autograd.compiler.capture.sequences import (
 )
 from autograd.compiler.capture.state import current
 from autograd.compiler.capture.ties import bare
+from autograd.compiler.capture.transposing import zipped
 from autograd.compiler.ir.placing import Placed
 from autograd.core.value import Value
 from autograd.functions.rounding import CEIL, FLOOR, RINT, TRUNC
@@ -356,7 +357,7 @@ REPLACEMENTS: dict[Any, Function] = {
     Value: _if_recorded(_as_constant),
     len: _length,
     range: new_range,
-    zip: lambda *sources, strict=False: Mapped(lambda *items: items, sources, strict),
+    zip: zipped,
     map: lambda function, *sources, strict=False: Mapped(callee(function), sources, strict),
     enumerate: _enumerate,
     reversed: _reversed,
