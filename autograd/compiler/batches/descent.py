@@ -10,7 +10,17 @@ import numpy as np
 from autograd.compiler.batches.plans import plan_for, work_of
 from autograd.compiler.batches.recording import RowProgram
 from autograd.compiler.batches.rows import SETTINGS
-from autograd.compiler.batches.steps import COEFFICIENTS, FIRST_EXTRA, ORDER, SHARES, TAKEN, WEIGHTS, StepWriter, Update
+from autograd.compiler.batches.steps import (
+    COEFFICIENTS,
+    FIRST_EXTRA,
+    MOST_GROUPS,
+    ORDER,
+    SHARES,
+    TAKEN,
+    WEIGHTS,
+    StepWriter,
+    Update,
+)
 from autograd.compiler.kernels import kernel_of, register_of
 from autograd.compiler.llvm.target import aligned
 from autograd.compiler.threads import Trial, get_threads
@@ -44,7 +54,7 @@ class Descent:
         self.steps = -(-self._rows // batch)
         room = self._rows + max(plan.tiles, 1) * plan.width  # for the spare lanes
         self.order, self._losses = np.arange(room, dtype=np.int64), np.zeros(room, dtype)
-        self._settings, self._taken = np.zeros(6, np.int64), np.zeros(1, np.int64)
+        self._settings, self._taken = np.zeros(7, np.int64), np.zeros(1, np.int64)
         self._arrays = {SETTINGS: self._settings, TAKEN: self._taken, ORDER: self.order, ("output", 0): self._losses}
         self._arrays |= {("memory", k): row for k, row in enumerate(self.memory)}
         self._arrays |= {("argument", i): x for i, x in enumerate(data)} | ({} if shares is None else {SHARES: shares})
@@ -84,7 +94,7 @@ class Descent:
                 trial = self._trials.get(threads) or self._trials.setdefault(threads, Trial(threads))
                 threads, is_a_test = trial.choose()
                 count = min(count, max(_TEST // self._work, 2)) if is_a_test else count
-            self._settings[:] = first, count, self._rows, self._batch, key, before
+            self._settings[:] = first, count, self._rows, self._batch, key, before, min(threads, MOST_GROUPS)
             self._frame.threads, start = threads, time.perf_counter()
             self._frame.run()
             if trial:

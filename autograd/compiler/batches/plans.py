@@ -6,6 +6,7 @@ of threads, so the results do not either.
 
 Most gradients are added to sums that each part has to itself. That of a large dense layer is *deferred*: the rows only
 leave their two factors behind, and a strip multiplies them out and uses the result while it is still in the cache.
+One such layer may also *lead*, which `leads` explains.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
+from autograd.compiler.batches.leads import Lead, lead_for
 from autograd.compiler.batches.recording import RowProgram
 from autograd.compiler.batches.rows import tile_width
 from autograd.compiler.ir.nests import Survey
@@ -22,6 +24,7 @@ from autograd.compiler.passes.products import Product, product_in
 
 WORTH_SHARING = 150_000  # multiply-adds in a step
 _MOST_DEFERRED, _MOST_PARTS = 256, 16  # rows; parts
+_FEWEST_INPUTS, _MOST_INPUTS = 200, 2**17  # of a leading layer: in a row, and in a batch
 _STRIP_BYTES, _LINE = 52_000, 32  # a line is a whole number of vectors, and of cache lines
 
 
@@ -31,6 +34,7 @@ class Deferred(NamedTuple):
     columns: int
     height: int  # the rows of a strip
     strips: int
+    lead: Lead | None
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ def plan_for(program: RowProgram, batch: int, register: int) -> Plan:
     work, sizes = work_of(program, batch), program.sizes
     width = tile_width(program, batch, register, is_shared := work >= WORTH_SHARING, (1, 2, 4))
     tiles = -(-batch // width)
-    deferred = _deferred(program, batch) if batch <= _MOST_DEFERRED else []
+    deferred = _deferred(program, batch, is_shared and width >= register > 0) if batch <= _MOST_DEFERRED else []
     lengths = {each.source: each.strips * each.height * each.columns for each in deferred}
     summed = [k for k in program.trained if k not in lengths]
     length = sum(_lines(sizes[k]) for k in summed)
@@ -78,17 +82,20 @@ def _lines(size: int) -> int:
     return size + -size % _LINE
 
 
-def _deferred(program: RowProgram, batch: int) -> list[Deferred]:
-    survey, found = Survey(program.statements), []
+def _deferred(program: RowProgram, batch: int, may_lead: bool) -> list[Deferred]:
+    survey, found = Survey(program.statements), list[Deferred]()
     for buffer, uses in survey.uses.items():
         if (buffer.detail.given or " ")[0] != "gradient":
             continue
         loops = [(*survey.around(s, program.statements), s)[0] for s in uses]
         shapes = {_outer_shape(product_in(loop), buffer.args[0]) for loop in loops}
         if len(shapes) == 1 and (shape := shapes.pop()) and 4 * buffer.args[0] >= batch * len(loops) * sum(shape):
-            height = _strip_height(*shape, program.dtype.itemsize)
-            found.append(Deferred(buffer.detail.given[1], tuple(loops), shape[1], height, -(-shape[0] // height)))
-    return found
+            source, height, lead = buffer.detail.given[1], _strip_height(*shape, program.dtype.itemsize), None
+            pays = shape[0] >= max(batch, 2 * height) and _FEWEST_INPUTS <= shape[1] <= _MOST_INPUTS // batch
+            if may_lead and pays and len(loops) == 1 and (product := product_in(loops[0])):
+                may_lead = not (lead := lead_for(product, source, program.statements, survey))
+            found.append(Deferred(source, tuple(loops), shape[1], height, -(-shape[0] // height), lead))
+    return sorted(found, key=lambda each: each.lead is None)
 
 
 def _outer_shape(product: Product | None, size: int) -> tuple[int, int] | None:

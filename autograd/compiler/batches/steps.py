@@ -1,6 +1,8 @@
 """The program for steps of gradient descent. `plans` says how it is cut up.
 
 for step in range(first, stop):
+    for group in range(groups):  # spread, if there is a leading layer
+        its units, for all rows
     for part in range(parts):  # spread
         for tile in ...:
             for lane in range(width):
@@ -16,13 +18,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from autograd.compiler.batches.leads import Lead
 from autograd.compiler.batches.plans import Deferred, Plan
 from autograd.compiler.batches.recording import SHARE, RowProgram
 from autograd.compiler.batches.rows import RowWriter
 from autograd.compiler.batches.rules import Rule
 from autograd.compiler.ir.draws import DRAWS, row_key
 from autograd.compiler.ir.nests import written_out
-from autograd.compiler.ir.statements import Block, Loop, Operand, Statement
+from autograd.compiler.ir.statements import Block, Loop, Operand, Statement, effects
 from autograd.compiler.passes.products import Axis, Product, product_in
 from autograd.compiler.passes.pruning import prune
 from autograd.core import ops
@@ -31,6 +34,8 @@ from autograd.support.selected import WHERE
 
 WEIGHTS, GRADIENT, FIRST_EXTRA = range(3)  # the rows of the memory. Each has an entry for every captured number
 ORDER, SHARES, COEFFICIENTS, TAKEN = (("descent", i) for i in range(4))
+MOST_GROUPS = 8  # of a leading layer's strips
+_DEEPEST = 1700  # bytes of a row that a leading layer sums at a time, so that a tile stays in the nearest cache
 Total = Callable[[Operand], Operand]  # from a place in a strip to the gradient there
 
 
@@ -59,16 +64,19 @@ class StepWriter(RowWriter):
         self.factors = {
             loop: (
                 builder.alloc(each.strips * each.height * self.line, zeroed=True),
-                builder.alloc(plan.tiles * plan.width * _apart(each.columns, 16)),
+                builder.alloc(self._stash(each) * (MOST_GROUPS if each.lead else 1)),
             )
             for each in plan.deferred
             for loop in each.loops
         }
-        first, count, rows, batch, key, before = self.settings(6)
+        first, count, rows, batch, key, before, self.groups = self.settings(7)
+        self.leading = next((each for each in plan.deferred if each.lead), None)
         with builder.loop(count, Loop(lanes=1)) as i:
             step = builder.apply("+", first, i)
             start = self.sum(0, (step, batch))
             size = self.least(batch, builder.apply("-", rows, start))
+            if self.leading and self.leading.lead:
+                self._lead(self.leading, self.leading.lead, start, size)
             self._rows(start, size, row_key(builder, key, builder.apply("+", before, step)), is_weighted)
             self._weights(step)
             builder.store(self.given(TAKEN, int, is_output=True), 0, builder.apply("+", step, 1))
@@ -77,7 +85,46 @@ class StepWriter(RowWriter):
     def _loop(self, count: int, whole: bool = False) -> Loop:
         return Loop(spread=self.plan.is_shared and count > 1, whole=whole, lanes=1)
 
+    def _stash(self, each: Deferred) -> int:
+        return self.plan.tiles * self.plan.width * _apart(each.columns, 16)
+
     # The first phase
+
+    def _row_at(self, place: Operand, start: Operand, size: Operand) -> Operand:
+        """Spare places repeat the batch's last row."""
+        builder, order = self.builder, self.given(ORDER, int)
+        own, last = (builder.load(order, self.sum(start, (i, 1))) for i in (place, builder.apply("-", size, 1)))
+        return builder.apply(WHERE, builder.apply(LESS, place, size), own, last)
+
+    def _lead(self, each: Deferred, lead: Lead, start: Operand, size: Operand) -> None:
+        """Each group of strips makes its own copy of the inputs, which is quicker than to get it from another core."""
+        builder, rows, apart = self.builder, self.plan.tiles * self.plan.width, _apart(each.columns, 16)
+        stash, length = self.factors[each.loops[0]][1], each.height * rows
+        count = -(-each.columns * self.program.dtype.itemsize // _DEEPEST)
+        with builder.inside(self.root):
+            self.led = builder.alloc(each.strips * length)
+        with builder.loop(self.groups, Loop(spread=True, lanes=1)) as group:
+            with builder.loop(rows, Loop(lanes=1)) as place:
+                row = self._row_at(place, start, size)
+                for x in effects(lead.fills)[0]:
+                    self._homes[x] = self.given(x.detail.given), self.sum(0, (row, x.args[0]))
+                self._homes[lead.inputs] = stash, self.sum(0, (group, self._stash(each)), (place, apart))
+                self.copy_all(lead.fills)
+                del self._homes[lead.inputs]
+            with builder.loop(each.strips, Loop(lanes=1)) as strip, self._among(self._group_of(strip), group, 1):
+                total, offset = builder.alloc(length, zeroed=True), self.plan.offsets[each.source]
+                for first in range(0, each.columns, depth := 16 * -(-each.columns // (16 * count))):
+                    along = Axis(min(depth, each.columns - first), 1, 1, 0)
+                    axes = [Axis(each.height, each.columns, 0, rows), Axis(rows, 0, apart, 1), along]
+                    weights = {strip: each.height * each.columns}, offset + first
+                    starts = [weights, ({group: self._stash(each)}, first), ({}, 0)]
+                    buffers = [self.memory[WEIGHTS], stash, total]
+                    Product([axis for axis in axes if axis.length > 1], buffers, starts).write(builder)
+                self.move((total, 0), (self.led, self.sum(0, (strip, length))), length)
+
+    def _group_of(self, strip: Operand) -> Operand:
+        assert self.leading is not None
+        return self.builder.apply("//", self.builder.apply("*", strip, self.groups), self.leading.strips)
 
     def _rows(self, start: Operand, size: Operand, key: Operand, is_weighted: bool) -> None:
         builder, plan, length = self.builder, self.plan, self.plan.strip * self.plan.strips
@@ -94,21 +141,25 @@ class StepWriter(RowWriter):
                 with builder.loop(plan.width, Loop(lanes=plan.width)) as lane:
                     self.place = builder.apply("+", corner, lane)
                     place = self.least(self.place, builder.apply("-", size, 1))
-                    self.row = builder.load(self.given(ORDER, int), builder.apply("+", start, self.place))
-                    is_real = builder.apply(LESS, self.place, size)
-                    last = builder.load(self.given(ORDER, int), self.sum(start, (size, 1), (-1, 1)))
-                    self.row = builder.apply(WHERE, is_real, self.row, last)
+                    self.row, is_real = self._row_at(self.place, start, size), builder.apply(LESS, self.place, size)
                     weight = builder.load(self.given(SHARES), self.row) if is_weighted else 1.0
                     weight = builder.apply(WHERE, is_real, builder.apply(ops.MUL, share, weight), 0.0)
                     values = {SHARE: weight, DRAWS: row_key(builder, key, place)}
                     self.write_row(self.row, builder.apply("+", start, self.place), homes, values)
 
     def copy(self, s: Statement, *args: Operand) -> Operand:
+        builder, leading = self.builder, self.leading
+        if leading and leading.lead and s is leading.lead.loop:
+            with builder.loop(self.program.sizes[leading.source] // leading.columns) as unit:
+                total = builder.load(self.led, self.sum(self.place, (unit, self.plan.tiles * self.plan.width)))
+                builder.add(*self.home(leading.lead.result, unit), total)
+            return None
         if s not in self.factors or (product := product_in(s)) is None:
             return super().copy(s, *args)
         across, down = sorted(product.axes, key=lambda axis: axis.c)
         places = self.place, self.sum(0, (self.place, _apart(across.length, 16)))
-        for axis, stash, place, step in zip((down, across), self.factors[s], places, (self.line, 1), strict=True):
+        moves = list(zip((down, across), self.factors[s], places, (self.line, 1), strict=True))
+        for axis, stash, place, step in moves[: 1 if leading and s in leading.loops else 2]:
             k = 0 if axis.a else 1
             terms, constant = product.starts[k]
             first = written_out(self.builder, ({}, constant), *((self.operand(x), n) for x, n in terms.items()))
@@ -161,6 +212,8 @@ class StepWriter(RowWriter):
         builder, plan = self.builder, self.plan
         count, first = plan.strips + sum(each.strips for each in plan.deferred), 0
         with builder.loop(count, self._loop(count, whole)) as strip:
+            if self.leading:  # threads take rounds from the two ends, so let one end have each half of its strips
+                strip = builder.apply("%", builder.apply("-", self.leading.strips // 2 + count - 1, strip), count)
             for each in plan.deferred:
                 with self._among(strip, first, each.strips) as own:
                     length = each.height * each.columns
@@ -172,11 +225,10 @@ class StepWriter(RowWriter):
                     act(start, plan.strip, lambda j: self._summed(builder.apply("+", start, j)), strip)
 
     @contextmanager
-    def _among(self, strip: Operand, first: int, count: int) -> Iterator[Operand]:
+    def _among(self, strip: Operand, first: Operand, count: int) -> Iterator[Operand]:
         builder = self.builder
-        holds = builder.apply(
-            AND, builder.apply(GREATER_EQUAL, strip, first), builder.apply(LESS, strip, first + count)
-        )
+        stop = builder.apply("+", first, count)
+        holds = builder.apply(AND, builder.apply(GREATER_EQUAL, strip, first), builder.apply(LESS, strip, stop))
         with builder.inside(Block(builder.block)) as arm:
             yield builder.apply("-", strip, first)
         builder.close("if", (holds,), arm, Block(builder.block))
@@ -194,7 +246,8 @@ class StepWriter(RowWriter):
         depth = Axis(plan.tiles * plan.width, 1, _apart(each.columns, 16), 0)
         axes = [Axis(each.height, self.line, 0, each.columns), depth, Axis(each.columns, 0, 1, 1)]
         for loop in each.loops:
-            starts = [({strip: each.height * self.line}, 0), ({}, 0), ({}, 0)]
+            copy = {self._group_of(strip): self._stash(each)} if each.lead else {}
+            starts = [({strip: each.height * self.line}, 0), (copy, 0), ({}, 0)]
             Product([axis for axis in axes if axis.length > 1], [*self.factors[loop], total], starts).write(builder)
         return lambda j: builder.load(total, j)
 
