@@ -281,7 +281,8 @@ def refuse_draw() -> None:
     raise trace_error(
         "A random number was drawn",
         "The program would reuse that one draw. Draw outside, and pass the numbers in as an argument, or call "
-        "autograd.random.uniform() or normal() from the thread that compiles: they are fresh at each call.",
+        "autograd.random.uniform() or normal() from the thread that compiles: they are fresh at each call. "
+        "If a model makes its layers in its first call, call it once first.",
     )
 
 

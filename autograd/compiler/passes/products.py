@@ -79,7 +79,7 @@ def product_in(loop: Statement) -> Product | None:
     found = _as_product(s, loops) if len(loops) > 1 and _is_term(s) else None
     if found is None or found.buffers[2] in found.buffers[:2] or _varies(found.starts, loop):
         return None
-    return found if found.reuses else None
+    return found if found.reuses and not any(x.is_cell for x in found.buffers) else None  # a cell has no address
 
 
 def _is_term(s: Statement) -> bool:

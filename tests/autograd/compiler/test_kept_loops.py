@@ -226,6 +226,28 @@ def test_forward_mode_keeps_an_infinite_slope_to_the_outputs_that_it_reaches():
     same_as_eager(ag.jacobian(lambda a: spread(x * a[0] + a[1] * a[2:].sum())), (np.arange(15.0) != 1,))
 
 
+@pytest.mark.parametrize(("n", "m"), [(2, 4), (20, 30)])
+def test_a_nest_of_products_that_has_one_number_as_its_sum_or_as_a_factor(n, m):
+    def summed(W, x):
+        total = 0.0
+        for i in range(n):
+            for j in range(m):
+                total += W[i, j] * x[j]
+        return total
+
+    def scaled(W, x):
+        factor, out = [x[0] * x[1]], ag.zeros(m)
+        for i in range(n):
+            for j in range(m):
+                out[j] += W[i, j] * factor[0]
+        return (out * out).sum()
+
+    W, x = np.resize(X, (n, m)), X[:m]
+    for f in (summed, scaled):
+        assert same_as_eager(f, (W, x)).map(W, [x] * 20) == pytest.approx([float(f(W, x))] * 20)
+        same_as_eager(ag.grad(f, 1), (W, x))
+
+
 def echo(signal):
     h = 0.0
     for s in signal:
