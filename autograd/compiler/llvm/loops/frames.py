@@ -82,14 +82,11 @@ class Frame:
             self.entries[self.kernel.given[key]] = address(array)
 
     def run(self) -> None:
-        status = -1
         try:
             status = self.kernel.main(self.pointer, self.pointer)
         finally:
             if self._job is not None:
                 self._dismiss()
-            if status:
-                self.entries[parts.FAILED] = 0
             if self.buffers or self._helpers:
                 self._release()
         if status == team.HELPER_FAILED:

@@ -110,7 +110,8 @@ def _write_share(f: Function) -> None:
     is_alone = f.value(f"icmp eq i64 {_read(f, parts.HELPED)}, 0")
     with f.when(f.value(f"and i1 {is_alone}, {f.value('icmp sgt i64 %count, 1')}")):
         ask(parts.SPREAD)
-    f.do(f"store atomic i64 0, ptr {_at(f, parts.DONE)} monotonic, align 8")
+    for entry in (parts.DONE, parts.FAILED):
+        f.do(f"store atomic i64 0, ptr {_at(f, entry)} monotonic, align 8")
     ticket = f.index(("%part", 2 ** (2 * _BITS)), ("%count", 2**_BITS))
     f.do(f"store atomic i64 {ticket}, ptr {_at(f, parts.TICKET)} release, align 8")
     status = f.value(f"call i32 @take({PARAMETERS}, i1 false)")
