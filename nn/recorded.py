@@ -23,6 +23,7 @@ from autograd.compiler.capture.guards import Guards
 from autograd.compiler.ir.running import Failed
 from autograd.compiler.ir.statements import Doubt
 from autograd.support import recording
+from autograd.support.forks import fork_safe_lock
 from autograd.support.recording import TraceError
 from autograd.weights import Array, Weights
 from nn.keeping import kept_for
@@ -34,6 +35,7 @@ from nn.walk import left_unchanged, notes, walk
 
 Loss = Callable[[Any, Any], Any]
 _KEPT_BY_A_MODEL, _KEPT_FORMS = 8, 64
+_lock = fork_safe_lock()  # a recording sets the mode of modules, which other threads' models may hold too
 
 
 def dtype_of(parameters: Parameters) -> np.dtype[Any]:
@@ -75,14 +77,15 @@ class Recorded:
 
 def recorded(model: Any, loss: Loss | None, wanted: Wanted, trained: Sequence[Span | Value] = ()) -> Recorded:
     """The program for one row, with the gradient by the `trained` parts if there are any."""
-    store = kept_for(model).setdefault("recordings", {})
-    key = wanted, loss if type(loss) is MethodType else id(loss), bool(trained), has_llvm()
-    known: Recorded | None = store.pop(key, None)
-    if known is None or not _are_same(known.trained, trained) or not known.is_current():
-        known = _record_or_share(model, loss, wanted, list(trained))
-    store[key] = known
-    for old in list(store)[:-_KEPT_BY_A_MODEL]:
-        store.pop(old, None)
+    with _lock:
+        store = kept_for(model).setdefault("recordings", {})
+        key = wanted, loss if type(loss) is MethodType else id(loss), bool(trained), has_llvm()
+        known: Recorded | None = store.pop(key, None)
+        if known is None or not _are_same(known.trained, trained) or not known.is_current():
+            known = _record_or_share(model, loss, wanted, list(trained))
+        store[key] = known
+        for old in list(store)[:-_KEPT_BY_A_MODEL]:
+            store.pop(old, None)
     return known
 
 
