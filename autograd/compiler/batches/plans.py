@@ -103,7 +103,8 @@ def _outer_shape(product: Product | None, size: int) -> tuple[int, int] | None:
         return None
     across, down = sorted(product.axes, key=lambda axis: axis.c)
     is_whole = (across.c, down.c, down.length * across.length) == (1, across.length, size)
-    return (down.length, across.length) if is_whole else None
+    is_outer = {(bool(x.a), bool(x.b)) for x in product.axes} == {(True, False), (False, True)}
+    return (down.length, across.length) if is_whole and is_outer else None
 
 
 def _strip_height(rows: int, columns: int, itemsize: int) -> int:

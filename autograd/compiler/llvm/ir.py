@@ -101,7 +101,7 @@ class Module:
         common = [text for name, text in self.definitions.items() if name not in functions]
         for effort, names in groups:
             own = "\n".join(self.definitions[name].replace("define internal", "define", 1) for name in names)
-            called = set(re.findall(r"@([\w.]+)", own)).intersection(functions).difference(names)
+            called = set(re.findall(r"@([-\w.]+)", own)).intersection(functions).difference(names)
             yield "\n".join([*common, *(functions[name][1] for name in sorted(called)), own]), effort
 
 

@@ -6,6 +6,7 @@ that goes to threads is a function too. A value that another function needs is p
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -15,6 +16,7 @@ from autograd.compiler.ir.statements import ACCESSES, LOOPS, Block, Statement, o
 from autograd.compiler.ir.wholes import affine
 from autograd.compiler.llvm.ir import Module
 from autograd.compiler.llvm.kernels.products import can_multiply
+from autograd.compiler.llvm.kernels.tiles import extent
 from autograd.compiler.llvm.loops.lanes import Lanes, plan
 from autograd.compiler.llvm.target import Effort
 from autograd.compiler.passes.products import Product, product_in
@@ -87,8 +89,12 @@ class Layout:
             )
             if target.detail.zeroed and target.detail.is_plain and first is add and is_alone:
                 inner = zip(survey.around(add, loop.block), product.axes, strict=True)
-                stretch = survey.stretch(add, [*survey.around(loop, target.block), *(s for s, axis in inner if axis.c)])
-                self.filled |= {target: loop} if stretch and len(stretch) == target.args[0] else {}
+                outer = survey.around(loop, target.block)
+                stretch = survey.stretch(add, [*outer, *(s for s, axis in inner if axis.c)])
+                # Each run of the product may clear its entries as one block, and knows nothing of outer lanes.
+                is_block = extent(product.axes, 3) == math.prod(axis.length for axis in product.axes if axis.c)
+                if stretch and len(stretch) == target.args[0] and is_block and self.lanes.keys().isdisjoint(outer):
+                    self.filled[target] = loop
 
     def _find_products(self, block: Block) -> None:
         for s in block:
