@@ -17,7 +17,7 @@ COUNT = int(os.environ.get("GLASSGRAD_PROGRAMS", "100"))
 
 @pytest.fixture(scope="module")
 def reports():
-    command = [sys.executable, "-m", checking.__name__, "0", str(COUNT)]
+    command = [sys.executable, "-m", checking.__name__, "programs", "0", str(COUNT)]
     process = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True)
     lines = process.stdout.splitlines()
     assert process.returncode == 0, f"The process died at seed {lines[-1:]}.\n{process.stderr}"
@@ -37,4 +37,4 @@ def test_few_are_refused_or_unrolled(reports):
 
 def test_they_reach_each_part_of_the_compiler(reports):
     rare = {"stencils", "saved copies"} if COUNT < 1000 else set()
-    assert {label for report in reports for label in report["reached"]} >= set(checking.FEATURES) - rare
+    assert {label for report in reports for label in report["reached"]} >= set(checking.Case.features) - rare
