@@ -42,7 +42,8 @@ class Problem:
         if not known.program.has_gradient:
             raise ValueError(
                 "No gradient leads from the loss to the parameters that are to be trained. Check that the optimizer "
-                "was made from this model's parameters(), and that the loss uses the output."
+                "was made from this model's parameters(), and that the loss uses the output, not only its .data or a "
+                "comparison."
             )
         self.recorded = known
 

@@ -61,6 +61,9 @@ def objective(
         nonlocal descent
         w = parameters._one_each(float_array(w, decay.dtype, "w"))
         with lock, np.errstate(all="ignore"):
+            if not problem.recorded.is_current():  # such as a coefficient of the loss that is lowered between runs
+                problem.record()
+                descent = problem.descent(len(X), Update())
             value, gradient = attempt(w)
             if math.isfinite(value) and math.isnan(gradient.sum()) and problem.be_careful():
                 descent = problem.descent(len(X), Update())

@@ -317,6 +317,8 @@ X, y = data(100)
         ({"epochs": 2.5}, TypeError, "epochs"),
         ({"l2": -1}, ValueError, "l2"),
         ({"loss": lambda output, y: None}, TypeError, "loss returned None"),
+        ({"loss": lambda output, y: (output[0].data - y) ** 2}, ValueError, "No gradient"),
+        ({"loss": lambda output, y: autograd.where(output[0] > 0, y, 1 - y)}, ValueError, "No gradient"),
         ({"loss": "mse"}, TypeError, "function"),
         ({"loss": lambda output, y: output}, TypeError, "one number"),
         ({"loss": lambda output, y: {0: 1.0}.get(y, 0.0) * output[0]}, autograd.TraceError, "hashed"),

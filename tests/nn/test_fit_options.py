@@ -96,8 +96,9 @@ def test_a_column_may_hold_a_whole_example_in_each_cell():
 def test_a_changed_keyword_of_a_loss_counts():
     model, loss = new(), partial(lambda output, y, scale: scale * nn.cross_entropy(output, y), scale=1.0)
     fun, w = nn.objective(model, X, y, loss)
-    loss.keywords["scale"] = 3.0
-    assert nn.objective(model, X, y, loss)[0](w)[0] == pytest.approx(3 * fun(w)[0])
+    before, loss.keywords["scale"] = fun(w), 3.0
+    for value, gradient in (fun(w), nn.objective(model, X, y, loss)[0](w)):
+        assert value == pytest.approx(3 * before[0]) and gradient == pytest.approx(3 * before[1])
 
 
 def own(update=None, coefficients=lambda self, step: (0.1,)):

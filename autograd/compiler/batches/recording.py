@@ -18,8 +18,9 @@ from autograd.compiler.capture.session import Session, Shape, captured
 from autograd.compiler.capture.state import current
 from autograd.compiler.ir.draws import has_draws
 from autograd.compiler.ir.nests import Survey
-from autograd.compiler.ir.statements import Block, Statement, bounds, effects, walk
+from autograd.compiler.ir.statements import Block, Statement, bounds, walk
 from autograd.compiler.passes import pipeline
+from autograd.compiler.passes.activity import depending_on
 from autograd.compiler.passes.aliasing import skip_copies
 from autograd.compiler.passes.products import gather_gradients
 from autograd.compiler.passes.pruning import prune
@@ -45,6 +46,7 @@ class RowProgram:
     shape: Shape  # of its result
     sizes: list[int]  # of the sources
     trained: list[int]
+    has_gradient: bool = False  # whether any can reach them
     built: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
@@ -60,11 +62,6 @@ class RowProgram:
         """Of the buffers of which each lane needs its own."""
         own = (s for s in walk(self.statements) if s.op == "alloc" and s.detail.is_plain)
         return self.dtype.itemsize * sum(x if type(x := s.args[0]) is int else min(bounds(x)[1], 1024) for s in own)
-
-    @cached_property
-    def has_gradient(self) -> bool:
-        changed = effects(s for s in self.statements if s.op != "alloc")[1]
-        return any((x.detail.given or " ")[0] == "gradient" for x in changed)
 
 
 class RowSession(Session):
@@ -125,21 +122,22 @@ def record_rows(
     """
 
     def finish(session: Any) -> tuple[RowProgram, RowSession]:
-        if trained := list(choose(session.captures)):
-            _ask_for_gradient(session, trained)
+        trained = list(choose(session.captures))
+        has_gradient = bool(trained) and _ask_for_gradient(session, trained)
         program = pipeline.differentiated(pipeline.tidied(session.top.block), session.new_placer, careful)
         gather_gradients(program)
         program, captures = pipeline.spelled(program, session.new_placer), session.captures
         if skip_copies(program, Survey(program)):  # such as those of `x.data`
             prune(program)
         sizes = [captures.size(source) for source in range(len(captures.sources))]
-        return RowProgram(program, dtype, session.structure.shape, sizes, trained), session
+        return RowProgram(program, dtype, session.structure.shape, sizes, trained, has_gradient), session
 
     examples = [np.zeros(shape) for shape in shapes]
     return captured(_Staged(run, outside), [...] * len(shapes), examples, dtype, finish, RowSession)
 
 
-def _ask_for_gradient(session: RowSession, trained: Sequence[int]) -> None:
+def _ask_for_gradient(session: RowSession, trained: Sequence[int]) -> bool:
+    """Return whether the result depends smoothly on the sources. Through `x.data` or a comparison it does not."""
     placer, block = session.placer, session.top.block
     result, share = placer.alloc(), placer.load(placer.alloc(given=SHARE))
     placer.store(result, 0, placer.apply(ops.MUL, share, operand_of(session.outputs[0])))
@@ -148,4 +146,6 @@ def _ask_for_gradient(session: RowSession, trained: Sequence[int]) -> None:
     given = [s for s in block if s.op == "alloc" and s.detail.given is not None]
     mark = Statement("mark", (), None, block)
     block[:] = [*given, mark, *(s for s in block if s.op != "alloc" or s.detail.given is None)]
+    is_reached = result in depending_on(sources, block)
     placer.emit("derive", mark, result, *sources, *totals, detail="adds")
+    return is_reached
