@@ -166,6 +166,7 @@ class Scaled(nn.Module):
 @pytest.fixture
 def builds(monkeypatch):
     made = []
+    monkeypatch.setattr(recorded, "_by_form", {})  # other tests have built networks of the same forms
     for module, name in ((recorded, "record_rows"), (descent, "kernel_of"), (evaluating, "kernel_of")):
         original = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *args, f=original: made.append(f) or f(*args))
