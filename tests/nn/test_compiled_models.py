@@ -85,6 +85,43 @@ def test_a_long_sum_that_fills_one_column_leaves_the_others(rows, monkeypatch):
     same_as_eager(Tables(f, 360), rows, 40)
 
 
+@pytest.mark.parametrize("rows", [1, 9])
+def test_a_factor_that_was_read_before_its_list_changed(rows):
+    def f(x, w):
+        h, sums = ag.zeros(12), ag.zeros(9)
+        for j in range(12):
+            h[j] = ag.sin(x[j])
+        factor = h[3]
+        for j in range(11):
+            h[j + 1] = h[j] * h[j]
+        for j in range(12):
+            for i in range(9):
+                sums[i] += w[i + j] * factor
+        return sum(ag.tanh(z) for z in sums) + sum(h)
+
+    same_as_eager(Tables(f, 20), rows, 12)
+
+
+@pytest.mark.parametrize("rows", [1, 9])
+def test_a_product_whose_result_is_one_variable(rows):
+    def f(x, w):
+        total = x[0]
+        for i in range(9):
+            total += sum(w[12 * i + j] * x[j] for j in range(12))
+        return ag.sin(total)
+
+    same_as_eager(Tables(f, 108), rows, 12)
+
+
+def test_a_long_sum_whose_last_stretch_is_one_term(monkeypatch):
+    def f(x, w):
+        sums = [sum(w[41 * i + j] * x[41 * k + j] for j in range(41)) for i in range(3) for k in range(3)]
+        return sum(ag.tanh(z) for z in sums)
+
+    monkeypatch.setattr(products, "_CACHED", 16)
+    same_as_eager(Tables(f, 123), 1, 123)
+
+
 def test_threads_that_record_one_model_at_once_all_leave_dropout_off():
     X = np.random.default_rng(0).normal(size=(5, 4))
     for seed in range(5):

@@ -79,6 +79,8 @@ def product_in(loop: Statement) -> Product | None:
     found = _as_product(s, loops) if len(loops) > 1 and _is_term(s) else None
     if found is None or found.buffers[2] in found.buffers[:2] or _varies(found.starts, loop):
         return None
+    if not all(x.block.is_within(loop.bodies[0]) for x in s.args[2].args):  # its buffer may have changed since
+        return None
     return found if found.reuses and not any(x.is_cell for x in found.buffers) else None  # a cell has no address
 
 

@@ -38,7 +38,8 @@ def multiply(
     """
     axes = merged(given)
     cut, step = _cut(f.module, axes)
-    if step >= cut.length:
+    parts = (_shortened(axes, cut, length) for *_, length in pieces(cut.length, step))
+    if step >= cut.length or not all(_tiling(f.module, part) for part in parts):  # one term may have no vector axis
         _pack_and_call(f, axes, pointers, overwrites, scratch)
         return
     if overwrites:
