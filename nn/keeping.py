@@ -26,14 +26,26 @@ def kept_for(model: Any) -> dict[Any, Any]:
     return kept
 
 
+class _Parked:
+    """Another thread may run during the collection. To it this is opaque, and in a copy or a pickle it is None."""
+
+    __slots__ = ("kept",)
+
+    def __init__(self, kept: dict[Any, Any]) -> None:
+        self.kept = kept
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
 def _park(phase: str, details: dict[str, int]) -> None:
     for key, (reference, kept) in list(_table.items()) if details["generation"] == 2 else ():
         if (model := reference()) is None:
             continue
         if phase == "start" and kept is not None:
-            vars(model)[_PARKED], _table[key] = kept, (reference, None)
-        elif phase == "stop" and _PARKED in vars(model):
-            _table[key] = reference, vars(model).pop(_PARKED)
+            vars(model)[_PARKED], _table[key] = _Parked(kept), (reference, None)
+        elif phase == "stop" and kept is None:
+            _table[key] = reference, vars(model).pop(_PARKED, _Parked({})).kept
 
 
 gc.callbacks.append(_park)
