@@ -234,8 +234,15 @@ class ProductWriter:
         self.frozen.append(name)
 
     def compound(self):
-        kind, i, rounds = self.random.randrange(6), self.name("t"), self.pick(2, 3, 4, 5, 9, 17)
-        if kind < 2:
+        kind, i, rounds = self.random.randrange(7), self.name("t"), self.pick(2, 3, 4, 5, 9, 17)
+        if kind == 0:  # in the lanes that do not take it, the list holds NaN
+            with self.under(f"if data[{(k := self.random.randrange(4))}] > 0.0137:"):
+                self.readings = max(self.readings, size := self.pick(*LENGTHS[-4:]))
+                self.line(f"{(name := self.name('a'))} = [sqrt(data[{k}]) * data[j] for j in range({size})]")
+                self.lists[name] = size
+                self.block(self.pick(1, 2))
+            return
+        if kind in (1, 6):
             for head in (f"if {self.condition()}:", *["else:"] * self.chance(0.4)):
                 with self.under(head):
                     self.block(self.pick(1, 2))
