@@ -38,6 +38,10 @@ def _texts(function: FunctionType) -> Iterator[str]:
     yield "".join(getattr(linecache, "_getlines_from_code", lambda _: [])(code))  # the prompt, from Python 3.13 on
     if code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
         yield from sys.orig_argv[1:]
+    if code.co_filename == "<stdin>" and (readline := sys.modules.get("readline")):  # the older prompt
+        typed = (f"{readline.get_history_item(i + 1)}\n" for i in range(readline.get_current_history_length()))
+        statements = re.findall(r"(?m)^(?:@.*\n)*\S.*\n(?:[ \t)\]}].*\n)*", "".join(typed))
+        yield from (text for text in reversed(statements) if code.co_name.strip("<>") in text)
     if code.co_filename.startswith("<timed") and "get_ipython" in names:  # only IPython's history has these
         shell = names["get_ipython"]()
         for cell in reversed(shell.history_manager.input_hist_raw):

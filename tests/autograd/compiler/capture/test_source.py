@@ -42,6 +42,17 @@ def test_a_program_on_the_command_line():
     subprocess.run([sys.executable, "-c", text], check=True)
 
 
+def test_a_function_typed_at_the_prompt():
+    readline, names = pytest.importorskip("readline"), {}
+    for line in ("rate = 3", *TRIPLE.splitlines(), *TRIPLE.replace("3", "7").splitlines(), "f(2)"):
+        readline.add_history(line)
+    exec(compile(TRIPLE, "<stdin>", "single"), names)
+    try:
+        assert ag.compile(names["f"], 1.0)(2.0) == 54
+    finally:
+        readline.clear_history()
+
+
 def test_an_edited_file_is_not_mistaken_for_the_function(tmp_path):
     path = tmp_path / "edited.py"
     module = imported(path, TRIPLE + "def g(x):\n    return 3 * x\n")
