@@ -3,10 +3,12 @@
 import math
 from contextlib import contextmanager
 
+from tests.autograd.compiler.fuzzing.writing import Chooser
+
 LENGTHS = (2, 2, 3, 3, 4, 5, 5, 6, 7, 8, 8, 9, 12, 15, 16, 17, 24, 33)
 
 
-class ProductWriter:
+class ProductWriter(Chooser):
     """The tables `w0, w1, ...` have the `sizes`. They are slices of `x`, or in a model the items of it."""
 
     def __init__(self, random, statements, work, is_a_model=False):
@@ -27,16 +29,6 @@ class ProductWriter:
                 f"    w{k} = x[{k}]" if self.is_a_model else f"    w{k} = x[{start} : {(start := start + size)}]"
             )
         return "\n".join([*head, *self.lines, f"    return {result}", ""])
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
-
-    def chance(self, probability):
-        return self.random.random() < probability
-
-    def name(self, letter):
-        self.names += 1
-        return f"{letter}{self.names}"
 
     def line(self, text):
         self.lines.append("    " * self.depth + text)

@@ -31,7 +31,21 @@ class Scope:
         return replace(self, **{**copies, "depth": self.depth + 1, **changes})
 
 
-class Writer:
+class Chooser:
+    """What a subclass with `random` and a count of `names` picks with."""
+
+    def pick(self, *choices):
+        return self.random.choice(choices)
+
+    def chance(self, probability):
+        return self.random.random() < probability
+
+    def name(self, letter):
+        self.names += 1
+        return f"{letter}{self.names}"
+
+
+class Writer(Chooser):
     def __init__(self, random, inputs, readings, statements, work):
         """The function has about so many `statements`, none of which runs more than `work` times."""
         self.random, self.left, self.work = random, statements, work
@@ -58,16 +72,6 @@ class Writer:
         result = ", ".join(["{0}", *(f"{scope.floats[0]} * x[{-(i % 2)}] + {i}" for i in range(outputs - 1))])
         lines = (line.partition("RESULT") for line in self.lines)
         return "\n".join(a + (b and (f"[{result}]" if outputs else "{0}").format(c[1:-1])) for a, b, c in lines) + "\n"
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
-
-    def chance(self, probability):
-        return self.random.random() < probability
-
-    def name(self, letter):
-        self.names += 1
-        return f"{letter}{self.names}"
 
     def line(self, text):
         self.lines.append("    " * (self.scope.depth + 1) + text)
