@@ -215,9 +215,10 @@ class Session(ModelState):
         if self.refusal is not None:
             raise self.refusal
         if (name := self.guards.changed()) is not None:
+            way_out = "Update it in a callback" if self.is_a_model else "Pass the state in and return the new one"
             raise TraceError(
                 f"The function read {name}, from outside itself, and changed it. A program would not repeat that. "
-                "Pass the state in as an argument and return the new one. For a cache, call the function once first."
+                f"{way_out}. For a cache, call the function once first."
             )
         if self.keeps_loops and self._is_mostly_straight():
             raise _MostlyStraight

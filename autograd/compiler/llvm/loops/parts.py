@@ -182,9 +182,9 @@ class Layout:
         is_repeated = part.statements and part.statements[0].block is not self.program
         if part.has_loops or (is_repeated and (self.length <= _LONGEST or part.has_cells)):
             return Effort.FULL if part.checks >= _MANY_CHECKS else Effort.MUCH
-        if self.length <= _MOST_SCHEDULED or is_repeated:
+        if self.length <= _MOST_SCHEDULED * (4 if is_repeated else 1):
             return Effort.SOME
-        return Effort.NONE if all(s.op in ARITHMETIC for s in part.statements) else Effort.LITTLE
+        return Effort.LITTLE if is_repeated or any(s.op not in ARITHMETIC for s in part.statements) else Effort.NONE
 
 
 def _ends_of_stretches(statements: list[Statement]) -> set[int]:
