@@ -195,9 +195,10 @@ def test_equal_networks_share_their_code_but_not_their_weights(builds):
     fit(model)
     eager_fit(twin, X, y, nn.cross_entropy, nn.Adam(twin.parameters()), 2, 5)
     assert not builds and model.get_weights() == pytest.approx(twin.get_weights())
-    model.layers[0].activation = "relu"
+    model.layers[0].activation = twin.layers[0].activation = "relu"
     fit(model)
-    assert builds
+    eager_fit(twin, X, y, nn.cross_entropy, nn.Adam(twin.parameters()), 2, 5)
+    assert model.get_weights() == pytest.approx(twin.get_weights())
 
 
 def test_recordings_go_with_their_model_and_no_sooner(builds):
