@@ -60,6 +60,7 @@ class ModelCase(Case):
             (0.4, (plans, {"WORTH_SHARING": r.choice((1, 1000)), "_STRIP_BYTES": r.choice((64, 1000))})),
             (0.8, (descent, {"_WORTH_WAKING": 0, "_ALWAYS_SHARED": 0})),
             (0.4, (evaluating, {"_PART": 100})),
+            (0.8, (plans, {"_FEWEST_INPUTS": 2})),
         ]
         self.settings = [each for chance, each in (*settings(r), *product_settings(r), *lowered) if r.random() < chance]
 
