@@ -114,6 +114,8 @@ def examples(X: Any, y: Any, dtype: np.dtype[Any], prefix: str = "") -> tuple[Ar
 
 def is_finite(array: Array) -> bool:
     """A sum reads each number once and writes nothing. Only if it overflows need they be looked at one by one."""
+    if array.size < 20_000:  # the sum has a longer start
+        return bool(np.count_nonzero(np.isfinite(array)) == array.size)
     with np.errstate(all="ignore"):
         return math.isfinite(np.einsum("i->", array.reshape(-1))) or bool(np.isfinite(array).all())
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count, repeat, takewhile
-from operator import attrgetter, is_
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from autograd.weights import Array, Weight, Weights
 Run = tuple[int, int, int]  # a source, the index of a first entry in it, and how many follow one another
 _SHORTEST_TABLE = 2
 _NONE = np.empty(0)
-_number = attrgetter("_data")
 
 
 @dataclass
@@ -89,8 +89,14 @@ class Captures:
     def read(self, dtype: np.dtype[Any]) -> list[Array]:
         """Each source as it is now."""
         return [
-            (np.fromiter(map(_number, x), dtype, len(x)) if x else _NONE)
+            (_numbers(x).astype(dtype, copy=False) if x else _NONE)
             if isinstance(x, list)
             else x.array.astype(dtype, copy=False)
             for x in self.sources
         ]
+
+
+def _numbers(leaves: list[Value]) -> Array:
+    """`struct` takes half the time that NumPy does."""
+    struct.pack_into(f"{len(leaves)}d", out := np.empty(len(leaves)), 0, *[leaf._data for leaf in leaves])
+    return out
