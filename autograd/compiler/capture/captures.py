@@ -98,5 +98,5 @@ class Captures:
 
 def _numbers(leaves: list[Value]) -> Array:
     """`struct` takes half the time that NumPy does."""
-    struct.pack_into(f"{len(leaves)}d", out := np.empty(len(leaves)), 0, *[leaf._data for leaf in leaves])
+    struct.pack_into(f"{len(leaves)}d", (out := np.empty(len(leaves))).data, 0, *[leaf._data for leaf in leaves])
     return out
