@@ -140,7 +140,8 @@ class Trial:
         """The best number so far, or now and then the next best. The second result says that it is only a test."""
         self._runs += 1
         best, other, *_ = sorted(self._seconds, key=self._seconds.__getitem__)
-        return (other, True) if self._runs % 8 == 0 else (best, not self._seconds[best])
+        is_due = self._runs % 8 == 0 or self._runs == 4  # the first try paid for a new thread and its memory
+        return (other, True) if is_due else (best, not self._seconds[best])
 
     def note(self, threads: int, seconds: float) -> None:
         before = self._seconds[threads]

@@ -28,7 +28,7 @@ from autograd.weights import Array
 
 # In multiply-adds: a step for which threads always pay, a run that is worth waking one for, a run that tests whether
 # they pay, and the longest run.
-_ALWAYS_SHARED, _WORTH_WAKING, _TEST, _RUN = 200_000_000, 10_000_000, 100_000_000, 1_000_000_000
+_ALWAYS_SHARED, _WORTH_WAKING, _TEST, _RUN = 200_000_000, 10_000_000, 500_000_000, 1_000_000_000
 _MOST_BUILT = 32
 
 
