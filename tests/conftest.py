@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from autograd.compiler import backend
@@ -13,3 +15,9 @@ def either_backend(request, monkeypatch):
     else:
         pytest.importorskip("llvmlite")
     assert backend.has_llvm() == (request.param == "native")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def hearing_ctrl_c():
+    """A job that a shell starts in the background ignores it, and a test that sends one would then never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,9 +1,12 @@
+import _thread
 import copy
 import gc
 import pickle
+import time
 import weakref
 
 import numpy as np
+import pytest
 
 import nn
 from nn.keeping import kept_for
@@ -61,3 +64,21 @@ def test_what_runs_during_a_collection_can_still_list_and_pickle_the_model():
     finally:
         gc.callbacks.remove(look)
     assert set(seen) == {(3, 3)}
+
+
+@pytest.mark.parametrize("generation", [0, 2])
+def test_ctrl_c_during_a_collection_is_not_lost(generation):
+    model = nn.MLP(2, [2], seed=0)
+    kept = kept_for(model)
+    gc.collect()
+
+    class Garbage:
+        __del__ = staticmethod(_thread.interrupt_main)
+
+    garbage = Garbage()
+    garbage.cycle = garbage
+    del garbage
+    with pytest.raises(KeyboardInterrupt):
+        gc.collect(generation)
+        time.sleep(0.01)
+    assert kept_for(model) is kept and list(vars(model)) == list(vars(nn.MLP(2, [2], seed=0)))
